@@ -1,0 +1,118 @@
+// Package files reads and writes files in ways that cannot hang or tear.
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// File is a regular file open for reading. It is a bare descriptor because
+// os.File spends several more system calls on each open, and one listing of
+// a large fleet opens a thousand files.
+type File struct {
+	fd int
+	// Size is the length of the file when it was opened.
+	Size int64
+}
+
+// Open opens a regular file, and refuses a FIFO, device or folder at once.
+func Open(path string) (File, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+	if errors.Is(err, unix.EINTR) {
+		return Open(path)
+	}
+	if err != nil {
+		return File{}, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	var st unix.Stat_t
+	if err = unix.Fstat(fd, &st); err == nil && st.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = errors.New("not a regular file")
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return File{}, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return File{fd, st.Size}, nil
+}
+
+// Fd returns the descriptor, for lock queries.
+func (f File) Fd() int { return f.fd }
+
+// Close releases the descriptor.
+func (f File) Close() { _ = unix.Close(f.fd) }
+
+// ReadAt implements io.ReaderAt.
+func (f File) ReadAt(p []byte, offset int64) (int, error) {
+	total := 0
+	for total < len(p) {
+		n, err := unix.Pread(f.fd, p[total:], offset+int64(total))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return total, err
+		case n == 0:
+			return total, io.EOF
+		default:
+			total += n
+		}
+	}
+	return total, nil
+}
+
+// Read returns a regular file's bytes, unless there are more than limit.
+func Read(path string, limit int64) ([]byte, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if f.Size > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d KB", path, limit>>10)
+	}
+	data := make([]byte, f.Size)
+	n, err := f.ReadAt(data, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return data[:n], nil
+}
+
+// Text decodes a file that a person saved: UTF-8, or what its BOM says.
+func Text(data []byte) string {
+	if len(data) == 0 || data[0] < 0xef {
+		return string(data)
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return string(data)
+	}
+	return string(text)
+}
+
+// Names lists a folder, unsorted. A missing folder is empty.
+func Names(dir string) ([]string, error) {
+	// O_DIRECTORY keeps a FIFO in the folder's place from blocking the open.
+	f, err := os.OpenFile(dir, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if Missing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Readdirnames(-1)
+}
+
+// Missing reports whether err means that the file is not there. A refusal
+// such as macOS's EPERM on a cloud folder is not that.
+func Missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
+
+// Exists reports whether something is at path.
+func Exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }

@@ -1,0 +1,73 @@
+package files
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Write replaces path with data, so that a reader or a crash sees the old
+// content or the new, never a mix.
+func Write(path string, data []byte) error {
+	return WriteFrom(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// WriteFrom is Write for content that is streamed. A new file is private. An
+// existing one keeps its mode, and a symlink to it stays a symlink.
+func WriteFrom(path string, fill func(io.Writer) error) error {
+	if err := replace(Real(path), fill); err != nil {
+		return fmt.Errorf("cannot write %s: %w; check its folder's space and permissions", path, cause(err))
+	}
+	return nil
+}
+
+func replace(path string, fill func(io.Writer) error) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	tmp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(tmp.Name()) }()
+	if old, statErr := os.Stat(path); statErr == nil {
+		// Some cloud file systems have no modes to keep.
+		_ = tmp.Chmod(old.Mode().Perm())
+	}
+	buffered := bufio.NewWriter(tmp)
+	if err := errors.Join(fill(buffered), buffered.Flush(), tmp.Sync(), tmp.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(tmp.Name(), path); err != nil {
+		return err
+	}
+	if d, err := os.Open(dir); err == nil {
+		_ = d.Sync()
+		_ = d.Close()
+	}
+	return nil
+}
+
+// cause drops the name of the temporary file, which means nothing to a user.
+func cause(err error) error {
+	var pathErr *os.PathError
+	if errors.As(err, &pathErr) {
+		return pathErr.Err
+	}
+	return err
+}
+
+// Remove deletes a file. One that is already gone is success.
+func Remove(path string) error {
+	if err := os.Remove(path); err != nil && !Missing(err) {
+		return err
+	}
+	return nil
+}
