@@ -1,0 +1,118 @@
+package copilot
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Flags is a command line split into options, each with its values.
+type Flags [][]string
+
+var (
+	// batchFlags make Copilot something other than an interactive agent.
+	batchFlags = []string{"-p", "--prompt", "--headless", "--stdio", "--server", "--acp", "-v", "--version", "-h", "--help"}
+	// onceFlags belong to one start, and must not be handed to the next.
+	onceFlags = []string{
+		"--session-id", "-r", "--resume", "--continue", "--connect", "-C", "-i", "--interactive",
+		"-n", "--name", "-w", "--worktree", "--attachment",
+	}
+	// textFlags take free text, which may itself start with a dash.
+	textFlags = []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"}
+	// singleFlags take one value, so a second replaces the first.
+	singleFlags = []string{"--model", "--agent", "--mode", "--log-level", "--log-dir", "--reasoning-effort", "--context"}
+)
+
+// ParseFlags groups each option with the words that follow it.
+func ParseFlags(args []string) Flags {
+	var flags Flags
+	start := 0
+	for i := 1; i <= len(args); i++ {
+		isText := i == start+1 && slices.Contains(textFlags, args[start])
+		if i == len(args) || strings.HasPrefix(args[i], "-") && !isText {
+			flags, start = append(flags, args[start:i:i]), i
+		}
+	}
+	return flags
+}
+
+// split returns an option's name and values, however they were spelled.
+func split(flag []string) (name string, values []string) {
+	name, value, joined := strings.Cut(flag[0], "=")
+	if name == "--yolo" {
+		// /restart rewrites --allow-all to this synonym.
+		name = "--allow-all"
+	}
+	if joined {
+		return name, append([]string{value}, flag[1:]...)
+	}
+	return name, flag[1:]
+}
+
+func named(flag []string, names []string) bool {
+	name, _, _ := strings.Cut(flag[0], "=")
+	return slices.Contains(names, name)
+}
+
+// Has reports whether any of the options is present.
+func (f Flags) Has(names ...string) bool {
+	return slices.ContainsFunc(f, func(flag []string) bool { return named(flag, names) })
+}
+
+// Value returns the value of the last of the options given, or "".
+func (f Flags) Value(names ...string) string {
+	for _, flag := range slices.Backward(f) {
+		if named(flag, names) {
+			if _, values := split(flag); len(values) > 0 {
+				return values[0]
+			}
+		}
+	}
+	return ""
+}
+
+// Args flattens the options again.
+func (f Flags) Args() []string { return slices.Concat(f...) }
+
+func (f Flags) without(names ...string) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
+}
+
+// Portable returns the options that a replacement process should get.
+func (f Flags) Portable() Flags { return f.without(onceFlags...).Minus(Flags{{"--log-level=info"}}) }
+
+// Minus returns the options that other lacks.
+func (f Flags) Minus(other Flags) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool {
+		name, values := split(flag)
+		return slices.ContainsFunc(other, func(o []string) bool {
+			otherName, otherValues := split(o)
+			return name == otherName && slices.Equal(values, otherValues)
+		})
+	})
+}
+
+// Plus returns the options of both, with other's winning.
+func (f Flags) Plus(other Flags) Flags {
+	for _, name := range singleFlags {
+		if other.Has(name) {
+			f = f.without(name)
+		}
+	}
+	return slices.Concat(f, other.Minus(f))
+}
+
+// CheckExtra refuses arguments from the user that would defeat supervision.
+func CheckExtra(args []string) error {
+	for _, flag := range ParseFlags(args) {
+		switch {
+		case !strings.HasPrefix(flag[0], "-"):
+			return fmt.Errorf("%q is not a Copilot option; options start with a dash", flag[0])
+		case strings.Contains(strings.SplitN(flag[0], "=", 2)[0], " "):
+			return fmt.Errorf("%q holds a space; give the option and its value as two items", flag[0])
+		case named(flag, onceFlags), named(flag, batchFlags):
+			return fmt.Errorf("%s cannot be passed to Copilot, because ca chooses the session, folder and mode; remove it", flag[0])
+		}
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package copilot
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+
+	"ca/internal/files"
+)
+
+const timeLayout = "2006-01-02T15:04:05.000Z"
+
+// Repair mends what Check found, after it has put the session's event log and
+// workspace.yaml in the folder backup. Nobody may hold the session: unheld is
+// asked again just before the log is replaced.
+func (h Home) Repair(session string, c Checkup, backup string, unheld func() error) error {
+	for _, path := range []string{h.Events(session), h.workspaceFile(session)} {
+		if err := copyFile(path, filepath.Join(backup, filepath.Base(path))); err != nil && !files.Missing(err) {
+			return fmt.Errorf("the backup failed, so nothing was changed: %w", err)
+		}
+	}
+	if c.badEvents {
+		err := files.WriteFrom(h.Events(session), func(w io.Writer) error {
+			if err := h.rewrite(w, session, c); err != nil {
+				return err
+			}
+			return unheld()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if c.badInfo {
+		return os.Remove(h.workspaceFile(session))
+	}
+	return nil
+}
+
+func copyFile(from, to string) error {
+	f, err := files.Open(from)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return files.WriteFrom(to, func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(f, 0, f.Size))
+		return err
+	})
+}
+
+func (h Home) rewrite(w io.Writer, session string, c Checkup) error {
+	f, err := files.Open(h.Events(session))
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if c.noStart {
+		if _, err := io.WriteString(w, startEvent(session, c.firstTime)); err != nil {
+			return err
+		}
+	}
+	out, number := nulFilter{w}, 0
+	return scanForward(f, 0, f.Size, maxCheckedLine, func(l line) (err error) {
+		if number++; !c.judge(l, number).keep {
+			return nil
+		}
+		if l.tail == nil {
+			_, err = out.Write(l.head)
+		} else {
+			_, err = io.Copy(out, io.NewSectionReader(f, l.start, l.end-l.start))
+		}
+		if err == nil {
+			_, err = io.WriteString(w, "\n")
+		}
+		return err
+	})
+}
+
+func startEvent(session, stamp string) string {
+	at, err := time.Parse(time.RFC3339, stamp)
+	if err != nil {
+		at = time.Now()
+	}
+	return fmt.Sprintf(`{"type":"session.start","data":{"sessionId":%q,"version":1,"producer":"copilot-agent",`+
+		`"copilotVersion":"unknown","startTime":%[2]q},"id":%[3]q,"timestamp":%[2]q,"parentId":null}`+"\n",
+		session, at.UTC().Format(timeLayout), uuid.NewString())
+}
+
+type nulFilter struct{ io.Writer }
+
+func (n nulFilter) Write(p []byte) (int, error) {
+	_, err := n.Writer.Write(withoutNULs(p))
+	return len(p), err
+}

@@ -1,0 +1,113 @@
+// Package model is a stand-in for a language model, so that the real Copilot
+// CLI runs offline and with no account. It speaks OpenAI's chat completions
+// API and obeys directives in the latest prompt:
+//
+//	[slow 3s]     delay the reply
+//	[gate NAME]   hold the reply until Open(NAME)
+//	[run CMD]     call the bash tool, then reply with its output
+//	[bg CMD]      start CMD as a background shell
+//	[ask TEXT]    call the ask_user tool
+//	[fail]        answer with an HTTP error
+//	[history]     reply with every prompt of the conversation
+//
+// Any other prompt is echoed.
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Server is the model's HTTP handler. The zero value is ready to use.
+type Server struct {
+	mu    sync.Mutex
+	gates map[string]chan struct{}
+}
+
+// Open lets through the replies held by [gate name], now and later.
+func (s *Server) Open(name string) { close(s.gate(name)) }
+
+func (s *Server) gate(name string) chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.gates == nil {
+		s.gates = map[string]chan struct{}{}
+	}
+	if s.gates[name] == nil {
+		s.gates[name] = make(chan struct{})
+	}
+	return s.gates[name]
+}
+
+// Env returns the variables that point Copilot at a model served at url.
+func Env(url string) []string {
+	return []string{
+		"COPILOT_OFFLINE=true",
+		"COPILOT_AUTO_UPDATE=false",
+		"COPILOT_MODEL=local",
+		"COPILOT_PROVIDER_BASE_URL=" + url + "/v1",
+	}
+}
+
+var (
+	directive = regexp.MustCompile(`\[(slow|gate|run|bg|ask|fail|history) ?([^\]]*)\]`)
+	// Copilot wraps each prompt in notes of its own.
+	notes = regexp.MustCompile(`(?s)<(current_datetime|reminder|system_reminder|system_notification)>.*?</(current_datetime|reminder|system_reminder|system_notification)>`)
+)
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var req request
+	if err := json.NewDecoder(r.Body).Decode(&req); err != nil || len(req.Messages) == 0 {
+		http.Error(w, "expected a chat completion request", http.StatusBadRequest)
+		return
+	}
+	if last := req.Messages[len(req.Messages)-1]; last.Role == "tool" {
+		write(w, req.Stream, reply{Content: "tool said: " + last.text()})
+		return
+	}
+	var prompts []string
+	for _, m := range req.Messages {
+		if text := strings.TrimSpace(notes.ReplaceAllString(m.text(), "")); m.Role == "user" && text != "" {
+			prompts = append(prompts, text)
+		}
+	}
+	// Copilot also asks for session titles, with no tools on offer.
+	if len(req.Tools) == 0 || len(prompts) == 0 {
+		write(w, req.Stream, reply{Content: "Offline session"})
+		return
+	}
+	prompt := prompts[len(prompts)-1]
+	answer := reply{Content: fmt.Sprintf("echo: %.200s", prompt)}
+	for _, m := range directive.FindAllStringSubmatch(prompt, -1) {
+		switch verb, arg := m[1], m[2]; verb {
+		case "slow":
+			delay, _ := time.ParseDuration(arg)
+			select {
+			case <-time.After(delay):
+			case <-r.Context().Done():
+			}
+		case "gate":
+			select {
+			case <-s.gate(arg):
+			case <-r.Context().Done():
+			}
+		case "run":
+			answer = call("bash", toolArgs{Command: arg, Description: "Run a command"})
+		case "bg":
+			answer = call("bash", toolArgs{Command: arg, Description: "Run in the background", Mode: "async"})
+		case "ask":
+			answer = call("ask_user", question(arg))
+		case "history":
+			answer.Content = "history: " + strings.Join(prompts[:len(prompts)-1], " | ")
+		case "fail":
+			http.Error(w, `{"error":{"message":"the model refused"}}`, http.StatusBadRequest)
+			return
+		}
+	}
+	write(w, req.Stream, answer)
+}

@@ -1,0 +1,107 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+type request struct {
+	Stream   bool              `json:"stream"`
+	Messages []message         `json:"messages"`
+	Tools    []json.RawMessage `json:"tools"`
+}
+
+type message struct {
+	Role    string          `json:"role"`
+	Content json.RawMessage `json:"content"`
+}
+
+// text reads content given either as a string or as a list of parts.
+func (m message) text() string {
+	var text string
+	if json.Unmarshal(m.Content, &text) == nil {
+		return text
+	}
+	var parts []struct{ Text string }
+	_ = json.Unmarshal(m.Content, &parts)
+	for _, p := range parts {
+		text += p.Text
+	}
+	return text
+}
+
+type reply struct {
+	Role      string     `json:"role"`
+	Content   string     `json:"content"`
+	ToolCalls []toolCall `json:"tool_calls,omitempty"`
+}
+
+type toolCall struct {
+	Index    int    `json:"index"`
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+type toolArgs struct {
+	Command     string          `json:"command,omitempty"`
+	Description string          `json:"description,omitempty"`
+	Mode        string          `json:"mode,omitempty"`
+	Question    string          `json:"question,omitempty"`
+	Message     string          `json:"message,omitempty"`
+	Schema      json.RawMessage `json:"requestedSchema,omitempty"`
+}
+
+// question fills in both forms of ask_user that Copilot versions offer.
+func question(text string) toolArgs {
+	schema := `{"properties":{"answer":{"type":"string","title":"Answer"}}}`
+	return toolArgs{Question: text, Message: text, Schema: json.RawMessage(schema)}
+}
+
+func call(name string, args toolArgs) reply {
+	c := toolCall{ID: fmt.Sprintf("call_%d", time.Now().UnixNano()), Type: "function"}
+	encoded, _ := json.Marshal(args)
+	c.Function.Name, c.Function.Arguments = name, string(encoded)
+	return reply{ToolCalls: []toolCall{c}}
+}
+
+type choice struct {
+	Index   int    `json:"index"`
+	Message *reply `json:"message,omitempty"`
+	Delta   *reply `json:"delta,omitempty"`
+	Finish  string `json:"finish_reason"`
+}
+
+type completion struct {
+	ID      string         `json:"id"`
+	Object  string         `json:"object"`
+	Model   string         `json:"model"`
+	Choices []choice       `json:"choices"`
+	Usage   map[string]int `json:"usage"`
+}
+
+func write(w http.ResponseWriter, stream bool, r reply) {
+	r.Role = "assistant"
+	c := choice{Finish: "stop"}
+	if len(r.ToolCalls) > 0 {
+		c.Finish = "tool_calls"
+	}
+	object, contentType, frame := "chat.completion", "application/json", "%s"
+	if stream {
+		c.Delta = &r
+		object, contentType, frame = "chat.completion.chunk", "text/event-stream", "data: %s\n\ndata: [DONE]\n\n"
+	} else {
+		c.Message = &r
+	}
+	body, _ := json.Marshal(completion{
+		ID: "offline", Object: object, Model: "local", Choices: []choice{c},
+		Usage: map[string]int{"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
+	})
+	w.Header().Set("Content-Type", contentType)
+	_, _ = fmt.Fprintf(w, frame, body)
+}
