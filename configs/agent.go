@@ -1,0 +1,147 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ca/internal/copilot"
+	"ca/internal/files"
+	"ca/internal/names"
+	"ca/internal/render"
+)
+
+// Agent is the settings for one agent.
+type Agent struct {
+	// Bin is the Copilot to run. BinSet is false if that is only the default.
+	Bin    string
+	BinSet bool
+	// Flags are for Copilot.
+	Flags []string
+	// Env is what the config adds to the agent's environment, and DefaultEnv
+	// is added only where that environment has no such variable.
+	Env, DefaultEnv []string
+
+	allowAll, remote bool
+}
+
+// Agents returns the agents that have a table in config.toml.
+func (c *Config) Agents() []string { return slices.Sorted(maps.Keys(c.file.Agents)) }
+
+// Dir returns the folder that an agent's table gives it, or "".
+func (c *Config) Dir(name string) string {
+	if dir := c.file.Agents[name].Dir; dir != nil {
+		path, _ := c.absolute(*dir)
+		return path
+	}
+	return ""
+}
+
+// Agent returns an agent's settings. Its table overrides the rest of
+// config.toml, but not the environment.
+func (c *Config) Agent(name string) Agent {
+	a, own := c.global, c.file.Agents[name]
+	open := func(key string) bool { return c.settings[key].layer < fromEnv }
+	if a.BinSet = !c.IsDefault("copilot_bin"); own.CopilotBin != nil && open("copilot_bin") {
+		a.Bin, _ = c.nameOrPath(*own.CopilotBin)
+		a.BinSet = true
+	}
+	if own.AllowAll != nil && open("allow_all") {
+		a.allowAll = *own.AllowAll
+	}
+	if own.Remote != nil && open("remote") {
+		a.remote = *own.Remote
+	}
+	flags := copilot.ParseFlags(own.Args).Plus(copilot.ParseFlags(a.Flags))
+	if open("args") {
+		flags = copilot.ParseFlags(a.Flags).Plus(copilot.ParseFlags(own.Args))
+	}
+	if a.allowAll {
+		flags = flags.Plus(copilot.Flags{{"--allow-all"}})
+	}
+	if a.remote {
+		flags = flags.Plus(copilot.Flags{{"--remote"}})
+	}
+	a.Flags = flags.Args()
+	if !c.IsDefault("task_wait_timeout_seconds") {
+		a.Env = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
+	}
+	a.DefaultEnv = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
+	for _, env := range []map[string]string{c.file.Env, own.Env} {
+		for _, key := range slices.Sorted(maps.Keys(env)) {
+			a.Env = append(a.Env, key+"="+env[key])
+		}
+	}
+	return a
+}
+
+// Hooks returns the shell commands for one of an agent's events, such as
+// "on_idle", in the order that they run.
+func (c *Config) Hooks(name, event string) []string {
+	commands := []string{c.mailboxPoke(event), c.file.Hooks.byName()[event], c.file.Agents[name].Hooks.byName()[event]}
+	return slices.DeleteFunc(commands, func(command string) bool { return command == "" })
+}
+
+// mailboxPoke is the shell launcher's mailbox integration, as a hook. A launch
+// that both starts and attaches pokes once.
+func (c *Config) mailboxPoke(event string) string {
+	if !c.mailbox || event != "on_start" && event != "on_attach" {
+		return ""
+	}
+	const script = "skills/mailbox/scripts/mailbox-poke.sh"
+	var places []string
+	for _, home := range []string{c.CopilotHome, filepath.Join(c.Home, ".copilot")} {
+		places = append(places, filepath.Join(home, script))
+		sources, _ := files.Names(filepath.Join(home, "installed-plugins"))
+		for _, source := range slices.Sorted(slices.Values(sources)) {
+			dir := filepath.Join(home, "installed-plugins", source)
+			plugins, _ := files.Names(dir)
+			for _, plugin := range slices.Sorted(slices.Values(plugins)) {
+				places = append(places, filepath.Join(dir, plugin, script))
+			}
+		}
+	}
+	i := slices.IndexFunc(places, files.Exists)
+	switch {
+	case i < 0:
+		return "echo 'the mailbox is on, but mailbox-poke.sh is not installed' >&2; exit 1"
+	case event == "on_start":
+		return render.Shell(places[i]) + ` "$CA_AGENT" --wait >/dev/null 2>&1 &`
+	}
+	return `[ "$CA_REASON" = started ] || ` + render.Shell(places[i]) + ` "$CA_AGENT" >/dev/null 2>&1 &`
+}
+
+func (c *Config) checkAgents() error {
+	if err := checkEnv(c.file.Env); err != nil {
+		return fmt.Errorf("%s [env]: %w", c.Path, err)
+	}
+	for _, name := range c.Agents() {
+		a := c.file.Agents[name]
+		errs := []error{names.Check(name), copilot.CheckExtra(a.Args), checkEnv(a.Env)}
+		if a.Dir != nil {
+			_, err := c.absolute(*a.Dir)
+			errs = append(errs, err)
+		}
+		if a.CopilotBin != nil {
+			_, err := c.nameOrPath(*a.CopilotBin)
+			errs = append(errs, err)
+		}
+		if err := errors.Join(errs...); err != nil {
+			return fmt.Errorf("%s [agents.%s]: %w", c.Path, name, err)
+		}
+	}
+	return nil
+}
+
+func checkEnv(env map[string]string) error {
+	for key, value := range env {
+		if key == "" || strings.ContainsAny(key, "=\x00") || strings.Contains(value, "\x00") {
+			return fmt.Errorf("%q cannot be a variable; remove any = from its name and any NUL", key)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,208 @@
+// Package configs works out ca's settings from flags, the environment,
+// config.toml, the shell launcher's config and defaults, in that order.
+package configs
+
+import (
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ca/internal/environ"
+	"ca/internal/files"
+)
+
+// Example is a config.toml in which every key is explained and commented out.
+//
+//go:embed example.toml
+var Example string
+
+// maxSize is the largest config file that is read.
+const maxSize = 1 << 20
+
+// Config is the settings in effect. Its paths are absolute.
+type Config struct {
+	// Path is config.toml, which need not exist.
+	Path string
+	// Home is the user's, and the next two are Copilot's and ca's folders.
+	Home, CopilotHome, StateDir string
+
+	WorkspaceBase, DirPrefix, TmuxSocket string
+	SessionWarnMB, MemoryWarnMB          int
+	// Warnings name the lines of the shell launcher's config that were skipped.
+	Warnings []string
+
+	env        environ.List
+	legacyPath string
+	file       file
+	// global is every agent's, before its own table is applied.
+	global      Agent
+	mailbox     bool
+	taskTimeout int
+	settings    map[string]Setting
+}
+
+// Setting is one value, and where it came from.
+type Setting struct {
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+
+	layer layer
+}
+
+// layer is a source of settings. A higher one wins.
+type layer int
+
+const (
+	fromDefault layer = iota
+	fromLegacy
+	fromFile
+	fromEnv
+)
+
+// Load reads the settings. Command-line flags are given as entries of env.
+func Load(env []string) (*Config, error) {
+	c := &Config{env: env, settings: map[string]Setting{}}
+	if err := c.locate(); err != nil {
+		return nil, err
+	}
+	var err error
+	if c.file, err = readFile(c.Path, c.env.Get("CA_CONFIG") != ""); err != nil {
+		return nil, err
+	}
+	old, err := readLegacy(c.legacyPath, c.env)
+	if err != nil {
+		return nil, err
+	}
+	c.Warnings = old.warnings
+	for _, k := range keys() {
+		s, err := c.pick(k, old)
+		if err == nil {
+			s.Value, err = k.set(c, s.Value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s (from %s): %w", k.name, s.Source, err)
+		}
+		c.settings[k.name] = s
+	}
+	return c, c.checkAgents()
+}
+
+func (c *Config) locate() error {
+	if c.Home = c.env.Get("HOME"); !filepath.IsAbs(c.Home) {
+		return errors.New("HOME is not set; set it to your home folder")
+	}
+	// The XDG specification says to ignore a relative path.
+	xdg := func(name, fallback string) string {
+		if dir := c.env.Get(name); filepath.IsAbs(dir) {
+			return dir
+		}
+		return filepath.Join(c.Home, fallback)
+	}
+	chosen := func(name, fallback string) string {
+		if path := c.env.Get(name); path != "" {
+			if abs, err := filepath.Abs(c.expand(path)); err == nil {
+				c.env = c.env.With(name + "=" + abs)
+				return abs
+			}
+		}
+		return fallback
+	}
+	configHome := xdg("XDG_CONFIG_HOME", ".config")
+	c.Path = chosen("CA_CONFIG", filepath.Join(configHome, "ca", "config.toml"))
+	c.legacyPath = filepath.Join(configHome, "remote-agent-stack", "config")
+	c.CopilotHome = chosen("COPILOT_HOME", filepath.Join(c.Home, ".copilot"))
+	c.StateDir = filepath.Join(xdg("XDG_STATE_HOME", ".local/state"), "ca")
+	return nil
+}
+
+// pick returns the value of a key from the highest layer that sets it.
+func (c *Config) pick(k key, old legacy) (Setting, error) {
+	for _, name := range k.variables() {
+		if value, set := c.lookup(name); set && (value != "" || k.mayBeEmpty) {
+			return Setting{k.name, value, "$" + name, fromEnv}, nil
+		}
+	}
+	if value, set := k.inFile(c.file); set {
+		return Setting{k.name, value, c.Path, fromFile}, nil
+	}
+	for _, name := range k.legacy {
+		a, set := old.values[name]
+		s := Setting{k.name, a.value, fmt.Sprintf("%s line %d", c.legacyPath, a.line), fromLegacy}
+		if a.err != nil || set && (a.value != "" || k.mayBeEmpty) {
+			return s, a.err
+		}
+	}
+	return Setting{k.name, k.fallback(c), "default", fromDefault}, nil
+}
+
+func (c *Config) lookup(name string) (string, bool) {
+	set := slices.ContainsFunc(c.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return c.env.Get(name), set
+}
+
+// expand replaces a leading ~ or $HOME.
+func (c *Config) expand(path string) string {
+	for _, mark := range homeMarks {
+		if rest, ok := strings.CutPrefix(path, mark); ok && (rest == "" || rest[0] == '/') {
+			return c.Home + rest
+		}
+	}
+	return path
+}
+
+var homeMarks = []string{"~", "$HOME", "${HOME}"}
+
+// absolute refuses a relative path, which would depend on where ca is run.
+func (c *Config) absolute(path string) (string, error) {
+	if path = c.expand(strings.TrimSpace(path)); !filepath.IsAbs(path) {
+		return "", fmt.Errorf("%q is not an absolute path; start it with / or ~/", path)
+	}
+	return filepath.Clean(path), nil
+}
+
+func (c *Config) defaultBase() string {
+	old := filepath.Join(c.Home, "Library/CloudStorage/Dropbox/copilot-workspace")
+	// A folder that refuses or stalls is still there.
+	if err := files.CheckDir(old); !files.Missing(err) {
+		return old
+	}
+	return filepath.Join(c.Home, "copilot-workspace")
+}
+
+// IsDefault reports whether nothing sets the key.
+func (c *Config) IsDefault(key string) bool { return c.settings[key].layer == fromDefault }
+
+// Environ returns the environment that the settings were read from.
+func (c *Config) Environ() []string { return c.env }
+
+// Locators returns the variables that another run of ca needs in order to
+// arrive at these settings. They are paths and switches, not secrets.
+func (c *Config) Locators() []string {
+	names := []string{"HOME", "CA_CONFIG", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR"}
+	kept := c.env.Only(names...)
+	for _, k := range keys() {
+		if s := c.settings[k.name]; s.layer == fromEnv {
+			kept = append(kept, s.Source[1:]+"="+c.env.Get(s.Source[1:]))
+		}
+	}
+	return kept
+}
+
+// Settings lists every setting. The values of variables are left out.
+func (c *Config) Settings() []Setting {
+	var list []Setting
+	for _, k := range keys() {
+		list = append(list, c.settings[k.name])
+	}
+	add := func(key, value string) { list = append(list, Setting{key, value, c.Path, fromFile}) }
+	c.file.list("", add)
+	for _, name := range slices.Sorted(maps.Keys(c.file.Agents)) {
+		c.file.Agents[name].list("agents."+name+".", add)
+	}
+	return list
+}

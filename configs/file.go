@@ -1,0 +1,162 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"ca/internal/files"
+	"ca/internal/names"
+	"ca/internal/render"
+)
+
+// file is config.toml. A nil field is one that the file does not set.
+type file struct {
+	common
+	WorkspaceBase *string              `toml:"workspace_base"`
+	DirPrefix     *string              `toml:"dir_prefix"`
+	TmuxSocket    *string              `toml:"tmux_socket"`
+	SessionWarnMB *int                 `toml:"session_warn_mb"`
+	MemoryWarnMB  *int                 `toml:"memory_warn_mb"`
+	TaskTimeout   *int                 `toml:"task_wait_timeout_seconds"`
+	Mailbox       *bool                `toml:"mailbox"`
+	Agents        map[string]agentFile `toml:"agents"`
+}
+
+type agentFile struct {
+	common
+	Dir *string `toml:"dir"`
+}
+
+// common is what an agent's table may override or add to.
+type common struct {
+	CopilotBin *string           `toml:"copilot_bin"`
+	Args       []string          `toml:"args"`
+	AllowAll   *bool             `toml:"allow_all"`
+	Remote     *bool             `toml:"remote"`
+	Env        map[string]string `toml:"env"`
+	Hooks      hooks             `toml:"hooks"`
+}
+
+type hooks struct {
+	OnStart   string `toml:"on_start"`
+	OnAttach  string `toml:"on_attach"`
+	OnWaiting string `toml:"on_waiting"`
+	OnIdle    string `toml:"on_idle"`
+	OnCrash   string `toml:"on_crash"`
+}
+
+func (h hooks) byName() map[string]string {
+	all := map[string]string{"on_start": h.OnStart, "on_attach": h.OnAttach, "on_waiting": h.OnWaiting, "on_idle": h.OnIdle, "on_crash": h.OnCrash}
+	maps.DeleteFunc(all, func(_, command string) bool { return strings.TrimSpace(command) == "" })
+	return all
+}
+
+func readFile(path string, required bool) (file, error) {
+	data, err := files.Read(path, maxSize)
+	if files.Missing(err) && !required {
+		return file{}, nil
+	}
+	if err != nil {
+		return file{}, fmt.Errorf("cannot read the config: %w; mend it, or write one with `ca config init`", err)
+	}
+	f, err := parseFile(files.Text(data))
+	if err != nil {
+		return file{}, fmt.Errorf("%s %w", path, err)
+	}
+	return f, nil
+}
+
+func parseFile(text string) (file, error) {
+	var f file
+	meta, err := toml.Decode(text, &f)
+	if err != nil {
+		return f, fmt.Errorf("%s; mend that line", strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return f, fmt.Errorf("line %d: unknown key %q; %s", lineOf(text, unknown[0]), unknown[0].String(), advice(unknown[0]))
+	}
+	for _, key := range meta.Keys() {
+		// The decoder lets a plain value stand for an empty table.
+		table := len(key) == 1 || len(key) == 3 && strings.EqualFold(key[0], "agents")
+		if last := strings.ToLower(key[len(key)-1]); table && (last == "env" || last == "agents") && meta.Type(key...) != "Hash" {
+			return f, fmt.Errorf("line %d: %s must be a table; write it as [%[2]s]", lineOf(text, key), key)
+		}
+	}
+	return f, nil
+}
+
+// advice names the known key nearest to an unknown one.
+func advice(key toml.Key) string {
+	table, word := reflect.TypeFor[file](), key[len(key)-1]
+	if len(key) > 1 && strings.EqualFold(key[len(key)-2], "hooks") {
+		table = reflect.TypeFor[hooks]()
+	} else if len(key) > 2 {
+		table = reflect.TypeFor[agentFile]()
+	}
+	if len(key) > 1 && slices.Contains(keysOf(reflect.TypeFor[file]()), word) {
+		return "move it above the first [table]"
+	}
+	return fmt.Sprintf("did you mean %q?", names.Nearest(word, keysOf(table)))
+}
+
+func keysOf(table reflect.Type) []string {
+	var known []string
+	for _, field := range reflect.VisibleFields(table) {
+		if name := field.Tag.Get("toml"); name != "" {
+			known = append(known, name)
+		}
+	}
+	return known
+}
+
+// refusal fails to decode, which is the only way to make the decoder tell
+// where a key is.
+type refusal struct{}
+
+func (*refusal) UnmarshalTOML(any) error { return errors.New("refused") }
+
+func lineOf(text string, key toml.Key) int {
+	var value toml.Primitive
+	var table map[string]toml.Primitive
+	meta, _ := toml.Decode(text, &table)
+	for _, part := range key {
+		value, table = table[part], nil
+		_ = meta.PrimitiveDecode(value, &table)
+	}
+	var where toml.ParseError
+	errors.As(meta.PrimitiveDecode(value, &refusal{}), &where)
+	return where.Position.Line
+}
+
+// list visits the tables, which only config.toml can set.
+func (c common) list(prefix string, add func(key, value string)) {
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		add(prefix+"env."+name, "(set)")
+	}
+	commands := c.Hooks.byName()
+	for _, name := range slices.Sorted(maps.Keys(commands)) {
+		add(prefix+"hooks."+name, commands[name])
+	}
+}
+
+func (a agentFile) list(prefix string, add func(key, value string)) {
+	addSet := func(key string) func(string, bool) {
+		return func(value string, set bool) {
+			if set {
+				add(prefix+key, value)
+			}
+		}
+	}
+	addSet("dir")(text(a.Dir))
+	addSet("copilot_bin")(text(a.CopilotBin))
+	addSet("args")(render.Shell(a.Args...), a.Args != nil)
+	addSet("allow_all")(text(a.AllowAll))
+	addSet("remote")(text(a.Remote))
+	a.common.list(prefix, add)
+}

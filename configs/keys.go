@@ -1,0 +1,141 @@
+package configs
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"ca/internal/copilot"
+	"ca/internal/render"
+)
+
+// key is a setting that any layer may give, as text.
+type key struct {
+	name string
+	// legacy are its names in the shell launcher, the stronger first.
+	legacy     []string
+	mayBeEmpty bool
+	fallback   func(*Config) string
+	inFile     func(file) (string, bool)
+	// set checks and stores a value, and returns it in its plain form.
+	set func(*Config, string) (string, error)
+}
+
+func (k key) variables() []string {
+	return append([]string{"CA_" + strings.ToUpper(k.name)}, k.legacy...)
+}
+
+const baseKey = "workspace_base"
+
+var legacyBaseNames = []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}
+
+func keys() []key {
+	return []key{{
+		name: baseKey, legacy: legacyBaseNames, fallback: (*Config).defaultBase,
+		inFile: func(f file) (string, bool) { return text(f.WorkspaceBase) },
+		set: func(c *Config, v string) (_ string, err error) {
+			c.WorkspaceBase, err = c.absolute(v)
+			return c.WorkspaceBase, err
+		},
+	}, {
+		name: "dir_prefix", legacy: []string{"AGENT_DIR_PREFIX"}, mayBeEmpty: true, fallback: always("agent-"),
+		inFile: func(f file) (string, bool) { return text(f.DirPrefix) },
+		set: func(c *Config, v string) (string, error) {
+			if c.DirPrefix = v; strings.Contains(v, "/") {
+				return "", fmt.Errorf("%q holds a slash; put folders in %s", v, baseKey)
+			}
+			return v, nil
+		},
+	}, {
+		name: "copilot_bin", legacy: []string{"COPILOT_BIN"}, fallback: always("copilot"),
+		inFile: func(f file) (string, bool) { return text(f.CopilotBin) },
+		set: func(c *Config, v string) (_ string, err error) {
+			c.global.Bin, err = c.nameOrPath(v)
+			return c.global.Bin, err
+		},
+	}, {
+		name: "args", fallback: always(""),
+		inFile: func(f file) (string, bool) { return render.Shell(f.Args...), f.Args != nil },
+		set: func(c *Config, v string) (_ string, err error) {
+			if v == "" {
+				return v, nil
+			}
+			if c.global.Flags, err = shell.Fields(v, c.env.Get); err != nil {
+				return "", fmt.Errorf("%w; quote the words as for a shell", err)
+			}
+			return v, copilot.CheckExtra(c.global.Flags)
+		},
+	}, {
+		name: "allow_all", legacy: []string{"ALLOW_ALL"}, fallback: always("false"),
+		inFile: func(f file) (string, bool) { return text(f.AllowAll) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.allowAll, v) },
+	}, {
+		name: "remote", fallback: always("false"),
+		inFile: func(f file) (string, bool) { return text(f.Remote) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.remote, v) },
+	}, {
+		name: "tmux_socket", fallback: always("default"),
+		inFile: func(f file) (string, bool) { return text(f.TmuxSocket) },
+		set: func(c *Config, v string) (_ string, err error) {
+			c.TmuxSocket, err = c.nameOrPath(v)
+			return c.TmuxSocket, err
+		},
+	}, {
+		name: "session_warn_mb", legacy: []string{"SESSION_WARN_MB"}, fallback: always("300"),
+		inFile: func(f file) (string, bool) { return text(f.SessionWarnMB) },
+		set:    func(c *Config, v string) (string, error) { return setCount(&c.SessionWarnMB, v) },
+	}, {
+		name: "memory_warn_mb", fallback: always("2048"),
+		inFile: func(f file) (string, bool) { return text(f.MemoryWarnMB) },
+		set:    func(c *Config, v string) (string, error) { return setCount(&c.MemoryWarnMB, v) },
+	}, {
+		name: "task_wait_timeout_seconds", legacy: []string{taskTimeoutVariable}, fallback: always("3600"),
+		inFile: func(f file) (string, bool) { return text(f.TaskTimeout) },
+		set:    func(c *Config, v string) (string, error) { return setCount(&c.taskTimeout, v) },
+	}, {
+		name: "mailbox", legacy: []string{"MAILBOX_INTEGRATION"}, fallback: always("false"),
+		inFile: func(f file) (string, bool) { return text(f.Mailbox) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.mailbox, v) },
+	}}
+}
+
+const taskTimeoutVariable = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"
+
+func always(value string) func(*Config) string { return func(*Config) string { return value } }
+
+func text[T string | bool | int](value *T) (string, bool) {
+	if value == nil {
+		return "", false
+	}
+	return fmt.Sprint(*value), true
+}
+
+func (c *Config) nameOrPath(value string) (string, error) {
+	if value = strings.TrimSpace(value); value != "" && !strings.Contains(value, "/") {
+		return value, nil
+	}
+	return c.absolute(value)
+}
+
+func setSwitch(to *bool, value string) (string, error) {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "true", "yes", "on", "1":
+		*to = true
+	case "false", "no", "off", "0":
+		*to = false
+	default:
+		return "", fmt.Errorf("%.60q is not a switch; use true or false", value)
+	}
+	return strconv.FormatBool(*to), nil
+}
+
+func setCount(to *int, value string) (string, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(value), 10, 31)
+	if err != nil {
+		return "", fmt.Errorf("%.60q is not a count; use a whole number, 0 or more", value)
+	}
+	*to = int(n)
+	return strconv.Itoa(*to), nil
+}

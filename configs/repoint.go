@@ -1,0 +1,159 @@
+package configs
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"ca/internal/files"
+)
+
+// Edit is a config file's content before and after a change. Before is nil
+// for a file that does not exist.
+type Edit struct {
+	Path          string
+	Before, After []byte
+}
+
+// Repoint returns the edits that move the base and the agents' folders. move
+// gives a path's new place, or false if it stays. Comments and layout are
+// kept. It writes nothing, and its warnings name variables that would
+// override the result.
+func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnings []string, err error) {
+	tomlText, err := c.editable(c.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	legacyText, err := c.editable(c.legacyPath)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range c.Agents() {
+		if to, ok := move(c.Dir(name)); ok {
+			if tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.Agents[name].Dir }); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	// The files are judged without the environment, which cron does not share.
+	stored, err := Load(c.env.Without(keys()[0].variables()...))
+	if err != nil {
+		return nil, nil, err
+	}
+	to, storedMoves := move(stored.WorkspaceBase)
+	base := c.settings[baseKey]
+	if inEffect, moves := move(base.Value); base.layer == fromEnv && (moves || storedMoves && base.Value != to) {
+		if moves {
+			to, storedMoves = inEffect, true
+		}
+		warnings = append(warnings, fmt.Sprintf("%s is set to %s and overrides the config; unset it, or set it to %s", base.Source, base.Value, to))
+	}
+	if storedMoves {
+		switch stored.settings[baseKey].layer {
+		case fromFile:
+			tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.WorkspaceBase })
+		case fromLegacy:
+			legacyText.text, err = stored.replaceLegacyBase(legacyText.text, to)
+		default:
+			tomlText.text = baseKey + " = " + tomlString(to) + "\n" + tomlText.text
+		}
+	}
+	for _, e := range []editable{tomlText, legacyText} {
+		if e.text != files.Text(e.before) {
+			edits = append(edits, e.edit())
+		}
+	}
+	return edits, warnings, err
+}
+
+type editable struct {
+	path, text string
+	before     []byte
+}
+
+func (c *Config) editable(path string) (editable, error) {
+	data, err := files.Read(path, maxSize)
+	if files.Missing(err) {
+		err = nil
+	}
+	return editable{path, files.Text(data), data}, err
+}
+
+func (e editable) edit() Edit {
+	const bom = "\ufeff"
+	if bytes.HasPrefix(e.before, []byte(bom)) {
+		e.text = bom + e.text
+	}
+	return Edit{e.path, e.before, []byte(e.text)}
+}
+
+// keepHome writes path from ~ or $HOME if the old value was written that way.
+func (c *Config) keepHome(old, path string) (mark, rest string) {
+	if rest, ok := strings.CutPrefix(path, c.Home+"/"); ok {
+		for _, mark := range homeMarks {
+			if strings.HasPrefix(old, mark+"/") {
+				return mark, "/" + rest
+			}
+		}
+	}
+	return "", path
+}
+
+func tomlString(value string) string {
+	line, _ := toml.Marshal(map[string]string{"v": value})
+	return strings.TrimSpace(strings.TrimPrefix(string(line), "v ="))
+}
+
+// replaceValue changes one string in config.toml. The decoder does not tell
+// where values are, so each string is tried, and the one is kept whose
+// replacement changes that field and nothing else.
+func (c *Config) replaceValue(text, path string, field func(*file) *string) (string, error) {
+	want, err := parseFile(text)
+	if err != nil {
+		return "", err
+	}
+	old := *field(&want)
+	mark, rest := c.keepHome(old, path)
+	*field(&want) = mark + rest
+	value := regexp.MustCompile(`^=[ \t]*((?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`)
+	for i := range len(text) {
+		if text[i] != '=' {
+			continue
+		}
+		m := value.FindStringSubmatchIndex(text[i:])
+		if m == nil {
+			continue
+		}
+		literal := tomlString(mark + rest)
+		if text[i+m[2]] == '\'' && !strings.ContainsAny(rest, "'\n") {
+			literal = "'" + mark + rest + "'"
+		}
+		edited := text[:i+m[2]] + literal + text[i+m[3]:]
+		if got, err := parseFile(edited); err == nil && reflect.DeepEqual(got, want) {
+			return edited, nil
+		}
+	}
+	return "", fmt.Errorf("cannot find %q in %s; write it as a plain string and try again", old, c.Path)
+}
+
+func (c *Config) replaceLegacyBase(text, path string) (string, error) {
+	old, err := parseLegacy(c.legacyPath, text, c.env)
+	if err != nil {
+		return "", err
+	}
+	a := old.values[legacyBaseNames[0]]
+	if a.value == "" {
+		a = old.values[legacyBaseNames[1]]
+	}
+	mark, rest := c.keepHome(strings.TrimLeft(text[a.from:a.to], `"'`), path)
+	if mark == "~" {
+		// A shell expands no tilde between quotes.
+		mark = "$HOME"
+	}
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(rest)
+	return text[:a.from] + `"` + mark + quoted + `"` + text[a.to:], nil
+}

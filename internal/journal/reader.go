@@ -1,0 +1,100 @@
+package journal
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// Reader reads the journal from its oldest entry on, across rotation,
+// truncation and replacement.
+type Reader struct {
+	journal Journal
+	// open holds the earlier file and the current one. The earlier stays open
+	// because a writer that opened it before a rotation may still append.
+	open []*segment
+}
+
+type segment struct {
+	file   *os.File
+	offset int64
+}
+
+// Reader returns a reader. The journal need not exist yet.
+func (j Journal) Reader() *Reader { return &Reader{journal: j} }
+
+// Next visits the entries that it has not visited before.
+func (r *Reader) Next(visit func(Entry)) {
+	r.track(r.journal.earlier())
+	r.track(r.journal.path)
+	for _, s := range r.open {
+		s.read(visit)
+	}
+	for len(r.open) > 2 {
+		_ = r.open[0].file.Close()
+		r.open = r.open[1:]
+	}
+}
+
+// Close releases the files.
+func (r *Reader) Close() {
+	for _, s := range r.open {
+		_ = s.file.Close()
+	}
+}
+
+// track opens the file now at path, unless it is open already.
+func (r *Reader) track(path string) {
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return
+	}
+	info, err := f.Stat()
+	fresh := err == nil && info.Mode().IsRegular()
+	for _, s := range r.open {
+		if known, err := s.file.Stat(); fresh && err == nil && os.SameFile(known, info) {
+			fresh = false
+		}
+	}
+	if !fresh {
+		_ = f.Close()
+		return
+	}
+	if n := len(r.open); path == r.journal.earlier() && n == 2 && r.current(r.open[1]) {
+		// The earlier file was replaced by hand; what it holds is not news.
+		_ = f.Close()
+		return
+	}
+	r.open = append(r.open, &segment{file: f})
+}
+
+func (r *Reader) current(s *segment) bool {
+	known, knownErr := s.file.Stat()
+	now, nowErr := os.Stat(r.journal.path)
+	return knownErr == nil && nowErr == nil && os.SameFile(known, now)
+}
+
+func (s *segment) read(visit func(Entry)) {
+	info, err := s.file.Stat()
+	if err != nil || info.Size() == s.offset {
+		return
+	}
+	if info.Size() < s.offset {
+		s.offset = 0
+	}
+	in := bufio.NewReader(io.NewSectionReader(s.file, s.offset, info.Size()-s.offset))
+	for {
+		line, err := in.ReadBytes('\n')
+		if err != nil {
+			return
+		}
+		s.offset += int64(len(line))
+		var e Entry
+		if json.Unmarshal(line, &e) == nil {
+			visit(e)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package state
+
+import (
+	"ca/internal/files"
+)
+
+// Fleet is what ca remembers of the fleet as a whole.
+type Fleet struct {
+	header
+	// Socket is the tmux server that agents were last started on. It leads
+	// cron, which lacks the user's TMUX_TMPDIR, to the same one.
+	Socket string `json:"socket,omitempty"`
+	// Checked identifies the Copilot executables last found new enough.
+	Checked []string `json:"checked,omitempty"`
+}
+
+func (d Dir) fleetPath() string { return string(d) + "/fleet.json" }
+
+// Fleet loads the fleet file. A missing or unreadable one is empty.
+func (d Dir) Fleet() Fleet {
+	var f Fleet
+	if load(d.fleetPath(), &f) != nil {
+		return Fleet{}
+	}
+	return f
+}
+
+// SaveFleet stores the fleet file.
+func (d Dir) SaveFleet(f Fleet) error { return save(d.fleetPath(), &f) }
+
+// Migration is a change of several files that was begun and not finished.
+// Storing it first is what makes the change all or nothing.
+type Migration struct {
+	header
+	Old     string       `json:"old"`
+	New     string       `json:"new"`
+	Files   []FileChange `json:"files"`
+	Records []Record     `json:"records"`
+}
+
+// FileChange is an edit to a config file, identified by hashes so that the
+// file's content, which may hold secrets, is not copied.
+type FileChange struct {
+	Path   string `json:"path"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+func (d Dir) migrationPath() string { return string(d) + "/migration.json" }
+
+// Migration loads the unfinished migration, or returns nil.
+func (d Dir) Migration() (*Migration, error) {
+	var m Migration
+	if err := load(d.migrationPath(), &m); err != nil || m.Version == 0 {
+		return nil, err
+	}
+	return &m, nil
+}
+
+// BeginMigration stores m durably.
+func (d Dir) BeginMigration(m Migration) error { return save(d.migrationPath(), &m) }
+
+// EndMigration drops the stored migration.
+func (d Dir) EndMigration() error { return files.Remove(d.migrationPath()) }

@@ -1,0 +1,76 @@
+package state
+
+import (
+	"fmt"
+	"time"
+
+	"ca/internal/files"
+	"ca/internal/proc"
+)
+
+// Record is what ca remembers of an agent. It is written only under the
+// agent's lock, and never holds an environment.
+type Record struct {
+	header
+	Name string `json:"name"`
+	// Dir is the workspace given with --dir.
+	Dir string `json:"dir,omitempty"`
+	// Workspace is where the agent last ran, and Real is the same with
+	// symlinks resolved, as Copilot records it.
+	Workspace string `json:"workspace,omitempty"`
+	Real      string `json:"real,omitempty"`
+	// Former are its workspaces from before a migration.
+	Former []string `json:"former,omitempty"`
+	// Bin is the Copilot that it last ran.
+	Bin string `json:"bin,omitempty"`
+	// Flags are Copilot's flags beyond ConfigFlags, which are those that the
+	// config gave at the last start. Keeping them apart lets a restart both
+	// keep the agent's own flags and follow a changed config.
+	Flags       []string `json:"flags,omitempty"`
+	ConfigFlags []string `json:"config_flags,omitempty"`
+	// Spared are the user's other Copilots in its tmux session, which a stop
+	// left running and which must not be taken for the agent's afterwards.
+	Spared []proc.ID `json:"spared,omitempty"`
+	// Running is whether it should be running: false after a deliberate stop.
+	Running bool   `json:"running"`
+	Drain   *Drain `json:"drain,omitempty"`
+}
+
+// Drain marks a drained agent, which no launch may start.
+type Drain struct {
+	At time.Time `json:"at"`
+	// Session is the one that was on screen.
+	Session string `json:"session,omitempty"`
+	// Pane is the process of the pane that is still to be closed.
+	Pane proc.ID `json:"pane,omitzero"`
+}
+
+// Exists reports whether the record came from a file.
+func (r Record) Exists() bool { return r.Version > 0 }
+
+// RecordPath returns the file that holds an agent's record.
+func (d Dir) RecordPath(name string) string { return string(d) + "/agents/" + name + ".json" }
+
+// Record loads an agent's record. A missing one is empty.
+func (d Dir) Record(name string) (Record, error) {
+	r := Record{Name: name}
+	if err := load(d.RecordPath(name), &r); err != nil {
+		return Record{Name: name}, err
+	}
+	if r.Name != name {
+		// As on a file system that ignores case, where they would share a pin.
+		return Record{Name: name}, fmt.Errorf("the record for %s belongs to the agent %s; use that name", name, r.Name)
+	}
+	return r, nil
+}
+
+// SaveRecord stores a record durably.
+func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) }
+
+// Forget drops an agent's record and run file.
+func (d Dir) Forget(name string) error {
+	if err := d.RemoveRun(name); err != nil {
+		return err
+	}
+	return files.Remove(d.RecordPath(name))
+}

@@ -1,0 +1,93 @@
+// Package resolver decides which session is an agent's.
+package resolver
+
+import (
+	"fmt"
+	"strings"
+
+	"ca/internal/copilot"
+	"ca/internal/files"
+)
+
+// Store is the pins and sessions under one $COPILOT_HOME.
+type Store string
+
+func (s Store) home() copilot.Home { return copilot.Home(s) }
+
+// maxPinSize is generous for one id, and keeps a wrong file from being read.
+const maxPinSize = 4 << 10
+
+// PinPath returns the file that holds an agent's pin.
+func (s Store) PinPath(agent string) string { return string(s) + "/agents/" + agent + ".sid" }
+
+// Pin returns an agent's pin, or "" if it has none. A file that is not one id
+// is an error, never a reason to guess.
+func (s Store) Pin(agent string) (string, error) {
+	data, err := files.Read(s.PinPath(agent), maxPinSize)
+	if files.Missing(err) {
+		return "", nil
+	}
+	id := ""
+	if err == nil {
+		id, err = parsePin(data)
+	}
+	if err != nil {
+		return "", fmt.Errorf("bad pin in %s: %w; choose a session with `ca sessions %s` and `ca pin %[3]s <id>`", s.PinPath(agent), err, agent)
+	}
+	return id, nil
+}
+
+func parsePin(data []byte) (string, error) {
+	text := strings.TrimSpace(files.Text(data))
+	id, ok := copilot.ParseID(text)
+	if !ok {
+		return "", fmt.Errorf("%.60q is not one session id", text)
+	}
+	return id, nil
+}
+
+// SetPin stores a pin durably.
+func (s Store) SetPin(agent, session string) error {
+	id, err := parsePin([]byte(session))
+	if err != nil {
+		return err
+	}
+	return files.Write(s.PinPath(agent), []byte(id+"\n"))
+}
+
+// Pinned returns the agents that have a pin file.
+func (s Store) Pinned() ([]string, error) {
+	entries, err := files.Names(string(s) + "/agents")
+	var agents []string
+	for _, entry := range entries {
+		if agent, ok := strings.CutSuffix(entry, ".sid"); ok {
+			agents = append(agents, agent)
+		}
+	}
+	return agents, err
+}
+
+// Expand turns an id, or a prefix that only one session has, into the id.
+func (s Store) Expand(prefix string) (string, error) {
+	prefix = strings.ToLower(strings.TrimSpace(prefix))
+	if id, ok := copilot.ParseID(prefix); ok {
+		return id, nil
+	}
+	all, err := s.home().List()
+	if err != nil {
+		return "", err
+	}
+	var matches []string
+	for _, id := range all {
+		if prefix != "" && strings.HasPrefix(id, prefix) {
+			matches = append(matches, id)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("no session's id starts with %.60q; list an agent's with `ca sessions <agent>`", prefix)
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%d sessions start with %q, such as %s and %s; give more of the id", len(matches), prefix, matches[0], matches[1])
+}

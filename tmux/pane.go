@@ -1,0 +1,119 @@
+package tmux
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Pane is one pane as one tmux session sees it. A pane in a linked window is
+// listed once for each session.
+type Pane struct {
+	// ID is like %3, and SessionID like $1.
+	ID, SessionID string
+	// PID is the pane's own process.
+	PID int
+	// Session is the tmux session's name, and Path the folder it started in.
+	Session, Path string
+	// Version is the server's.
+	Version string
+	// Input is when a client attached to the session last sent a key. It is
+	// zero if none is attached.
+	Input time.Time
+	// Dead panes are kept by the remain-on-exit option.
+	Dead bool
+	// Visible is true in the session's current window.
+	Visible bool
+	// FullScreen and Cursor say that the program uses the alternate screen
+	// and shows the cursor.
+	FullScreen, Cursor bool
+}
+
+// Names and paths can hold any character, tabs and newlines included, and
+// some versions of tmux escape control characters. So fields are set apart by
+// printable marks that no name has.
+const (
+	fieldMark = "|c\u00a7f|"
+	rowMark   = "|c\u00a7r|\n"
+)
+
+var paneFormat = strings.Join([]string{
+	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", "#{session_path}", "#{version}",
+	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}",
+}, fieldMark) + strings.TrimSuffix(rowMark, "\n")
+
+// Panes lists every pane. With no server running there are none; any other
+// failure is an error, and says nothing about what is running.
+func (s Server) Panes(ctx context.Context) ([]Pane, error) {
+	out, err := s.runSettled(ctx, []string{"list-panes", "-a", "-F", paneFormat})
+	// A server with no sessions has no target, even for -a.
+	if errors.Is(err, errNoServer) || err != nil && strings.HasSuffix(err.Error(), "no current target") {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return parsePanes(out)
+}
+
+func parsePanes(out string) ([]Pane, error) {
+	panes := make([]Pane, 0, strings.Count(out, rowMark))
+	for out != "" {
+		row, rest, whole := strings.Cut(out, rowMark)
+		f := strings.Split(row, fieldMark)
+		if !whole || len(f) != 8 || len(f[7]) != 4 {
+			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux 3.2 or later", row)
+		}
+		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5]}
+		p.PID, _ = strconv.Atoi(f[2])
+		if seconds, _ := strconv.ParseInt(f[6], 10, 64); seconds > 0 {
+			p.Input = time.Unix(seconds, 0)
+		}
+		p.Dead, p.Visible, p.FullScreen, p.Cursor = f[7][0] == '1', f[7][1] == '1', f[7][2] == '1', f[7][3] == '1'
+		if p.Version == "3.4" {
+			// That version alone escapes dollars in its output.
+			p.SessionID, p.Path = strings.ReplaceAll(p.SessionID, `\$`, "$"), strings.ReplaceAll(p.Path, `\$`, "$")
+		}
+		panes, out = append(panes, p), rest
+	}
+	return panes, nil
+}
+
+// captureBatch keeps a call under the size of one message to the server.
+const captureBatch = 150
+
+// Capture returns the text on each pane's screen, by pane id. If a pane has
+// gone, it returns those that it read before that one, and an error.
+func (s Server) Capture(ctx context.Context, panes ...string) (map[string]string, error) {
+	screens := map[string]string{}
+	for len(panes) > 0 {
+		batch := panes[:min(len(panes), captureBatch)]
+		panes = panes[len(batch):]
+		var commands [][]string
+		for _, id := range batch {
+			commands = append(commands, []string{"capturep", "-p", "-t", id}, []string{"display", "-p", strings.TrimSuffix(rowMark, "\n")})
+		}
+		out, err := s.run(ctx, nil, commands...)
+		texts := strings.Split(out, rowMark)
+		for i, text := range texts[:min(len(texts)-1, len(batch))] {
+			screens[batch[i]] = text
+		}
+		if err != nil {
+			return screens, err
+		}
+	}
+	return screens, nil
+}
+
+// Text returns a pane's screen with wrapped lines joined again.
+func (s Server) Text(ctx context.Context, pane string) (string, error) {
+	return s.run(ctx, nil, []string{"capture-pane", "-p", "-J", "-t", pane})
+}
+
+// KillPane closes a pane and hangs up on what runs in it.
+func (s Server) KillPane(ctx context.Context, pane string) error {
+	return s.do(ctx, []string{"kill-pane", "-t", pane})
+}

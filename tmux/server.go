@@ -1,0 +1,101 @@
+// Package tmux is the only code that runs tmux. It addresses panes and
+// sessions by id, since tmux matches names by prefix.
+package tmux
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// Server is one tmux server, which need not be running.
+type Server struct {
+	// Bin is the tmux executable, and Socket is the server's socket.
+	Bin, Socket string
+	// Env is the environment of each call, and of a server that one starts.
+	Env []string
+}
+
+// patience is how long tmux gets to answer.
+const patience = 8 * time.Second
+
+// errNoServer is the one failure that means "nothing is running".
+var errNoServer = errors.New("no tmux server is running")
+
+// command returns a tmux call that runs the commands in order.
+func (s Server) command(ctx context.Context, commands ...[]string) *exec.Cmd {
+	// Without -u, and with cron's locale, tmux prints non-ASCII as "_".
+	args := []string{"-u", "-S", s.Socket}
+	for i, command := range commands {
+		if i > 0 {
+			args = append(args, ";")
+		}
+		for _, arg := range command {
+			// tmux takes a trailing semicolon as the end of the command.
+			if rest, ok := strings.CutSuffix(arg, ";"); ok {
+				arg = rest + `\;`
+			}
+			args = append(args, arg)
+		}
+	}
+	cmd := exec.CommandContext(ctx, s.Bin, args...)
+	// A server keeps its first client's folder, which must not be a workspace.
+	cmd.Env, cmd.Dir = s.Env, "/"
+	return cmd
+}
+
+func (s Server) run(ctx context.Context, stdin io.Reader, commands ...[]string) (string, error) {
+	if s.Bin == "" {
+		return "", errors.New("tmux is not on PATH; install it (`brew install tmux` or `apt install tmux`)")
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	cmd := s.command(limited, commands...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	// A stalled server holds on to the pipes that its client passed to it.
+	cmd.WaitDelay = time.Second
+	err := cmd.Run()
+	said := strings.TrimSpace(stderr.String())
+	switch name := commands[0][0]; {
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case limited.Err() != nil:
+		return "", fmt.Errorf("tmux %s did not answer in %s; check the server at %s", name, patience, s.Socket)
+	case err == nil, errors.Is(err, exec.ErrWaitDelay):
+		return stdout.String(), nil
+	case strings.HasPrefix(said, "no server running"),
+		strings.HasPrefix(said, "error connecting") && strings.HasSuffix(said, "(No such file or directory)"):
+		return "", errNoServer
+	default:
+		return stdout.String(), fmt.Errorf("tmux %s failed on %s (%w): %s", name, s.Socket, err, said)
+	}
+}
+
+// runSettled tries again while the server is going down, as it does when its
+// last session ends: it then hangs up on clients without doing what they ask.
+func (s Server) runSettled(ctx context.Context, commands ...[]string) (string, error) {
+	for attempt := 0; ; attempt++ {
+		out, err := s.run(ctx, nil, commands...)
+		if attempt == 10 || err == nil || !strings.Contains(err.Error(), "server exited") {
+			return out, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func (s Server) do(ctx context.Context, commands ...[]string) error {
+	_, err := s.run(ctx, nil, commands...)
+	return err
+}
+
+// Version returns what `tmux -V` says, such as "3.3a".
+func (s Server) Version(ctx context.Context) (string, error) {
+	out, err := s.run(ctx, nil, []string{"-V"})
+	return strings.TrimPrefix(strings.TrimSpace(out), "tmux "), err
+}
