@@ -1,0 +1,24 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"ca/supervisor"
+)
+
+func (a *app) newCommand() *cobra.Command {
+	var how supervisor.Renewal
+	cmd := &cobra.Command{
+		Use:               "new <agent>",
+		Short:             "Retire an agent's session and start a fresh one",
+		Long:              "Start the agent on a fresh session. The old one is kept, and added to the workspace's retired list.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeAgents(1),
+		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
+			return a.showAll(a.sup.Renew(cmd.Context(), args[0], how))
+		}),
+	}
+	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's plan, checkpoints and files")
+	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
+	return a.withJSON(cmd)
+}

@@ -1,0 +1,156 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ca/internal/fault"
+	"ca/internal/names"
+)
+
+// launcherName is the shell launcher's other name, under which ca also works.
+const launcherName = "copilot-agent"
+
+// reserved are kept for later commands.
+var reserved = []string{"remote", "export", "import"}
+
+func (a *app) execute(ctx context.Context, program string, args []string) error {
+	root := a.rootCommand()
+	if program == launcherName {
+		if len(args) == 0 {
+			return fault.New(fault.Usage, "usage: %s <agent>", launcherName)
+		}
+		// The shell launcher had no commands, so an agent may be named like one.
+		if len(args) == 1 && a.load(ctx) == nil {
+			if _, err := a.sup.Known(args[0]); err == nil {
+				args = []string{"attach", args[0]}
+			}
+		}
+	}
+	root.SetArgs(append([]string{}, args...))
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.parsed {
+		return fault.New(fault.Usage, "%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+	}
+	return err
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	var opts launchOptions
+	root := &cobra.Command{
+		Use:   "ca [<agent> [-- <copilot flags>]]",
+		Short: "Keep named GitHub Copilot CLI agents alive in tmux",
+		Long: `ca keeps named GitHub Copilot CLI agents alive in tmux.
+
+"ca <agent>" starts the agent if it is not running, on the session that it last
+showed, and attaches. "ca" alone opens the dashboard.
+
+Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 faults remain, or an
+agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
+		Example:           "  ca alpha\n  ca web --dir ~/src/web -- --model gpt-5\n  ca doctor --fix",
+		Version:           version(),
+		Args:              beforeDash(cobra.MaximumNArgs(1)),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		ValidArgsFunction: a.completeAgents(1),
+		PersistentPreRun:  func(*cobra.Command, []string) { a.parsed = true },
+		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
+			agents, flags := splitDash(cmd, args)
+			if len(agents) == 0 {
+				return a.home(cmd.Context(), opts.dir != "" || flags != nil)
+			}
+			if err := a.checkNewName(cmd, agents[0]); err != nil {
+				return err
+			}
+			return a.attach(cmd.Context(), agents[0], opts, flags)
+		}),
+		DisableFlagsInUseLine: true,
+	}
+	opts.register(root)
+	root.PersistentFlags().StringVar(&a.configPath, "config", "", "read this `file` in place of config.toml")
+	root.PersistentFlags().StringVar(&a.socket, "tmux-socket", "", "use the tmux server with this `name` or socket path")
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.stopCommand(), a.restartCommand(), a.forgetCommand()}},
+		{"Sessions:", []*cobra.Command{a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand()}},
+		{"Look and script:", []*cobra.Command{a.lsCommand(), a.statusCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.configCommand(), a.versionCommand())
+	return root
+}
+
+// home is bare `ca`.
+func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
+	if hasLaunchOptions {
+		return fault.New(fault.Usage, "name the agent to launch, as in `ca alpha --dir <folder>`")
+	}
+	return a.list(ctx, false)
+}
+
+// checkNewName keeps a slip such as `ca docter` from making an agent.
+func (a *app) checkNewName(cmd *cobra.Command, name string) error {
+	if err := names.Check(name); err != nil {
+		return fault.With(fault.Usage, err)
+	}
+	if slices.Contains(reserved, name) {
+		return fault.New(fault.Usage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
+	}
+	known, _ := a.sup.Known()
+	if slices.Contains(known, name) {
+		return nil
+	}
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			known = append(known, sub.Name())
+		}
+	}
+	i := slices.IndexFunc(known, func(word string) bool { return names.OneSlip(name, word) })
+	if i < 0 || a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, known[i])) {
+		return nil
+	}
+	return fault.New(fault.Usage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, known[i])
+}
+
+// splitDash returns the arguments before "--" and those after, which are nil
+// only if there is no "--".
+func splitDash(cmd *cobra.Command, args []string) (own, passed []string) {
+	if at := cmd.ArgsLenAtDash(); at >= 0 {
+		return args[:at], append([]string{}, args[at:]...)
+	}
+	return args, nil
+}
+
+func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		own, _ := splitDash(cmd, args)
+		return check(cmd, own)
+	}
+}
+
+// many is for commands that take any number of agents.
+const many = 1 << 30
+
+// completeAgents offers agents' names for the first arguments.
+func (a *app) completeAgents(limit int) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		var known []string
+		if len(args) < limit && a.load(cmd.Context()) == nil {
+			known, _ = a.sup.Known()
+		}
+		return slices.DeleteFunc(known, func(name string) bool {
+			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}

@@ -1,0 +1,41 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os/exec"
+	"strings"
+
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/fleet"
+	"ca/internal/hooks"
+)
+
+// Attach shows a running agent. From a pane of the fleet's own tmux server it
+// switches the client there and returns nil. From anywhere else it returns the
+// command to run on the terminal. up is the outcome of the launch before it.
+func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) {
+	a, err := s.fleet.Look(ctx, up.Name, false)
+	if err != nil {
+		return nil, err
+	}
+	pane, running := a.Pane()
+	if !running {
+		return nil, fmt.Errorf("%s is %s, so there is nothing to attach to; see `ca status %[1]s`", a.Name, a.Describe())
+	}
+	env := environ.List(s.fleet.Config.Environ())
+	if len(s.fleet.Config.Hooks(a.Name, hooks.OnAttach)) > 0 {
+		event := hooks.Event{Name: hooks.OnAttach, Agent: a.Name, Session: a.Session(), Workspace: a.Workspace, Reason: up.Result}
+		if child, err := hooks.Fire(s.self, fleet.Unmarked(env).With(s.fleet.Config.Agent(a.Name).Env...), event); err != nil {
+			s.say("%s could not run: %v", hooks.OnAttach, err)
+		} else {
+			go func() { _, _ = child.Wait() }()
+		}
+	}
+	// $TMUX is "<socket>,<pid>,<session>", and a socket's path may hold commas.
+	if parts := strings.Split(env.Get("TMUX"), ","); len(parts) > 2 && files.Same(strings.Join(parts[:len(parts)-2], ","), s.fleet.Tmux.Socket) {
+		return nil, s.fleet.Tmux.Switch(ctx, pane, env.Only("TMUX", "TMUX_PANE"))
+	}
+	return s.fleet.Tmux.Attach(pane), nil
+}
