@@ -19,13 +19,19 @@ func (s *Supervisor) describe(a *fleet.Agent) state.Record {
 	if a.Live == nil {
 		return r
 	}
-	if outer := a.Live.Members[0]; !a.Hosted() {
-		if r.ConfigFlags = s.fleet.Config.Agent(a.Name).Flags; filepath.IsAbs(outer.Program) {
-			r.Bin = outer.Program
-		}
+	if r.Bin = lastCopilot(a); !a.Hosted() {
+		r.ConfigFlags = s.fleet.Config.Agent(a.Name).Flags
 	}
 	r.Flags = a.Live.Inner().Flags().Portable().Minus(copilot.ParseFlags(r.ConfigFlags)).Args()
 	return r
+}
+
+// lastCopilot returns the executable that the agent runs or last ran, or "".
+func lastCopilot(a *fleet.Agent) string {
+	if a.Live != nil && !a.Hosted() && filepath.IsAbs(a.Live.Members[0].Program) {
+		return a.Live.Members[0].Program
+	}
+	return a.Record.Bin
 }
 
 func (s *Supervisor) saveRecord(a *fleet.Agent, r state.Record) error {

@@ -50,6 +50,9 @@ func New(cfg *configs.Config, user User) (*Supervisor, error) {
 	return &Supervisor{fleet: fleet.New(cfg), user: user, self: stablePath(self, cfg)}, nil
 }
 
+// Executable returns the path by which hosts and services run ca.
+func (s *Supervisor) Executable() string { return s.self }
+
 // Host runs as the process of an agent's pane. Only a launch can start one.
 func Host(pipe string) error { return host.Run(pipe) }
 
@@ -161,6 +164,7 @@ type Outcome struct {
 const (
 	started        = "started"
 	alreadyRunning = "already running"
+	failed         = "failed"
 )
 
 func outcome(a *fleet.Agent, result string) Outcome {
@@ -168,7 +172,7 @@ func outcome(a *fleet.Agent, result string) Outcome {
 }
 
 func failure(name string, err error) Outcome {
-	return Outcome{Name: name, Result: "failed", State: string(fleet.Unknown), Detail: err.Error(), Err: err}
+	return Outcome{Name: name, Result: failed, State: string(fleet.Unknown), Detail: err.Error(), Err: err}
 }
 
 // sideBySide runs act for each name, at most limit at a time, and returns the

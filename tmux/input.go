@@ -38,11 +38,11 @@ func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 const programFormat = "#{pane_pid}#{alternate_on}#{s/[^A-Za-z0-9]//:pane_current_command}"
 
 // Type pastes text, if there is any, and then presses the keys, which are
-// tmux's names for them. The text is on no command line.
+// tmux's names for them or else literal. The text is on no command line.
 func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
 	var commands [][]string
 	var typed []string
-	refused := "display-message -p refused"
+	refused := fmt.Sprintf("display-message -p refused ; copy-mode -q -t '%s'", k.pane)
 	if text != "" {
 		buffer := fmt.Sprintf("ca-%d-%s", os.Getpid(), strings.TrimPrefix(k.pane, "%"))
 		commands = append(commands, []string{"load-buffer", "-b", buffer, "-"})

@@ -99,3 +99,11 @@ func (s Server) Version(ctx context.Context) (string, error) {
 	out, err := s.run(ctx, nil, []string{"-V"})
 	return strings.TrimPrefix(strings.TrimSpace(out), "tmux "), err
 }
+
+// TooOld reports whether a version lacks what this package uses. One that is
+// not a number, such as a build of tmux's main branch, passes.
+func TooOld(version string) bool {
+	var major, minor int
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+	return err == nil && (major < 3 || major == 3 && minor < 2)
+}

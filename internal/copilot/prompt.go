@@ -15,11 +15,9 @@ const (
 	// KeyStash puts a draft aside until the next prompt has been sent. On an
 	// empty box it brings an earlier one back.
 	KeyStash = "C-s"
+	// KeyFocus is the report that a terminal sends when it gains the focus.
+	KeyFocus = "\x1b[I"
 )
-
-// FocusIn tells Copilot that its terminal has the focus, without which it can
-// drop Enter.
-const FocusIn = "\x1b[I"
 
 const zeroWidthSpace = "\u200b"
 

@@ -11,13 +11,14 @@ type Colour string
 
 // The colours, as SGR parameters.
 const (
-	Plain  Colour = ""
-	Bold   Colour = "1"
-	Dim    Colour = "2"
-	Red    Colour = "31"
-	Green  Colour = "32"
-	Yellow Colour = "33"
-	Blue   Colour = "34"
+	Plain   Colour = ""
+	Bold    Colour = "1"
+	Dim     Colour = "2"
+	Reverse Colour = "7"
+	Red     Colour = "31"
+	Green   Colour = "32"
+	Yellow  Colour = "33"
+	Blue    Colour = "34"
 )
 
 // Painter colours text if it is true.

@@ -32,18 +32,13 @@ func (d Dir) SaveFleet(f Fleet) error { return save(d.fleetPath(), &f) }
 // Storing it first is what makes the change all or nothing.
 type Migration struct {
 	header
-	Old     string       `json:"old"`
-	New     string       `json:"new"`
-	Files   []FileChange `json:"files"`
-	Records []Record     `json:"records"`
-}
-
-// FileChange is an edit to a config file, identified by hashes so that the
-// file's content, which may hold secrets, is not copied.
-type FileChange struct {
-	Path   string `json:"path"`
-	Before string `json:"before"`
-	After  string `json:"after"`
+	Old string `json:"old"`
+	New string `json:"new"`
+	// Done are the hashes that the config files have once edited. The files
+	// themselves may hold secrets, and are not copied.
+	Done []string `json:"done"`
+	// Records are the moved agents', as they will be.
+	Records []Record `json:"records"`
 }
 
 func (d Dir) migrationPath() string { return string(d) + "/migration.json" }
