@@ -28,6 +28,7 @@ type app struct {
 	// parsed is true once the command line has been accepted.
 	parsed bool
 
+	env environ.List
 	cfg *configs.Config
 	sup *supervisor.Supervisor
 
@@ -41,6 +42,7 @@ type app struct {
 
 func newApp() *app {
 	return &app{
+		env:      os.Environ(),
 		terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout),
 		paint:    render.Painter(isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"),
 		stdin:    bufio.NewReader(os.Stdin),
@@ -51,7 +53,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // environ returns the environment, with the global flags laid over it.
 func (a *app) environ() environ.List {
-	env := environ.List(os.Environ())
+	env := a.env
 	if a.configPath != "" {
 		env = env.With("CA_CONFIG=" + a.configPath)
 	}
@@ -62,13 +64,17 @@ func (a *app) environ() environ.List {
 }
 
 // load reads the settings.
-func (a *app) load(ctx context.Context) (err error) {
-	if a.cfg, err = configs.Load(a.environ()); err != nil {
-		return fault.With(fault.Usage, err)
-	}
+func (a *app) load(ctx context.Context) error {
 	user := supervisor.User{Say: a.say}
 	if a.terminal {
 		user.Ask = func(question string) bool { return a.ask(ctx, question) }
+	}
+	return a.loadFor(user)
+}
+
+func (a *app) loadFor(user supervisor.User) (err error) {
+	if a.cfg, err = configs.Load(a.environ()); err != nil {
+		return fault.With(fault.Usage, err)
 	}
 	a.sup, err = supervisor.New(a.cfg, user)
 	return err

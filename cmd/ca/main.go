@@ -15,6 +15,7 @@ import (
 	"ca/internal/fleet"
 	"ca/internal/hooks"
 	"ca/internal/render"
+	"ca/internal/service"
 	"ca/supervisor"
 )
 
@@ -36,6 +37,8 @@ func run(argv []string) error {
 	switch args := argv[1:]; {
 	case len(args) == 3 && args[0] == fleet.HostMode:
 		return supervisor.Host(args[2])
+	case len(args) == 1 && args[0] == service.EnvMode:
+		return service.PrintEnv()
 	case len(args) == 1 && args[0] == hooks.Mode:
 		cfg, err := configs.Load(os.Environ())
 		if err == nil {

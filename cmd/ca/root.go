@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/internal/dashboard"
 	"ca/internal/fault"
 	"ca/internal/names"
 )
@@ -79,7 +80,9 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 	}{
 		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.stopCommand(), a.restartCommand(), a.forgetCommand()}},
 		{"Sessions:", []*cobra.Command{a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand()}},
-		{"Look and script:", []*cobra.Command{a.lsCommand(), a.statusCommand()}},
+		{"Look and script:", []*cobra.Command{a.lsCommand(), a.statusCommand(), a.sendCommand(), a.waitCommand(), a.eventsCommand()}},
+		{"Keep healthy:", []*cobra.Command{a.doctorCommand(), a.repairCommand(), a.serviceCommand()}},
+		{"Move the fleet:", []*cobra.Command{a.drainCommand(), a.migrateCommand(), a.resumeCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -87,7 +90,7 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 			root.AddCommand(cmd)
 		}
 	}
-	root.AddCommand(a.configCommand(), a.versionCommand())
+	root.AddCommand(a.configCommand(), a.versionCommand(), manCommand())
 	return root
 }
 
@@ -95,6 +98,9 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 	if hasLaunchOptions {
 		return fault.New(fault.Usage, "name the agent to launch, as in `ca alpha --dir <folder>`")
+	}
+	if a.terminal && a.env.Get("TERM") != "dumb" {
+		return dashboard.Run(ctx, a.cfg, a.paint)
 	}
 	return a.list(ctx, false)
 }

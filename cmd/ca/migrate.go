@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"ca/internal/render"
+)
+
+func (a *app) migrateCommand() *cobra.Command {
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "migrate OLD NEW",
+		Short: "Repoint workspaces that you have moved",
+		Long: `Repoint the base and every agent's folder from under OLD to the same place under
+NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
+		Args: cobra.ExactArgs(2),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return nil, cobra.ShellCompDirectiveFilterDirs
+		},
+		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
+			from, fromErr := filepath.Abs(args[0])
+			to, toErr := filepath.Abs(args[1])
+			if err := errors.Join(fromErr, toErr); err != nil {
+				return err
+			}
+			m, err := a.sup.Migrate(cmd.Context(), from, to, dryRun)
+			if err != nil {
+				return err
+			}
+			for _, warning := range m.Warnings {
+				a.say("ca: " + warning)
+			}
+			switch {
+			case a.json:
+				return printJSON(m)
+			case len(m.Moves)+len(m.Files) == 0:
+				a.println("nothing to do: no setting or agent points under %s", from)
+				return nil
+			}
+			var rows [][]string
+			for _, move := range m.Moves {
+				rows = append(rows, []string{move.Name, render.Tilde(move.From, a.cfg.Home), render.Tilde(move.To, a.cfg.Home)})
+			}
+			fmt.Print(a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
+			verb, next := "edited", "bring the agents back with `ca resume`"
+			if dryRun {
+				verb, next = "would edit", "nothing was changed"
+			}
+			for _, file := range m.Files {
+				a.println("%s %s", verb, render.Tilde(file, a.cfg.Home))
+			}
+			a.say(next)
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would change")
+	return a.withJSON(cmd)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"ca/internal/files"
+	"ca/internal/render"
+	"ca/supervisor"
+)
+
+func (a *app) sendCommand() *cobra.Command {
+	var m supervisor.Message
+	timeout := 10 * time.Minute
+	cmd := &cobra.Command{
+		Use:   "send <agent> <text | ->",
+		Short: "Give an agent a prompt, once, when it is idle",
+		Long: `Give an agent a prompt, and succeed only when Copilot's log shows it. It starts a
+stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
+"-" reads standard input. Put "--" before a text that starts with a dash.`,
+		Example:           "  ca send alpha 'run the tests' --wait\n  git diff | ca send reviewer -\n  ca send alpha --command /compact",
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: a.completeAgents(1),
+		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
+			ctx, cancel := within(cmd.Context(), timeout)
+			defer cancel()
+			if m.Text = strings.Join(args[1:], " "); m.Text == "-" {
+				if m.Text, err = readInput(cmd.Context()); err != nil {
+					return err
+				}
+			}
+			sent, err := a.sup.Send(ctx, args[0], m)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return printJSON(sent)
+			case m.Wait:
+				fmt.Println(render.Lines(sent.Reply))
+			default:
+				a.println("%s: sent to session %s", sent.Name, sent.Session)
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().BoolVar(&m.Wait, "wait", false, "wait for the turn to end, and print the final reply")
+	cmd.Flags().BoolVar(&m.Command, "command", false, "send the text as a slash command")
+	durationVar(cmd, &timeout, "timeout", "give up after this `long`; 0 is never")
+	return a.withJSON(cmd)
+}
+
+// readInput reads one byte past the limit, so that endless input is refused.
+func readInput(ctx context.Context) (string, error) {
+	var data []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = io.ReadAll(io.LimitReader(os.Stdin, supervisor.MaxMessage+1))
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case err := <-done:
+		if err != nil {
+			return "", fmt.Errorf("cannot read standard input: %w", err)
+		}
+	}
+	if len(data) > supervisor.MaxMessage {
+		return string(data), nil
+	}
+	return files.Text(data), nil
+}
