@@ -45,7 +45,8 @@ func Printable(text string) string {
 func AsPrompt(text string) string {
 	text = Printable(text)
 	first, _ := utf8.DecodeRuneInString(text)
-	plain := unicode.IsLetter(first) || unicode.IsDigit(first)
+	// Any other opening mark may mean something to some version.
+	plain := unicode.IsLetter(first) || unicode.IsDigit(first) || strings.ContainsRune("\"'([{`*-", first)
 	if !plain || strings.EqualFold(text, "exit") || strings.EqualFold(text, "quit") {
 		text = zeroWidthSpace + text
 	}

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+func stamp() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
+
+func (c *copilot) openLog() {
+	must(os.MkdirAll(c.home+"/logs", 0o700))
+	var err error
+	c.log, err = os.OpenFile(fmt.Sprintf("%s/logs/process-%d-%d.log", c.home, time.Now().UnixMilli(), os.Getpid()), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	must(err)
+}
+
+func (c *copilot) logf(format, id string) {
+	if level := c.flag("--log-level"); level != "error" && level != "none" {
+		_, _ = fmt.Fprintf(c.log, "%s [INFO] "+format+"\n", stamp(), id)
+	}
+}
+
+type session struct {
+	id, dir string
+	// hold is nil until the session is locked.
+	hold *os.File
+}
+
+type event struct {
+	Type string `json:"type"`
+	Data data   `json:"data"`
+	ID   string `json:"id"`
+	Time string `json:"timestamp"`
+}
+
+type data struct {
+	Content  string     `json:"content,omitempty"`
+	Message  string     `json:"message,omitempty"`
+	Requests []toolCall `json:"toolRequests,omitempty"`
+	Tool     string     `json:"toolName,omitempty"`
+	Call     string     `json:"toolCallId,omitempty"`
+	Request  string     `json:"requestId,omitempty"`
+}
+
+func openSession(home, id string) (*session, error) {
+	s := &session{id: id, dir: home + "/session-state/" + id}
+	if _, err := os.Stat(s.dir); err != nil {
+		must(os.MkdirAll(s.dir, 0o700))
+		s.describe("")
+		s.lock()
+	}
+	var err error
+	s.read(func(e event) bool {
+		if e.Type != "session.start" {
+			err = fmt.Errorf("Session '%s' was found but could not be loaded", id) //nolint:staticcheck // Copilot's words.
+		}
+		return false
+	})
+	return s, err
+}
+
+func (s *session) read(visit func(event) bool) {
+	f, err := os.Open(s.dir + "/events.jsonl")
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	lines := bufio.NewScanner(f)
+	for lines.Buffer(nil, 16<<20); lines.Scan(); {
+		var e event
+		if _ = json.Unmarshal(lines.Bytes(), &e); !visit(e) {
+			return
+		}
+	}
+}
+
+func (s *session) describe(title string) {
+	cwd, _ := syscall.Getwd()
+	text := fmt.Sprintf("id: %s\ncwd: %q\nclient_name: github/cli\nname: %.60q\nsummary_count: 0\nupdated_at: %s\n", s.id, cwd, title, stamp())
+	must(os.WriteFile(s.dir+"/workspace.yaml", []byte(text), 0o600))
+}
+
+func (s *session) lockPath(suffix string) string {
+	return fmt.Sprintf("%s/inuse.%d.%s", s.dir, os.Getpid(), suffix)
+}
+
+// lock is not called for a resumed session until its first prompt.
+func (s *session) lock() {
+	if s.hold != nil {
+		return
+	}
+	var err error
+	s.hold, err = os.Create(s.lockPath("hold"))
+	must(err)
+	must(syscall.Flock(int(s.hold.Fd()), syscall.LOCK_EX))
+	must(os.WriteFile(s.lockPath("lock"), fmt.Appendln(nil, os.Getpid()), 0o600))
+}
+
+func (s *session) close() {
+	if s.hold != nil {
+		s.emit("session.shutdown", data{})
+		_ = os.Remove(s.lockPath("lock"))
+		_ = os.Remove(s.lockPath("hold"))
+		_ = s.hold.Close()
+	}
+}
+
+func (s *session) emit(kind string, d data) {
+	path := s.dir + "/events.jsonl"
+	if info, err := os.Stat(path); (err != nil || info.Size() == 0) && kind != "session.start" {
+		if kind == "session.shutdown" {
+			return
+		}
+		s.emit("session.start", data{})
+	}
+	f, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	must(err)
+	defer f.Close()
+	must(json.NewEncoder(f).Encode(event{kind, d, uuid.NewString(), stamp()}))
+}
+
+// request returns the conversation to give the model for a logged prompt.
+func (s *session) request(prompt string) (messages []message) {
+	if !strings.Contains(prompt, "[history]") {
+		return []message{{Role: "user", Content: prompt}}
+	}
+	s.read(func(e event) bool {
+		if e.Type == "user.message" {
+			messages = append(messages, message{Role: "user", Content: e.Data.Content})
+		}
+		return true
+	})
+	return messages
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+type ui struct {
+	cooked     *term.State
+	lines      []string
+	box, stash string
+	dialog     *dialog
+	working    bool
+	// turn counts finished turns, and steps are the slow ones' next moves.
+	turn  int
+	steps chan func()
+	// unread is input that ends part-way through a paste or a character.
+	unread string
+}
+
+type dialog struct {
+	title   string
+	yes, no func()
+}
+
+func (c *copilot) interact() {
+	c.steps = make(chan func())
+	// Reading only on request leaves the keyboard to a restarted child.
+	input, more := make(chan string), make(chan bool)
+	go func() {
+		for buf := make([]byte, 64<<10); ; <-more {
+			n, err := os.Stdin.Read(buf)
+			if err != nil {
+				return
+			}
+			input <- string(buf[:n])
+		}
+	}()
+	c.enterScreen()
+	first := func() { c.submit(c.flag("-i")) }
+	if os.Getenv("COPILOT_ALLOW_ALL") == "true" {
+		first()
+	} else {
+		c.dialog = &dialog{"Confirm folder trust", first, func() { c.exit(1) }}
+	}
+	for {
+		c.draw()
+		select {
+		case text := <-input:
+			for c.unread += text; c.takeKey(); {
+			}
+			more <- true
+		case step := <-c.steps:
+			step()
+		case sig := <-c.signals:
+			if sig == syscall.SIGCONT {
+				c.enterScreen()
+			} else if sig != syscall.SIGTSTP {
+				c.exit(0)
+			}
+		}
+	}
+}
+
+func (c *copilot) enterScreen() {
+	if c.cooked == nil {
+		c.cooked, _ = term.MakeRaw(0)
+		fmt.Print("\x1b[?1049h\x1b[?2004h\x1b[?1002h")
+	}
+}
+
+func (c *copilot) leaveScreen() {
+	if c.cooked != nil {
+		fmt.Print("\x1b[?1002l\x1b[?2004l\x1b[?1049l\x1b[?25h")
+		_ = term.Restore(0, c.cooked)
+		c.cooked = nil
+	}
+}
+
+// takeKey acts on the next key or paste, and reports whether there was one.
+func (c *copilot) takeKey() bool {
+	if rest, isPaste := strings.CutPrefix(c.unread, "\x1b[200~"); isPaste {
+		text, after, whole := strings.Cut(rest, "\x1b[201~")
+		if whole {
+			if c.unread = after; c.dialog == nil {
+				c.box += strings.NewReplacer("\r", "\n", "\t", "    ").Replace(text)
+			}
+		}
+		return whole
+	}
+	if rest, isSequence := strings.CutPrefix(c.unread, "\x1b["); isSequence {
+		end := strings.IndexFunc(rest, func(r rune) bool { return r >= '@' })
+		if end >= 0 {
+			c.unread = rest[end+1:]
+		}
+		return end >= 0
+	}
+	if !utf8.FullRuneInString(c.unread) {
+		return false
+	}
+	key, size := utf8.DecodeRuneInString(c.unread)
+	c.unread = c.unread[size:]
+	c.press(key)
+	return true
+}
+
+func (c *copilot) press(key rune) {
+	const enter, escape, ctrl = '\r', 0x1b, 0x1f
+	switch d := c.dialog; {
+	case key == 'z'&ctrl:
+		c.leaveScreen()
+		_ = syscall.Kill(0, syscall.SIGTSTP)
+		if self, _ := unix.Getsid(0); self != syscall.Getpgrp() {
+			// The handler keeps SIGTSTP from stopping it under a shell.
+			_ = syscall.Kill(0, syscall.SIGSTOP)
+		}
+	case d != nil && key == enter:
+		c.dialog = nil
+		d.yes()
+	case d != nil && key == escape:
+		c.dialog = nil
+		d.no()
+	case d != nil:
+	case key == escape && c.working:
+		c.end("abort", data{})
+	case key == enter && !c.working:
+		text := c.box
+		c.box, c.stash = c.stash, ""
+		c.submit(strings.TrimSpace(text))
+	case key == 's'&ctrl:
+		c.box, c.stash = c.stash, c.box
+	case key == 'u'&ctrl:
+		c.box = ""
+	case key >= ' ':
+		c.box += string(key)
+	}
+}
+
+func (c *copilot) submit(text string) {
+	switch command, arg, _ := strings.Cut(text, " "); {
+	case text == "":
+	case command == "/new" || command == "/clear":
+		c.lines = nil
+		c.show(uuid.NewString())
+	case command == "/resume":
+		c.show(arg)
+	case command == "/restart":
+		c.restart()
+	case command == "/exit" || text == "exit":
+		c.exit(0)
+	case text[0] == '/':
+		c.say("Unknown command: " + command)
+	case text[0] == '!':
+		_ = c.shell(text[1:]).Run()
+	default:
+		c.begin(text)
+		c.consult(c.current().request(text))
+	}
+}
+
+func oneLine(text string) string {
+	return fmt.Sprintf("%.100s", strings.Join(strings.Fields(text), " "))
+}
+
+func (c *copilot) say(text string) {
+	c.lines = append(c.lines[max(len(c.lines)-8, 0):], "● "+oneLine(text))
+}
+
+func (c *copilot) draw() {
+	if c.cooked == nil {
+		return
+	}
+	rule, footer, cursor := strings.Repeat("─", 40), " / commands · ? help", "h"
+	if c.box != "" {
+		footer = " @ files · # issues"
+	}
+	if c.working {
+		footer = " Working · esc cancel"
+	}
+	if c.stash != "" {
+		footer += " · stashed"
+	}
+	frame := []string{rule, "❯ " + oneLine(c.box), rule, footer}
+	if c.dialog != nil {
+		frame, cursor = []string{"╭" + rule, "│ " + c.dialog.title, "│ enter to select · esc to cancel", "╰" + rule}, "l"
+	}
+	fmt.Print("\x1b[H\x1b[2J", strings.Join(append(c.lines[:len(c.lines):len(c.lines)], frame...), "\r\n"), "\x1b[?25", cursor)
+}

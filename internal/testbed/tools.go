@@ -1,0 +1,66 @@
+package testbed
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+)
+
+// Copilot is an executable to test against.
+type Copilot struct {
+	// Name is "stand-in", or a real one's version.
+	Name, Bin string
+	Real      bool
+	// cache is where a real one unpacks itself. In a shared one it would find
+	// a newer version, and run that.
+	cache string
+}
+
+// Tools are the programs that beds share.
+type Tools struct {
+	CA      string
+	StandIn Copilot
+	// Real is empty unless CA_TEST_COPILOTS names versions.
+	Real []Copilot
+	// Source is the module's folder. SDK has the Copilot SDK in its node_modules.
+	Source, SDK string
+}
+
+// Build compiles ca and the stand-in into dir. ca gets the race detector if
+// this program has it.
+func Build(dir string) (Tools, error) {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return Tools{}, fmt.Errorf("cannot find the module: %w", err)
+	}
+	source := filepath.Dir(strings.TrimSpace(string(module)))
+	cache := source + "/.cache"
+	tools := Tools{CA: dir + "/ca", StandIn: Copilot{Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
+	info, _ := debug.ReadBuildInfo()
+	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	for _, target := range []struct {
+		pkg  string
+		race bool
+	}{{"./cmd/ca", race}, {"./internal/testbed/cmd/copilot", false}} {
+		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), "-o", dir, target.pkg)
+		if cmd.Dir = source; !target.race {
+			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+		}
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return tools, fmt.Errorf("cannot build %s: %w\n%s", target.pkg, err, out)
+		}
+	}
+	for _, version := range strings.Fields(os.Getenv("CA_TEST_COPILOTS")) {
+		dir := cache + "/copilot-" + version
+		bin := dir + "/node_modules/.bin/copilot"
+		if _, err := os.Stat(bin); err != nil {
+			return tools, fmt.Errorf("the real Copilot %s is missing, and scripts/test installs it: %w", version, err)
+		}
+		tools.Real = append(tools.Real, Copilot{version, bin, true, dir + "/unpacked"})
+	}
+	return tools, nil
+}

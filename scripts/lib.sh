@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# What the scripts share: getting the programs that are missing. Downloads go
+# into .cache, which git ignores.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=$root/.cache
+
+# The Copilot versions that ca is tested with.
+newest_copilot=1.0.102
+oldest_copilot=1.0.63
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "$*"; exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+have go || die "Go is missing; install it from https://go.dev/dl"
+
+# need PROGRAM APT_PACKAGES DNF_PACKAGES BREW_FORMULA
+# shellcheck disable=SC2086 # A list of packages is split on purpose.
+need() {
+	have "$1" && return
+	local sudo=
+	[ "$(id -u)" = 0 ] || sudo=sudo
+	if have apt-get; then
+		say "$1 is missing; installing $2 with apt-get"
+		$sudo apt-get update -qq >&2
+		$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $2 >&2
+	elif have dnf; then
+		say "$1 is missing; installing $3 with dnf"
+		$sudo dnf install -y -q $3 >&2
+	elif have brew; then
+		say "$1 is missing; installing $4 with Homebrew"
+		brew install $4 >&2
+	fi
+	have "$1" || die "$1 is missing; install it with your package manager, and run this again"
+}
+
+need_tmux() { need tmux tmux tmux tmux; }
+need_node() { need node nodejs nodejs node && need npm npm npm node; }
+
+# need_npm FOLDER PACKAGE@VERSION
+need_npm() {
+	[ -e "$cache/$1/installed" ] && [ "$(cat "$cache/$1/installed")" = "$2" ] && return
+	need_node
+	say "installing $2 from npm into .cache/$1"
+	mkdir -p "$cache/$1"
+	npm install --prefix "$cache/$1" --no-audit --no-fund --loglevel=error "$2" >&2
+	echo "$2" >"$cache/$1/installed"
+}
+
+# need_copilot VERSION sets $copilot. Its first run unpacks it, which parallel
+# starts would otherwise all try at once.
+need_copilot() {
+	local dir=$cache/copilot-$1
+	need_node
+	need_npm "copilot-$1" "@github/copilot@$1"
+	copilot=$dir/node_modules/.bin/copilot
+	[ -d "$dir/unpacked" ] ||
+		HOME=$dir/home XDG_CACHE_HOME=$dir/unpacked COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$copilot" --version >/dev/null
+}
+
+# need_go_tool NAME PACKAGE VERSION puts the tool on PATH.
+need_go_tool() {
+	local dir=$cache/$1-$3
+	if [ ! -x "$dir/$1" ]; then
+		say "building $1 $3 into .cache"
+		GOBIN=$dir go install "$2@$3"
+	fi
+	PATH=$dir:$PATH
+}
+
+# need_test_copilots installs the real Copilots and the SDK for the test bed.
+need_test_copilots() {
+	export CA_TEST_COPILOTS=${CA_TEST_COPILOTS-$newest_copilot $oldest_copilot}
+	local version
+	for version in $CA_TEST_COPILOTS; do
+		need_copilot "$version"
+		need_npm sdk @github/copilot-sdk@1.0.15
+	done
+}
+
+build_ca() { (cd "$root" && CGO_ENABLED=0 go build -o bin/ca ./cmd/ca); }
