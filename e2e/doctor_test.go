@@ -144,7 +144,9 @@ func detach(b *bed, agent string, inner int) testbed.Process {
 func TestDetachedIsEndedAndBystandersSurvive(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		b.Config(fmt.Sprintf("tmux_socket = %q\n", b.Socket))
-		b.CA("send", up(b, "beta"), "[bg copilot -p \"$(printf '\\133gate never\\135')\"]")
+		// Copilot keeps the provider's variables from its tools.
+		b.Write(b.Root+"/tool", "#!/bin/sh\nexec env "+strings.Join(b.Env.Only("COPILOT_OFFLINE", "COPILOT_MODEL", "COPILOT_PROVIDER_BASE_URL"), " ")+" copilot -p '[gate never]'\n")
+		b.CA("send", up(b, "beta"), "[bg "+b.Root+"/tool]")
 		b.Line(b.Shell("mine", b.Home), "copilot --session-id="+id(9))
 		b.See("mine", "/ commands")
 		if b.Copilot.Real {
@@ -176,7 +178,7 @@ func TestLeftoversAndDeadLocks(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		stubbornServer(b)
 		b.Adoptee("alpha", "copilot --session-id="+alphaID)
-		b.Ask(up(b, "alpha"), "[run (sleep 888 >/dev/null 2>&1 &)]")
+		b.Ask(up(b, "alpha"), `[run perl -MPOSIX -e 'fork and exit; setsid; fork and exit; exec "sleep", 888' >/dev/null 2>&1; sleep 0.3]`)
 		server, daemon, live := one(b, "stubborn"), one(b, "sleep 888"), only(b)
 		kill(b, live)
 		b.Until("its wrappers are gone", func() bool { return len(b.Find("--session-id")) == 0 })

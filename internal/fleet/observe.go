@@ -145,19 +145,33 @@ func (f *Fleet) readActivity(s *Stack, careful bool) {
 // readScreens captures, in one call, the panes whose state depends on it.
 func (f *Fleet) readScreens(ctx context.Context, agents []Agent, careful bool) {
 	var stacks []*Stack
-	var panes []string
 	for i := range agents {
 		a := &agents[i]
 		for j := range a.Stacks {
 			if s := &a.Stacks[j]; s.OnTerminal && (careful || s == a.Live && s.needsScreen(a.hostStarting())) {
-				stacks, panes = append(stacks, s), append(panes, s.Pane.ID)
+				stacks = append(stacks, s)
 			}
 		}
 	}
-	texts, _ := f.Tmux.Capture(ctx, panes...)
-	for _, s := range stacks {
-		// A pane that could not be captured is a screen not recognised.
-		screen := copilot.ParseScreen(texts[s.Pane.ID])
-		s.Screen = &screen
+	for len(stacks) > 0 {
+		panes := make([]string, len(stacks))
+		for i, s := range stacks {
+			panes[i] = s.Pane.ID
+		}
+		texts, _ := f.Tmux.Capture(ctx, panes...)
+		for _, s := range stacks {
+			// A pane that could not be captured is a screen not recognised.
+			screen := copilot.ParseScreen(texts[s.Pane.ID])
+			s.Screen = &screen
+		}
+		if stacks = slices.DeleteFunc(stacks, func(s *Stack) bool { return !careful || !s.screenLags() }); len(stacks) > 0 {
+			time.Sleep(50 * time.Millisecond)
+		}
 	}
+}
+
+// screenLags reports whether the screen may still be showing a turn that has
+// just ended. Waiting for it keeps a stop right after a reply from being refused.
+func (s *Stack) screenLags() bool {
+	return s.Screen.Working && !s.Activity.Working() && time.Since(s.Activity.Last).Abs() < 3*time.Second
 }

@@ -47,9 +47,19 @@ func (system) Environ(pid int) environ.List { return proc.Environ(pid) }
 func (s system) HasSession(id string) bool  { return s.home.Has(id) }
 
 func (s system) Ours(pid int, env environ.List) bool {
+	if !proc.Mine(pid) {
+		return false
+	}
+	// For an instant, a process that starts or exits has no environment.
+	for try := 0; env == nil && try < 5; try++ {
+		time.Sleep(2 * time.Millisecond)
+		if env = proc.Environ(pid); env == nil && proc.Argv(pid) == nil {
+			return false
+		}
+	}
 	home := string(copilot.HomeOf(env))
 	// An unreadable environment or a relative home leaves only the user to go by.
-	return proc.Mine(pid) && (env == nil || !filepath.IsAbs(home) || files.Same(home, string(s.home)))
+	return env == nil || !filepath.IsAbs(home) || files.Same(home, string(s.home))
 }
 
 func (s system) Log(c *Copilot) (string, copilot.Foreground) {

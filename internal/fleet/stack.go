@@ -23,7 +23,9 @@ type Finder struct {
 func (f Finder) Stacks(among []proc.Process) []Stack {
 	var all []Copilot
 	for _, p := range among {
-		if command, ok := copilot.ParseArgv(f.Probe.Argv(p.PID), f.Aliases...); ok {
+		argv := f.Probe.Argv(p.PID)
+		// On its way to being a tool's shell, a child looks like a restart.
+		if command, ok := copilot.ParseArgv(argv, f.Aliases...); ok && (!p.Forked || !slices.Equal(argv, f.Probe.Argv(p.Parent))) {
 			all = append(all, Copilot{Process: p, Command: command})
 		}
 	}

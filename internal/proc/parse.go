@@ -20,6 +20,7 @@ const (
 	statTTY, statTTYGroup, statFlags, statThreads = 7, 8, 9, 20
 	statStart, statRSS                            = 22, 24
 
+	forkNoExec   = 0x00000040 // PF_FORKNOEXEC
 	kernelThread = 0x00200000 // PF_KTHREAD
 )
 
@@ -59,6 +60,7 @@ func parseStat(pid int, data []byte) (Process, error) {
 		Parent: int(n[statParent]), Group: int(n[statGroup]), Session: int(n[statSession]),
 		TTY: uint64(n[statTTY]), TTYGroup: int(n[statTTYGroup]),
 		Stopped: state == 'T',
+		Forked:  n[statFlags]&forkNoExec != 0,
 		rss:     uint64(n[statRSS]),
 		dead:    zombie || n[statFlags]&kernelThread != 0,
 	}, nil

@@ -27,7 +27,9 @@ type Process struct {
 	// TTYGroup is the process group in that terminal's foreground.
 	TTYGroup int
 	Stopped  bool
-	Started  time.Time
+	// Forked is true between fork and exec, while it has its parent's argv.
+	Forked  bool
+	Started time.Time
 
 	rss  uint64
 	dead bool // a zombie or a kernel thread

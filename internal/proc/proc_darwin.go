@@ -18,8 +18,9 @@ import (
 
 // From <sys/proc.h>, <sys/param.h> and <sys/fcntl.h>.
 const (
-	stateStopped = 4 // SSTOP
-	stateZombie  = 5 // SZOMB
+	stateStopped = 4      // SSTOP
+	stateZombie  = 5      // SZOMB
+	calledExec   = 0x4000 // P_EXEC
 	noDevice     = -1
 	readSide     = 1 // FREAD
 )
@@ -30,6 +31,7 @@ func fromKinfo(k *unix.KinfoProc) Process {
 		ID:     ID{int(k.Proc.P_pid), uint64(started.UnixMicro())},
 		Parent: int(k.Eproc.Ppid), Group: int(k.Eproc.Pgid), TTYGroup: int(k.Eproc.Tpgid),
 		Stopped: k.Proc.P_stat == stateStopped,
+		Forked:  k.Proc.P_flag&calledExec == 0,
 		Started: started,
 		dead:    k.Proc.P_stat == stateZombie,
 	}
