@@ -5,7 +5,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"log"
 	"os"
 	"reflect"
 	"slices"
@@ -24,18 +23,10 @@ func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them fit than there are cores.
 	_ = flag.Set("test.parallel", "6")
 	flag.Parse()
-	dir, err := os.MkdirTemp("", "ca-tools-")
-	if err == nil {
-		tools, err = testbed.Build(dir)
-	}
-	code := 1
-	if err == nil {
-		code = m.Run()
-	} else {
-		log.Print(err)
-	}
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
+	os.Exit(testbed.WithTools(func(built testbed.Tools) int {
+		tools = built
+		return m.Run()
+	}))
 }
 
 // realSlots limits the real Copilots, each of which takes a core to start.

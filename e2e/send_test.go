@@ -41,7 +41,10 @@ func TestSendsArriveOnce(t *testing.T) {
 				b.See("alpha", "/ commands")
 			}},
 			{"escape %d \x1b[201~\r!touch " + ran + "\r\x03", nothing, nothing},
-			{"after a focus-out %d", func() { b.Type("alpha", "\x1b[O") }, nothing},
+			{"after a focus-out %d", func() {
+				b.Type("alpha", "\x1b[O")
+				b.Until("the cursor is hidden", func() bool { return b.Format("alpha", "#{cursor_flag}") == "0" })
+			}, nothing},
 			{`"quoted" %d #{pane_id} $(touch ` + ran + `) ;`, nothing, nothing},
 		}
 		visible := strings.NewReplacer("\x1b", "␛", "\x03", "␃")
@@ -50,7 +53,7 @@ func TestSendsArriveOnce(t *testing.T) {
 			c := cases[i%len(cases)]
 			text := fmt.Sprintf(c.text, i)
 			c.before()
-			b.Expect(b.Start(text, "ca", "send", "alpha", "-", "--wait").Wait(), 0, "echo: ")
+			b.Expect(b.Start(text, "ca", "send", "alpha", "-", "--wait", "--timeout", "1m").Wait(), 0, "echo: ")
 			c.after()
 			want = append(want, squeeze(visible.Replace(text)))
 		}

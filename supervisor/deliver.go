@@ -19,8 +19,10 @@ type delivery struct {
 	Message
 	agent *fleet.Agent
 
-	keys   tmux.Keyboard
-	events *copilot.Follower
+	keys tmux.Keyboard
+	// session is the one on screen, and events follows it.
+	session string
+	events  *copilot.Follower
 	// turn is the events from the prompt on that have been read so far.
 	turn []copilot.Event
 }
@@ -39,7 +41,12 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		return err
 	}
 	// Subscribe, then act, so that not even the fastest reply is missed.
-	d.events = d.fleet.Home.Follow(d.agent.Session(), time.Now(), true)
+	d.follow(d.agent.Session(), time.Now())
+	if !live.Pane.Cursor {
+		// Without the focus Copilot hides its cursor, and drops Enter.
+		_ = d.keys.Focus(ctx, true)
+		defer func() { _ = d.keys.Focus(ctx, live.Pane.Visible && !live.Pane.Input.IsZero()) }()
+	}
 	text := copilot.AsPrompt(d.Text)
 	if d.Command {
 		text = copilot.Printable(d.Text) + " "
@@ -63,7 +70,19 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	if err := d.press(ctx, rest, copilot.KeySubmit); err != nil {
 		return d.lost("the text is in its input box, but was not submitted")
 	}
-	return d.confirm(ctx, text)
+	if err := d.confirm(ctx, text); err != nil || !d.Command || !copilot.Switches(text) {
+		return err
+	}
+	// What is typed during the switch is lost, so the next send must not start.
+	d.sees(ctx, func(s copilot.Screen) bool {
+		fg := copilot.ReadForeground(live.Inner().Log)
+		return s.Dialog != "" || fg != live.Inner().Foreground
+	})
+	return nil
+}
+
+func (d *delivery) follow(session string, since time.Time) {
+	d.session, d.events = session, d.fleet.Home.Follow(session, since, true)
 }
 
 func (d *delivery) lost(what string) error {
@@ -122,14 +141,18 @@ func (d *delivery) confirm(ctx context.Context, text string) error {
 		if !d.Command && time.Now().Before(nextEnter) {
 			continue
 		}
+		// The user's /new may have been under way.
+		if shown := copilot.ReadForeground(d.agent.Live.Inner().Log).Session; shown != "" && shown != d.session {
+			d.follow(shown, began.Add(-time.Second))
+		}
 		screen := d.screen(ctx)
 		inBox := screen.Draft && !screen.Working && screen.Stashed == hasStash
 		if d.Command && (!inBox || !alive) {
 			return nil
 		}
 		if inBox && time.Now().After(nextEnter) {
-			// Copilot drops Enter while it believes that it has lost the focus.
-			_ = d.press(ctx, "", copilot.KeyFocus, copilot.KeySubmit)
+			_ = d.keys.Focus(ctx, true)
+			_ = d.press(ctx, "", copilot.KeySubmit)
 			nextEnter = time.Now().Add(3 * time.Second)
 		}
 	}
@@ -168,7 +191,7 @@ func (d *delivery) awaitReply(ctx context.Context) (reply string, err error) {
 		var rewritten bool
 		if events, rewritten = d.events.Next(); rewritten && len(events) == 0 {
 			// Esc before the first token takes the prompt back out of the log.
-			if now, _ := d.fleet.Home.Activity(d.agent.Session(), d.turn[0].Time); now.Since.IsZero() {
+			if now, _ := d.fleet.Home.Activity(d.session, d.turn[0].Time); now.Since.IsZero() {
 				return "", fmt.Errorf("%s took the prompt, but the turn was aborted", name)
 			}
 		}

@@ -59,7 +59,7 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, er
 	if err != nil {
 		return Sent{}, err
 	}
-	sent := Sent{Name: name, Session: d.agent.Session()}
+	sent := Sent{Name: name, Session: d.session}
 	if m.Wait {
 		sent.Reply, err = d.awaitReply(ctx)
 	}
@@ -116,6 +116,9 @@ func (s *Supervisor) deliverInTurn(ctx context.Context, name string, m Message) 
 	}
 }
 
+// sessionWarmUp is how long Copilot may lose prompts after it opens a session.
+const sessionWarmUp = 750 * time.Millisecond
+
 // unready says why nothing may be typed into the agent now.
 func unready(a *fleet.Agent) string {
 	if a.State != fleet.Idle || a.Record.Drain != nil {
@@ -124,6 +127,8 @@ func unready(a *fleet.Agent) string {
 	switch screen := a.Live.Screen; {
 	case !a.Live.Shown.Settled():
 		return "it is unclear which session is on screen: " + a.Live.Shown.Evidence
+	case time.Since(a.Live.Inner().Foreground.At).Abs() < sessionWarmUp:
+		return "it has only just opened its session"
 	case !screen.Prompt:
 		return "its input box is not on screen"
 	case screen.Shell:

@@ -15,8 +15,9 @@ var ErrRefused = errors.New("the pane is not taking text")
 // each input, that the program still has the terminal and shows its cursor,
 // so keys cannot land in a menu or in the shell of a program that has died.
 type Keyboard struct {
-	server      Server
-	pane, guard string
+	server Server
+	// program is what programFormat gave when the keyboard was bound.
+	pane, program string
 }
 
 // Keyboard leaves copy mode, which would swallow keys and newlines, and binds
@@ -31,15 +32,30 @@ func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 	if modes != "00" {
 		return Keyboard{}, fmt.Errorf("pane %s has synchronize-panes on or its input off; undo that in tmux first", pane)
 	}
-	return Keyboard{s, pane, "#{==:#{cursor_flag}#{pane_in_mode}" + programFormat + ",10" + program + "}"}, nil
+	return Keyboard{s, pane, program}, nil
 }
 
 // programFormat has no character that a format would need escaped.
 const programFormat = "#{pane_pid}#{alternate_on}#{s/[^A-Za-z0-9]//:pane_current_command}"
 
-// Type pastes text, if there is any, and then presses the keys, which are
-// tmux's names for them or else literal. The text is on no command line.
+// Type pastes text, if there is any, and then presses the keys, by tmux's names
+// for them. The text is on no command line.
 func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
+	return k.input(ctx, "#{cursor_flag}", text, keys)
+}
+
+// Focus tells the program that its terminal has gained or lost the focus. That
+// is no key, so it is sent even while the cursor is hidden.
+func (k Keyboard) Focus(ctx context.Context, gained bool) error {
+	if gained {
+		return k.input(ctx, "1", "", []string{"\x1b[I"})
+	}
+	return k.input(ctx, "1", "", []string{"\x1b[O"})
+}
+
+// input acts only if the format ready expands to 1.
+func (k Keyboard) input(ctx context.Context, ready, text string, keys []string) error {
+	guard := "#{==:" + ready + "#{pane_in_mode}" + programFormat + ",10" + k.program + "}"
 	var commands [][]string
 	var typed []string
 	refused := fmt.Sprintf("display-message -p refused ; copy-mode -q -t '%s'", k.pane)
@@ -52,7 +68,7 @@ func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
 	for _, key := range keys {
 		typed = append(typed, fmt.Sprintf("send-keys -t '%s' '%s'", k.pane, key))
 	}
-	commands = append(commands, []string{"if-shell", "-F", "-t", k.pane, k.guard, strings.Join(typed, " ; "), refused})
+	commands = append(commands, []string{"if-shell", "-F", "-t", k.pane, guard, strings.Join(typed, " ; "), refused})
 	out, err := k.server.run(ctx, strings.NewReader(text), commands...)
 	if err == nil && strings.Contains(out, "refused") {
 		return ErrRefused

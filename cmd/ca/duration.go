@@ -38,10 +38,10 @@ func parseDuration(text string) (time.Duration, error) {
 			return time.Duration(n) * 24 * time.Hour, nil
 		}
 	}
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		d, err = time.ParseDuration(text + "s")
+	if strings.Trim(text, "0123456789.") == "" {
+		text += "s"
 	}
+	d, err := time.ParseDuration(text)
 	if err != nil || d < 0 {
 		return 0, errors.New("give a length of time such as 90s, 10m or 2d")
 	}

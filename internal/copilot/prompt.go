@@ -2,6 +2,7 @@ package copilot
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -15,9 +16,17 @@ const (
 	// KeyStash puts a draft aside until the next prompt has been sent. On an
 	// empty box it brings an earlier one back.
 	KeyStash = "C-s"
-	// KeyFocus is the report that a terminal sends when it gains the focus.
-	KeyFocus = "\x1b[I"
 )
+
+// switchCommands bring another session on screen, or another process.
+var switchCommands = []string{"/new", "/clear", "/reset", "/resume", "/restart", "/exit", "/quit"}
+
+// Switches reports whether a slash command replaces what is on screen. That
+// happens some time after it has left the input box.
+func Switches(command string) bool {
+	name, _, _ := strings.Cut(command, " ")
+	return slices.Contains(switchCommands, strings.ToLower(name))
+}
 
 const zeroWidthSpace = "\u200b"
 

@@ -31,7 +31,12 @@ func Check(name string) error {
 func Nearest(word string, candidates []string) string {
 	best, least := "", 0
 	for _, c := range candidates {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(c)); best == "" || d < least {
+		d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(c))
+		// A word that is only cut short is nearer than its length suggests.
+		if strings.HasPrefix(c, word) {
+			d = min(d, 2)
+		}
+		if best == "" || d < least {
 			best, least = c, d
 		}
 	}

@@ -30,9 +30,24 @@ type Tools struct {
 	Source, SDK string
 }
 
-// Build compiles ca and the stand-in into dir. ca gets the race detector if
+// WithTools builds the tools, and returns run's exit code.
+func WithTools(run func(Tools) int) int {
+	var tools Tools
+	dir, err := os.MkdirTemp("", "ca-tools-")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		tools, err = build(dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return run(tools)
+}
+
+// build compiles ca and the stand-in into dir. ca gets the race detector if
 // this program has it.
-func Build(dir string) (Tools, error) {
+func build(dir string) (Tools, error) {
 	module, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return Tools{}, fmt.Errorf("cannot find the module: %w", err)

@@ -13,11 +13,11 @@ import (
 )
 
 type ui struct {
-	cooked     *term.State
-	lines      []string
-	box, stash string
-	dialog     *dialog
-	working    bool
+	cooked           *term.State
+	lines            []string
+	box, stash       string
+	dialog           *dialog
+	working, blurred bool
 	// turn counts finished turns, and steps are the slow ones' next moves.
 	turn  int
 	steps chan func()
@@ -98,7 +98,7 @@ func (c *copilot) takeKey() bool {
 	if rest, isSequence := strings.CutPrefix(c.unread, "\x1b["); isSequence {
 		end := strings.IndexFunc(rest, func(r rune) bool { return r >= '@' })
 		if end >= 0 {
-			c.unread = rest[end+1:]
+			c.unread, c.blurred = rest[end+1:], rest[0] == 'O' || c.blurred && rest[0] != 'I'
 		}
 		return end >= 0
 	}
@@ -183,6 +183,9 @@ func (c *copilot) draw() {
 	}
 	if c.working {
 		footer = " Working · esc cancel"
+	}
+	if c.blurred {
+		cursor = "l"
 	}
 	if c.stash != "" {
 		footer += " · stashed"

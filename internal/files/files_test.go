@@ -1,0 +1,56 @@
+package files
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestFIFOIsRefusedAtOnce(t *testing.T) {
+	path := t.TempDir() + "/fifo"
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, readErr := Read(path, 10)
+	_, listErr := Names(path)
+	for _, err := range []error{readErr, listErr, CheckDir(path)} {
+		if err == nil || Missing(err) || errors.Is(err, ErrHung) {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestEachGivesUpOnAHungRead(t *testing.T) {
+	stalled := make(chan struct{})
+	defer close(stalled)
+	got := Each([]int{1, 2, 3}, time.Second, func(n int) int {
+		if n == 2 {
+			<-stalled
+		}
+		return n
+	}, func(int) int { return -1 })
+	if !slices.Equal(got, []int{1, -1, 3}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestWriteKeepsALinkAndSurvivesFailure(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.WriteFile(dir+"/real", nil, 0o600), os.Chmod(dir+"/real", 0o640), os.Symlink("real", dir+"/link"), Write(dir+"/link", []byte("new"))); err != nil {
+		t.Fatal(err)
+	}
+	err := WriteFrom(dir+"/link", func(w io.Writer) error {
+		_, _ = w.Write([]byte("half"))
+		return syscall.ENOSPC
+	})
+	data, _ := os.ReadFile(dir + "/real")
+	info, _ := os.Stat(dir + "/real")
+	names, _ := Names(dir)
+	if !errors.Is(err, syscall.ENOSPC) || string(data) != "new" || info.Mode().Perm() != 0o640 || len(names) != 2 {
+		t.Errorf("got %v, %q, %v, %v", err, data, info.Mode(), names)
+	}
+}

@@ -1,0 +1,40 @@
+package journal
+
+import (
+	"os"
+	"slices"
+	"testing"
+)
+
+func TestReaderMissesNothingAcrossRotation(t *testing.T) {
+	j := Journal{t.TempDir() + "/journal.jsonl", 1 << 10}
+	r := j.Reader()
+	defer r.Close()
+	var got, want []int
+	for pid := 1; pid <= 200; pid++ {
+		j.Add(Entry{Kind: Start, PID: pid})
+		if want = append(want, pid); pid%5 == 0 {
+			r.Next(func(e Entry) { got = append(got, e.PID) })
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+	if info, err := os.Stat(j.earlier()); err != nil || info.Size() > 2*j.maxSize {
+		t.Errorf("the journal is not capped: %v, %v", info, err)
+	}
+}
+
+func TestTornLineSpoilsOnlyItself(t *testing.T) {
+	j := In(t.TempDir())
+	if err := os.WriteFile(j.path, []byte(`{"time":"2026-01-01T00:00:00Z","agent":"a","kind":"pin"}`+"\n"+`{"time":"20`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	j.Add(Entry{Kind: Exit})
+	var got []Kind
+	r := j.Reader()
+	defer r.Close()
+	if r.Next(func(e Entry) { got = append(got, e.Kind) }); !slices.Equal(got, []Kind{Pin, Exit}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -1,0 +1,89 @@
+package resolver
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"ca/internal/copilot"
+)
+
+const derived = "21ce0a5a-d33a-5556-a805-02a96bcd4ce1"
+
+func id(n int) string { return fmt.Sprintf("abcdef%02d-0000-4000-8000-000000000000", n) }
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
+		t.Fatal("cannot write", path)
+	}
+}
+
+func TestChoose(t *testing.T) {
+	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: t.TempDir() + "/My Drive: #1 'é'", Former: []string{"/former"}}
+	session := func(n int, text string) { write(t, s.home().Session(id(n))+"/workspace.yaml", text) }
+	here := "cwd: '" + strings.ReplaceAll(a.Workspace, "'", "''") + "'\n"
+	for _, step := range []struct {
+		name   string
+		change func()
+		want   string
+	}{
+		{"nothing yet", func() {}, derived},
+		{"a name that quotes the folder", func() { session(1, "name: |\n  "+here+"cwd: /other\n") }, derived},
+		{"a damaged file", func() { session(2, "\x00\x00"+here) }, derived},
+		{"a former workspace", func() { session(3, "cwd: /former\nupdated_at: 2026-01-01T00:00:00Z") }, id(3)},
+		{"a later one", func() { session(4, here+"updated_at: 2026-02-01T00:00:00.000Z") }, id(4)},
+		{"an older one with a summary", func() { session(5, here+"summary_count: 1\nupdated_at: 2025-02-01T00:00:00Z") }, id(5)},
+		{"more summaries do not outrank", func() { session(6, here+"summary_count: 9\nupdated_at: 2025-01-01T00:00:00Z") }, id(5)},
+		{"an app's", func() { session(7, here+"client_name: sdk\nsummary_count: 1\nupdated_at: 2027-01-01T00:00:00Z") }, id(5)},
+		{"retired", func() { write(t, retiredPath(a.Workspace), "\ufeff# old\r\n "+strings.ToUpper(id(5))+" \r\n") }, id(6)},
+		{"another agent's pin", func() { write(t, s.PinPath("beta"), id(6)) }, id(4)},
+	} {
+		step.change()
+		if got, _, err := s.Choose(a); err != nil || got != step.want {
+			t.Fatalf("%s: got %s (%v), want %s", step.name, got, err, step.want)
+		}
+	}
+}
+
+func TestRetiredDerivedIDGivesARandomOne(t *testing.T) {
+	a := Agent{Name: "alpha", Workspace: t.TempDir()}
+	write(t, retiredPath(a.Workspace), id(1))
+	if err := Retire(a.Workspace, derived); err != nil {
+		t.Fatal(err)
+	}
+	if got, _, err := Store(t.TempDir()).Choose(a); err != nil || got == derived || len(got) != len(derived) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	write(t, retiredPath(a.Workspace), id(1)+"\nabcdef\n")
+	if _, _, err := Store(t.TempDir()).Choose(a); err == nil || !strings.Contains(err.Error(), "line 2") {
+		t.Errorf("a mistyped line gave %v", err)
+	}
+}
+
+func TestPin(t *testing.T) {
+	s := Store(t.TempDir())
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(id(1), ""), "\x00") + "\x00"
+	for text, good := range map[string]bool{
+		id(1) + "\n": true, "\ufeff  " + strings.ToUpper(id(1)) + " \r\n\r\n": true, utf16: true,
+		"": false, id(1)[:8]: false, id(1) + "\n" + id(2): false, "{" + id(1) + "}": false, id(1) + strings.Repeat(" ", maxPinSize): false,
+	} {
+		write(t, s.PinPath("a"), text)
+		if got, err := s.Pin("a"); good != (err == nil) || good != (got == id(1)) {
+			t.Errorf("%.60q: got %q, %v", text, got, err)
+		}
+	}
+}
+
+func FuzzPin(f *testing.F) {
+	f.Add([]byte("\ufeff" + id(1) + "\r\n"))
+	f.Add([]byte("\xff\xfe../"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		got, err := parsePin(data)
+		if clean, _ := copilot.ParseID(got); clean != got || (err == nil) == (got == "") || strings.Trim(got, "0123456789abcdef-") != "" {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	})
+}
