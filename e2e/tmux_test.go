@@ -30,13 +30,13 @@ func TestAwkwardWorkspaces(t *testing.T) {
 		// With cron's locale, tmux prints all that is not ASCII as "_".
 		b.Env = b.Env.Without("LANG")
 		for i, name := range names {
-			agent, real, link := "a"+id(i)[7:8], b.Root+"/real/"+name, b.Root+"/link/"+name
-			b.Must(os.MkdirAll(real, 0o700))
+			agent, dir, link := "a"+id(i)[7:8], b.Root+"/real/"+name, b.Root+"/link/"+name
+			b.Must(os.MkdirAll(dir, 0o700))
 			_ = os.Symlink(b.Root+"/real", b.Root+"/link")
 			b.CA("up", agent, "--dir", link)
 			a := b.Agents()[agent]
 			equal(t, "workspace", a.Workspace, link)
-			equal(t, "working folder", proc.Cwds([]int{a.PID})[a.PID], real)
+			equal(t, "working folder", proc.Cwds([]int{a.PID})[a.PID], dir)
 			session := slashNew(b, agent)
 			b.Ask(agent, "hello")
 			// The tmux session, left with only a shell, is still the agent's.

@@ -80,3 +80,17 @@ func (s *Supervisor) adopt(a *fleet.Agent) error {
 	s.rememberFleet("")
 	return s.fleet.State.SaveRun(a.Name, run)
 }
+
+// adoptable reports whether there is a Copilot in a shell pane to record, so
+// that it comes back on the right session after a crash or a reboot.
+func (s *Supervisor) adoptable(a *fleet.Agent) bool {
+	return a.Live != nil && !a.Hosted() && a.PinErr == nil && a.RecordErr == nil && a.Record.Drain == nil && a.Live.Shown.Settled() && s.needsAdopting(a)
+}
+
+// adoptQuietly is for a command that has other work, which a failure to adopt
+// must not stop.
+func (s *Supervisor) adoptQuietly(a *fleet.Agent) {
+	if s.adoptable(a) {
+		_ = s.adopt(a)
+	}
+}

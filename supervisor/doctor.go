@@ -63,12 +63,6 @@ func (sweep Sweep) fixes(f diagnose.Finding) bool {
 	return f.Fix.Op != diagnose.None && (sweep.only == nil || slices.Contains(sweep.only, f.Kind))
 }
 
-// adoptable reports whether a sweep should record a Copilot in a shell pane,
-// so that `ca resume` knows to bring it back after a reboot.
-func (s *Supervisor) adoptable(a *fleet.Agent) bool {
-	return a.Live != nil && !a.Hosted() && a.PinErr == nil && a.RecordErr == nil && a.Record.Drain == nil && a.Live.Shown.Settled() && s.needsAdopting(a)
-}
-
 // lockPatience is how long a sweep waits for a launch or another sweep.
 const lockPatience = 45 * time.Second
 
@@ -101,8 +95,8 @@ func (s *Supervisor) fixAgent(ctx context.Context, name string, found []diagnose
 		found = append(slices.DeleteFunc(found, isTried), damage...)
 		i := slices.IndexFunc(found, sweep.fixes)
 		if i < 0 {
-			if sweep.only == nil && s.adoptable(a) {
-				_ = s.adopt(a)
+			if sweep.only == nil {
+				s.adoptQuietly(a)
 			}
 			return append(tried, found...)
 		}

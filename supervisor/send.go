@@ -97,7 +97,15 @@ func (s *Supervisor) deliverInTurn(ctx context.Context, name string, m Message) 
 					return errNotNow
 				}
 				d, reason = &delivery{Supervisor: s, agent: a, Message: m}, errNotNow.Error()
-				return d.deliver(context.WithoutCancel(ctx))
+				s.adoptQuietly(a)
+				err := d.deliver(context.WithoutCancel(ctx))
+				if m.Command && !a.Hosted() {
+					// No host is there to move the pin after /new.
+					if after, err := s.look(context.WithoutCancel(ctx), name); err == nil {
+						s.adoptQuietly(after)
+					}
+				}
+				return err
 			})
 			if err == nil {
 				return d, nil

@@ -146,7 +146,7 @@ func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, how syscall.Signal
 // the others with it. table is from before any signal.
 func (s *Supervisor) endStack(signaller journal.Signaller, stack *fleet.Stack, table *proc.Table) error {
 	own, above := stack.Servers(table)
-	rest := append(own, above...)
+	rest := slices.Concat(own, above)
 	// Shells are there only if the user chose to lose them.
 	for _, shell := range stack.Shells {
 		rest = append(rest, shell.ID)

@@ -86,7 +86,7 @@ func (w *world) ca(killAfter time.Duration, args ...string) int {
 		defer time.AfterFunc(killAfter, func() { _ = job.Cmd.Process.Kill() }).Stop()
 	}
 	r := job.Wait()
-	if w.note(r.String()); r.Code == 2 || r.Code > 5 || r.Code < 0 && killAfter == 0 {
+	if w.note(fmt.Sprintf("%.250s", strings.Join(strings.Fields(r.String()), " "))); r.Code == 2 || r.Code > 5 || r.Code < 0 && killAfter == 0 {
 		w.T.Errorf("ca crashed, hung or found its own files bad: %s", r)
 	}
 	_, cause, _ := strings.Cut(r.Err, "ca: ")

@@ -107,7 +107,7 @@ func (w *world) note(line string) {
 
 func (w *world) report() {
 	if w.T.Failed() {
-		w.T.Logf("the last steps:\n%s", strings.Join(w.history[max(len(w.history)-40, 0):], "\n"))
+		w.T.Logf("the last steps:\n%s", strings.Join(w.history[max(len(w.history)-150, 0):], "\n"))
 	}
 	var lines []string
 	for _, key := range slices.Sorted(maps.Keys(w.tally)) {

@@ -71,7 +71,7 @@ const hostLag = 2 * time.Second
 
 func (e *exam) pin() {
 	choose := fmt.Sprintf("choose a session with `ca sessions %s` and `ca pin %[1]s <id>`, or run `ca new %[1]s`", e.Name)
-	shown := e.Agent.Session()
+	shown := e.Session()
 	settled := shown != "" && e.Live.Shown.Settled() && e.ShownExists && e.State != fleet.Starting
 	switch {
 	case e.PinErr != nil:
@@ -112,7 +112,7 @@ func (e *exam) locks() {
 			own = append(own, pidsOf(s.Members)...)
 		}
 	}
-	for _, session := range slices.Compact([]string{e.Pin, e.Agent.Session()}) {
+	for _, session := range slices.Compact([]string{e.Pin, e.Session()}) {
 		use := e.Use[session]
 		for _, lock := range use.Stale {
 			e.add(Finding{
@@ -122,7 +122,7 @@ func (e *exam) locks() {
 		}
 		for _, h := range use.Holders {
 			// Once the pin has moved on, who has the old session is no concern.
-			if !h.Detached && !slices.Contains(own, h.PID) && session == cmp.Or(e.Agent.Session(), e.Pin) {
+			if !h.Detached && !slices.Contains(own, h.PID) && session == cmp.Or(e.Session(), e.Pin) {
 				f := Report(Held, fmt.Sprintf("%s has the session open: %s", h, h.Evidence), "close it there; ca never signals it")
 				f.Session, f.PIDs = session, []int{h.PID}
 				e.add(f)
@@ -169,7 +169,7 @@ func (e *exam) files() {
 	oversized := func(what string, size, limit int64, action string) {
 		if limit > 0 && size > limit {
 			evidence := fmt.Sprintf("its %s is %s, past %s", what, render.Bytes(size), render.Bytes(limit))
-			e.add(Finding{Kind: Oversized, Severity: Note, Session: cmp.Or(e.Agent.Session(), e.Pin), Evidence: evidence, Action: action})
+			e.add(Finding{Kind: Oversized, Severity: Note, Session: cmp.Or(e.Session(), e.Pin), Evidence: evidence, Action: action})
 		}
 	}
 	oversized("event log", e.LogBytes, e.LogLimit, fmt.Sprintf("start afresh with `ca new %s --carry-over`", e.Name))

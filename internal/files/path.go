@@ -93,16 +93,16 @@ func CheckDir(dir string) error {
 
 // Real resolves the symlinks in as much of path as exists.
 func Real(path string) string {
-	real, err := Within(Patience, func() (string, error) { return resolve(filepath.Clean(path)), nil })
+	resolved, err := Within(Patience, func() (string, error) { return resolve(filepath.Clean(path)), nil })
 	if err != nil {
 		return path
 	}
-	return real
+	return resolved
 }
 
 func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	parent := filepath.Dir(path)
 	if parent == path {

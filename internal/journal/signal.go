@@ -3,6 +3,7 @@ package journal
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
@@ -49,7 +50,7 @@ func (s Signaller) send(kind Kind, sig syscall.Signal, ids []proc.ID) error {
 // should exit with them, the grace period. It kills whatever is left, the rest
 // first, and returns once all are gone.
 func (s Signaller) End(grace time.Duration, first, rest []proc.ID) error {
-	all := append(rest[:len(rest):len(rest)], first...)
+	all := slices.Concat(rest, first)
 	err := s.Send(syscall.SIGTERM, first...)
 	for _, id := range all {
 		// A suspended process acts on SIGTERM only once it runs again.

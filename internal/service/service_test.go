@@ -42,7 +42,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		}
 		verify := func(env ...string) string {
 			cmd := exec.Command("systemd-analyze", append([]string{"--user", "verify"}, paths...)...)
-			cmd.Env = append(env, "HOME="+home, "XDG_RUNTIME_DIR="+home)
+			cmd.Env = environ.List(env).With("HOME="+home, "XDG_RUNTIME_DIR="+home)
 			out, err := cmd.CombinedOutput()
 			if err != nil {
 				t.Fatalf("%v: %s", err, out)

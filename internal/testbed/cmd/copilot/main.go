@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -107,6 +108,8 @@ func (c *copilot) shutDown() {
 }
 
 func (c *copilot) exit(status int) {
+	delay, _ := time.ParseDuration(os.Getenv("STAND_IN_EXIT_DELAY"))
+	time.Sleep(delay)
 	c.shutDown()
 	os.Exit(status)
 }

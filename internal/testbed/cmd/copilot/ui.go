@@ -54,7 +54,9 @@ func (c *copilot) interact() {
 		c.draw()
 		select {
 		case text := <-input:
-			for c.unread += text; c.takeKey(); {
+			c.unread += text
+			for taken := true; taken; {
+				taken = c.takeKey()
 			}
 			more <- true
 		case step := <-c.steps:

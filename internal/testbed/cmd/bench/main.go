@@ -1,0 +1,84 @@
+// Command bench measures ca against its speed and memory targets. Each ratio is
+// of runs taken in turn, so that both see the same machine. Arguments choose
+// among the parts: fleet, resolve, drain, real.
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+
+	"ca/internal/testbed"
+)
+
+// bench is a run, and stands in for testing.T.
+type bench struct {
+	tools    testbed.Tools
+	cleanups []func()
+	failed   bool
+	missed   int
+}
+
+func main() {
+	if len(os.Args) > 2 && os.Args[1] == peakMode {
+		printPeak(os.Args[2:])
+		return
+	}
+	os.Exit(testbed.WithTools(func(tools testbed.Tools) int {
+		r := &bench{tools: tools}
+		fmt.Printf("%s/%s, %d cores\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+		for _, part := range []struct {
+			name string
+			run  func()
+		}{{"fleet", r.fleets}, {"resolve", r.resolve}, {"drain", r.drains}, {"real", r.realCopilots}} {
+			if len(os.Args) == 1 || slices.Contains(os.Args[1:], part.name) {
+				part.run()
+			}
+		}
+		fmt.Printf("\n%d targets missed\n", r.missed)
+		return min(r.missed, 1)
+	}))
+}
+
+// inBed gives measure a bed of its own, and removes it afterwards.
+func (r *bench) inBed(title string, copilot testbed.Copilot, measure func(*testbed.Bed)) {
+	fmt.Printf("\n%s\n", title)
+	defer r.cleanUp()
+	measure(testbed.New(r, r.tools, copilot))
+}
+
+// report prints a figure beside its target, which is 0 if it has none.
+func (r *bench) report(what string, value float64, unit string, target float64, detail string) {
+	verdict := ""
+	if target > 0 {
+		if verdict = fmt.Sprintf("met: %g", target); value > target {
+			verdict = fmt.Sprintf("MISSED: %g", target)
+			r.missed++
+		}
+	}
+	fmt.Printf("  %-44s %7.3g%-3s %-12s %s\n", what, value, unit, verdict, detail)
+}
+
+func (r *bench) cleanUp() {
+	cleanups := r.cleanups
+	r.cleanups = nil
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+}
+
+func (*bench) Helper()            {}
+func (r *bench) Cleanup(f func()) { r.cleanups = append(r.cleanups, f) }
+func (r *bench) Failed() bool     { return r.failed }
+
+func (*bench) Logf(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+func (r *bench) Errorf(format string, args ...any) { r.Fatalf(format, args...) }
+
+func (r *bench) Fatalf(format string, args ...any) {
+	r.Logf(format, args...)
+	r.failed = true
+	r.cleanUp()
+	os.Exit(2)
+}

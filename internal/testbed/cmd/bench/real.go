@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"ca/internal/proc"
+	"ca/internal/testbed"
+)
+
+func (r *bench) realCopilots() {
+	for _, copilot := range r.tools.Real {
+		r.inBed("Copilot "+copilot.Name, copilot, func(b *testbed.Bed) {
+			b.Shell("keep", b.Home)
+			r.timeToPrompt(b)
+			r.memoryAfterRestarts(b)
+			r.hookDelay(b)
+		})
+	}
+}
+
+func (r *bench) timeToPrompt(b *testbed.Bed) {
+	b.CA("up", "alpha")
+	b.Ask("alpha", "hello")
+	b.CA("stop", "alpha")
+	toPrompt := func(argv ...string) func() time.Duration {
+		return func() time.Duration {
+			began := time.Now()
+			job := b.Start("", argv[0], argv[1:]...)
+			for !strings.Contains(b.Screen("alpha"), "/ commands") && time.Since(began) < testbed.Patience {
+				time.Sleep(25 * time.Millisecond)
+			}
+			took := time.Since(began)
+			b.Expect(job.Wait(), 0)
+			b.Await("alpha", "idle")
+			b.CA("stop", "alpha")
+			return took
+		}
+	}
+	times := inTurn(15, toPrompt("ca", "up", "alpha"),
+		toPrompt("tmux", "new-session", "-d", "-s", "alpha", "-x", "120", "-y", "40", "-c", b.Workspace("alpha"), b.Root+"/bin/copilot", "--session-id="+b.Pin("alpha")))
+	r.report("time to the prompt, against bare tmux", ratio(times[0], times[1]), "x", 1.1, against(times[0], times[1]))
+}
+
+// residentMB is that of the agent's host, wrappers and Copilots, once they have
+// had time to settle.
+func residentMB(b *testbed.Bed) (total float64) {
+	time.Sleep(15 * time.Second)
+	for _, p := range append(b.Find("--session-id"), b.Find("__host")...) {
+		total += float64(proc.Memory([]proc.Process{p.Process})[p.PID]) / (1 << 20)
+	}
+	return total
+}
+
+func (r *bench) memoryAfterRestarts(b *testbed.Bed) {
+	measure := func(what string, target float64) {
+		fresh := residentMB(b)
+		for range 5 {
+			old := b.Agents()["alpha"].PID
+			b.CA("send", "alpha", "--command", "/restart")
+			b.Until("it has restarted", func() bool { a := b.Agents()["alpha"]; return a.PID != old && a.State == "idle" })
+		}
+		after := residentMB(b)
+		r.report("memory after five restarts, "+what, after/fresh, "x", target, fmt.Sprintf("%.0f MB against %.0f MB", after, fresh))
+		b.CA("drain")
+		b.CA("forget", "alpha")
+	}
+	session := b.Pin("alpha")
+	b.CA("up", "alpha")
+	measure("hosted", 1.1)
+	b.Adoptee("alpha", "copilot --session-id="+session)
+	measure("unsupervised", 0)
+}
+
+func (r *bench) hookDelay(b *testbed.Bed) {
+	b = b.With("COPILOT_ALLOW_ALL=")
+	called := b.Root + "/called"
+	b.Config("hooks.on_waiting = 'touch " + called + "'")
+	b.CA("up", "alpha")
+	b.Keys("alpha", "Enter")
+	b.Await("alpha", "idle")
+	var slowest time.Duration
+	for i := range 5 {
+		_ = os.Remove(called)
+		b.CA("send", "alpha", fmt.Sprintf("[slow 1s] [run touch file%d]", i))
+		b.Until("the hook has run", func() bool { _, err := os.Stat(called); return err == nil })
+		info, err := os.Stat(called)
+		b.Must(err)
+		log := b.Read(b.Session(b.Pin("alpha")) + "/events.jsonl")
+		line, _, _ := strings.Cut(log[strings.LastIndex(log, `{"type":"permission.requested"`):], "\n")
+		slowest = max(slowest, info.ModTime().Sub(testbed.Decode[struct{ Timestamp time.Time }](b, line).Timestamp))
+		b.See("alpha", "Do you want to")
+		b.Keys("alpha", "Enter")
+		b.Await("alpha", "idle")
+	}
+	r.report("on_waiting after an approval, slowest of 5", slowest.Seconds(), " s", 2, "")
+}
