@@ -47,7 +47,7 @@ func TestStackInAShellPane(t *testing.T) {
 		equal(t, "findings", kinds(found), []string{"alpha pin-drift reported", "alpha stacked reported"})
 		equal(t, "at fault", found[1].PIDs, []int{outer.PID})
 		equal(t, "session", found[1].Session, shown)
-		b.Expect(b.Run("ca", "doctor"), 3, "superseded", "live", id(1)[:8], shown[:8], " MB", "active")
+		b.Expect(b.Run("ca", "doctor"), 3, "superseded", "live", id(1)[:8], shown[:8], " MB", "active", "on the session shown\n")
 		equal(t, "pin after a mere report", b.Pin("alpha"), id(1))
 
 		turn(b, "alpha", "go")

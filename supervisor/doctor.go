@@ -33,6 +33,10 @@ type Sweep struct {
 func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]diagnose.Finding, error) {
 	// Every agent is observed, so that no other's process looks like a stray.
 	snap, err := s.fleet.Observe(ctx, fleet.Scope{Everyone: true})
+	if err == nil && slices.ContainsFunc(snap.Agents, crowded) {
+		// Whether a Copilot may be ended takes a careful look.
+		snap, err = s.fleet.Observe(ctx, fleet.Scope{Everyone: true, Careful: true})
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +61,10 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]diagnose.Findin
 		}
 	}
 	return append(general, slices.Concat(found...)...), ctx.Err()
+}
+
+func crowded(a fleet.Agent) bool {
+	return len(a.Stacks) > 1 || a.Live != nil && len(a.Live.Superseded()) > 0
 }
 
 func (sweep Sweep) fixes(f diagnose.Finding) bool {

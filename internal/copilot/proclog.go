@@ -2,6 +2,7 @@ package copilot
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
@@ -89,9 +90,10 @@ func (l *Logs) list(dir string) map[int][]string {
 
 // Foreground is what a process log says is on screen.
 type Foreground struct {
-	// Session is the last one registered, and At is when.
+	// Session is the last one registered.
 	Session string
-	At      time.Time
+	// At is when it was registered or, if it is Closed, unregistered.
+	At time.Time
 	// Closed is true if it has been unregistered since: Copilot is between
 	// two sessions, is exiting, or waits above a restarted child.
 	Closed bool
@@ -145,14 +147,13 @@ func scanLog(path string, visit func(line []byte) bool) {
 // ReadForeground returns what a process log last registered.
 func ReadForeground(path string) Foreground {
 	var last Foreground
-	var closed []string
+	closed := map[string]Foreground{}
 	scanLog(path, func(line []byte) bool {
 		fg, ok := parseForeground(line)
 		if ok && fg.Closed {
-			closed = append(closed, fg.Session)
+			closed[fg.Session] = fg
 		} else if ok {
-			last = fg
-			last.Closed = slices.Contains(closed, fg.Session)
+			last = cmp.Or(closed[fg.Session], fg)
 		}
 		return last.Session == ""
 	})

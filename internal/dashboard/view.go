@@ -132,7 +132,8 @@ func (m *model) badge(agent string) (text string, severity diagnose.Severity) {
 }
 
 // previewOf returns the pane without its blank lines, which lie between
-// Copilot's conversation and its input box.
+// Copilot's conversation and its input box. A pane that is wider than the
+// dashboard loses its frames, and its text is wrapped.
 func (m *model) previewOf(r row) (lines []string) {
 	if _, running := r.Pane(); !running {
 		next := "Press enter to start it and attach, or u to only start it."
@@ -145,8 +146,13 @@ func (m *model) previewOf(r row) (lines []string) {
 		return nil
 	}
 	for line := range strings.SplitSeq(m.preview.text, "\n") {
-		if strings.Trim(line, " │┃") != "" {
-			lines = append(lines, ansi.Truncate(render.Line(line), m.width, ""))
+		switch text := strings.Trim(line, " │┃"); {
+		case text == "":
+		case ansi.StringWidth(line) <= m.width:
+			lines = append(lines, render.Line(line))
+		case strings.Contains(text, "────") || strings.Contains(text, "▄▄") || strings.Contains(text, "▀▀"):
+		default:
+			lines = append(lines, m.wrap(strings.Join(strings.Fields(text), " "))...)
 		}
 	}
 	return lines

@@ -84,7 +84,8 @@ func (s *Stack) state(hostStarting bool) (State, string) {
 		return Working, BackgroundShell
 	case prompt && s.Screen.Working:
 		return Working, ""
-	case s.Shown.Changing && (young || !prompt), seen && !prompt && (young || hostStarting):
+	// The old frame stays on screen for a while after /restart.
+	case s.Shown.Changing && (young || !prompt || time.Since(inner.Foreground.At) < StartTime), seen && !prompt && (young || hostStarting):
 		return Starting, ""
 	case prompt || s.Shown.Session != "" && s.ActivityErr == nil:
 		return Idle, ""

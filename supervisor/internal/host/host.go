@@ -9,6 +9,7 @@
 package host
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
@@ -111,7 +112,6 @@ func (h *host) supervise() error {
 		}
 		switch {
 		case h.stop != nil:
-			return h.finish()
 		case end.restart != nil:
 			cause, h.Flags = "restart", end.restart.Args
 		case end.deliberate && everUp:
@@ -138,6 +138,9 @@ func (h *host) supervise() error {
 			if interrupted := h.backOff(firstDelay << (crashes - 1)); interrupted {
 				return h.leave(state.Crashed, end.report())
 			}
+		}
+		if h.stop == Hold && h.hold() {
+			cause = "restart"
 		}
 		if h.stop != nil {
 			return h.finish()
@@ -200,13 +203,35 @@ func (h *host) pause(limit time.Duration) os.Signal {
 }
 
 func (h *host) finish() error {
-	h.log(journal.Exit, fmt.Sprintf("its host was told to stop (%s)", h.stop))
-	h.report(fleet.Stopped, "")
-	h.setPhase(state.Stopped, "")
-	for deadline := time.Now().Add(holdLimit); h.stop == Hold && time.Now().Before(deadline); {
-		h.pause(time.Until(deadline))
+	if h.run.Phase != state.Stopped {
+		h.log(journal.Exit, fmt.Sprintf("its host was told to stop (%s)", h.stop))
+		h.report(fleet.Stopped, "")
+		h.setPhase(state.Stopped, "")
 	}
 	return nil
+}
+
+// hold keeps the pane open for a successor. Whoever asked for that has the
+// agent's lock until there is one, so a free lock means that they have died or
+// failed. hold then reports that this host must carry on.
+func (h *host) hold() (abandoned bool) {
+	_ = h.finish()
+	for deadline := time.Now().Add(holdLimit); h.stop == Hold && time.Now().Before(deadline); {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
+		unlock, err := h.store.LockAgent(ctx, h.Agent)
+		if cancel(); err == nil {
+			defer unlock()
+			// A stop may have come with the lock that was just let go of.
+			if h.pause(10 * time.Millisecond); h.stop != Hold {
+				return false
+			}
+			h.stop = nil
+			h.setPhase(state.Starting, "")
+			return true
+		}
+		h.pause(200 * time.Millisecond)
+	}
+	return false
 }
 
 // leave hands the pane to the user's shell, under Copilot's last words.
