@@ -137,12 +137,13 @@ func vacant(pane tmux.Pane, table *proc.Table) bool {
 }
 
 // await follows the host's run file. It also looks for itself now and then, in
-// case the host cannot write that file.
+// case the host cannot write that file, and believes two looks in a row: a
+// failure can still follow Copilot's first frame.
 func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*fleet.Agent, error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	h, _ := proc.Lookup(pane.PID)
-	for nextLook := time.Now().Add(5 * time.Second); ; {
+	for nextLook, seenUp := time.Now().Add(5*time.Second), false; ; {
 		alive, run := h.Alive(), s.fleet.State.Run(name)
 		if run.Host.PID != pane.PID {
 			run = state.Run{}
@@ -157,10 +158,17 @@ func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*f
 			return nil, fmt.Errorf("%s did not start: its pane closed first; `ca events %[1]s` may say why", name)
 		case run.Phase == state.Running || time.Now().After(nextLook):
 			a, err := s.fleet.Look(ctx, name, false)
-			if err == nil && a.Live != nil && (a.State != fleet.Starting || run.Phase == state.Running && time.Since(run.At) > 3*time.Second) {
+			live := err == nil && a.Live != nil
+			up := live && a.State != fleet.Starting
+			switch {
+			case run.Phase == state.Running && (up || live && time.Since(run.At) > 3*time.Second):
+				return a, nil
+			case up && seenUp && pinIsOff(a, s.fleet.Home):
+				return a, s.setPin(a, a.Session(), a.Live.Shown.Evidence)
+			case up && seenUp:
 				return a, nil
 			}
-			nextLook = time.Now().Add(2 * time.Second)
+			nextLook, seenUp = time.Now().Add(2*time.Second), up
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
 			return nil, timedOut(err, "%s is not ready after %s, and was left starting; look at its pane with `tmux attach -t =%[1]s`", name, startLimit)

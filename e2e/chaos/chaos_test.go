@@ -107,6 +107,8 @@ func (w *world) note(line string) {
 
 func (w *world) report() {
 	if w.T.Failed() {
+		journal := w.Read(w.State("journal.jsonl"))
+		w.T.Logf("the end of the journal:\n%s", journal[max(len(journal)-12000, 0):])
 		w.T.Logf("the last steps:\n%s", strings.Join(w.history[max(len(w.history)-150, 0):], "\n"))
 	}
 	var lines []string
