@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -175,6 +176,9 @@ func TestDetachedIsEndedAndBystandersSurvive(t *testing.T) {
 }
 
 func TestLeftoversAndDeadLocks(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("its MCP server is a shell script, whose environment macOS hides")
+	}
 	each(t, func(t *testing.T, b *bed) {
 		stubbornServer(b)
 		b.Adoptee("alpha", "copilot --session-id="+alphaID)

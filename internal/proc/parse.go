@@ -87,10 +87,12 @@ func parseProcArgs(data []byte) (argv, env []string, err error) {
 		return nil, nil, errFormat
 	}
 	for _, entry := range words[argc:] {
-		if entry == "" {
+		// A process that sets its title leaves NULs where its argv was.
+		if entry != "" {
+			env = append(env, entry)
+		} else if env != nil {
 			break
 		}
-		env = append(env, entry)
 	}
 	return words[:argc], env, nil
 }

@@ -81,7 +81,8 @@ func Argv(pid int) []string {
 	return argv
 }
 
-// Environ returns the environment that a process started with, or nil.
+// Environ returns the environment that a process started with, or nil. The
+// kernel withholds that of Apple's own programs, such as /bin/sh.
 func Environ(pid int) environ.List {
 	_, env := procArgs(pid)
 	return env

@@ -28,6 +28,9 @@ func TestDarwinParsers(t *testing.T) {
 	if err != nil || !slices.Equal(argv, []string{"copilot", "", "/My Drive"}) || !slices.Equal(env, []string{"A=1", "B=two words"}) {
 		t.Errorf("got %q, %q, %v", argv, env, err)
 	}
+	if _, env, _ := parseProcArgs([]byte("\x02\x00\x00\x00/bin/node\x00npm\x00\x00\x00\x00\x00A=1\x00")); !slices.Equal(env, []string{"A=1"}) {
+		t.Errorf("after a changed title: got %q", env)
+	}
 	for _, bad := range []string{"", "\x01", "\xff\xff\xff\x7f/bin/x\x00x\x00"} {
 		if _, _, err := parseProcArgs([]byte(bad)); err == nil {
 			t.Errorf("%q was accepted", bad)

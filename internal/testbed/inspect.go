@@ -23,8 +23,18 @@ type Process struct {
 func (b *Bed) Processes() (found []Process) {
 	table, err := proc.Read()
 	b.Must(err)
+	homes := map[int]string{}
+	var hidden []int
 	for _, p := range table.All() {
-		if proc.Environ(p.PID).Get("HOME") == b.Home {
+		env := proc.Environ(p.PID)
+		if homes[p.PID] = env.Get("HOME"); env == nil && proc.Mine(p.PID) {
+			hidden = append(hidden, p.PID)
+		}
+	}
+	// macOS hides the environment of its own programs, so their folder decides.
+	dirs := proc.Cwds(hidden)
+	for _, p := range table.All() {
+		if homes[p.PID] == b.Home || strings.HasPrefix(dirs[p.PID]+"/", b.Root+"/") {
 			if argv := proc.Argv(p.PID); len(argv) > 0 {
 				found = append(found, Process{p, argv})
 			}
