@@ -149,6 +149,19 @@ func TestFollowerSurvivesARewrite(t *testing.T) {
 	expect(strings.ReplaceAll(eventLog("start prompt begin answer"), `"data"`, `"new":1,"data"`), "e3", true)
 }
 
+func TestFollowerSkipsABacklog(t *testing.T) {
+	home := Home(t.TempDir())
+	follower, backlog := home.Follow(idA, began, false), eventLog(strings.Repeat("prompt huge-result ", 10))
+	write(t, home.Events(idA), backlog)
+	if events, rewritten := follower.Next(); len(events) > 0 || !rewritten {
+		t.Fatalf("got %d events, and %t", len(events), rewritten)
+	}
+	write(t, home.Events(idA), backlog+eventLog("abort"))
+	if events, _ := follower.Next(); len(events) != 1 {
+		t.Fatalf("got %d events after the backlog", len(events))
+	}
+}
+
 func FuzzEventTail(f *testing.F) {
 	f.Add([]byte(eventLog("prompt begin call tool request") + "{\x00"))
 	f.Add([]byte(`{"type":"abort","data":7,"agentId":"s"}`))

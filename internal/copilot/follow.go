@@ -1,6 +1,9 @@
 package copilot
 
-import "time"
+import (
+	"os"
+	"time"
+)
 
 // Follower reads a session's events as they are written.
 type Follower struct {
@@ -30,10 +33,19 @@ func (f *Follower) findPlace() {
 	})
 }
 
+// maxBacklog is the most that a follower without text catches up on. Replaying
+// more would cost memory, and announce turns that are long over.
+const maxBacklog = 4 << 20
+
 // Next returns the events written since the last call. If the log was
 // rewritten or replaced it finds its place again, and says so: events that it
-// returned earlier may have been taken back.
+// returned earlier may have been taken back. Skipping a backlog counts as that.
 func (f *Follower) Next() (events []Event, rewritten bool) {
+	if info, err := os.Stat(f.tail.path); err == nil && f.limit == maxEventLine && info.Size()-f.tail.offset > maxBacklog {
+		f.last = Event{Time: time.Now()}
+		f.tail.seekEnd()
+		return nil, true
+	}
 	collect := func(l line) {
 		if e, ok := parseEvent(l); ok {
 			events = append(events, e)

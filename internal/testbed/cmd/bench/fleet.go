@@ -107,8 +107,6 @@ func (r *bench) fleets() {
 		addHistory(b, 1000, 10_000)
 		growth("with 10,000 past sessions and 5,000 old logs")
 		growLog(b, b.Pin("a000"))
-		// Its host reads what was appended, once.
-		time.Sleep(30 * time.Second)
 		growth("and with a 1 GB event log")
 		r.repair(b)
 	})
