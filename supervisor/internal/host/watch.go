@@ -20,7 +20,7 @@ import (
 // descriptor for each of thousands of old logs, Linux allows a user only 128
 // inotify instances, and Copilot replaces both files now and then.
 const (
-	restInterval  = 500 * time.Millisecond
+	restInterval  = 700 * time.Millisecond
 	quickInterval = 40 * time.Millisecond
 	// settle is how long the input box must show before Copilot counts as up.
 	// A start-up dialog or a failure can still follow its first frame.

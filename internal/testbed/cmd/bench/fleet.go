@@ -176,22 +176,3 @@ func (r *bench) resolve() {
 		r.report("against reading every workspace.yaml", ratio(times[0], times[1]), "x", 2, against(times[0], times[1]))
 	})
 }
-
-func (r *bench) drains() {
-	measure := func(b *testbed.Bed, rounds int, target float64) {
-		b.CA(append([]string{"up"}, agentNames(15)...)...)
-		drain := func(agents ...string) func() time.Duration {
-			return func() time.Duration {
-				defer b.CA("resume")
-				time.Sleep(3 * time.Second)
-				return commands(b, append([]string{"ca", "drain"}, agents...))()
-			}
-		}
-		times := inTurn(rounds, drain(), drain("a000"))
-		r.report("draining 15 against draining one", ratio(times[0], times[1]), "x", target, against(times[0], times[1]))
-	}
-	r.inBed("15 idle stand-ins that take a second to exit", r.tools.StandIn, func(b *testbed.Bed) { measure(b.With("STAND_IN_EXIT_DELAY=1s"), 3, 1.5) })
-	for _, copilot := range r.tools.Real[:min(len(r.tools.Real), 1)] {
-		r.inBed("15 idle agents on Copilot "+copilot.Name, copilot, func(b *testbed.Bed) { measure(b, 1, 0) })
-	}
-}

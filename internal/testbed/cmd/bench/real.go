@@ -75,7 +75,7 @@ func (r *bench) memoryAfterRestarts(b *testbed.Bed) {
 }
 
 func (r *bench) hookDelay(b *testbed.Bed) {
-	b = b.With("COPILOT_ALLOW_ALL=")
+	b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
 	called := b.Root + "/called"
 	b.Config("hooks.on_waiting = 'touch " + called + "'")
 	b.CA("up", "alpha")

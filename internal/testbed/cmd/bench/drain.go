@@ -1,0 +1,44 @@
+package main
+
+import (
+	"syscall"
+	"time"
+
+	"ca/internal/proc"
+	"ca/internal/testbed"
+)
+
+func (r *bench) drains() {
+	r.inBed("15 idle stand-ins that take a second to exit", r.tools.StandIn, func(b *testbed.Bed) { r.drain(b.With("STAND_IN_EXIT_DELAY=1s")) })
+	for _, copilot := range r.tools.Real[:min(len(r.tools.Real), 1)] {
+		r.inBed("15 idle agents on Copilot "+copilot.Name, copilot, r.drain)
+	}
+}
+
+func (r *bench) drain(b *testbed.Bed) {
+	fromRest := func(measure func() time.Duration) func() time.Duration {
+		return func() time.Duration {
+			b.CA("resume")
+			b.CA(append([]string{"up"}, agentNames(15)...)...)
+			time.Sleep(3 * time.Second)
+			return measure()
+		}
+	}
+	// No drain can beat the time that the Copilots themselves need to exit.
+	bareSignals := func() time.Duration {
+		var ids []proc.ID
+		for _, p := range b.Copilots() {
+			ids = append(ids, p.ID)
+		}
+		defer b.CA("stop", "--all", "--force")
+		return timed(func() {
+			for _, id := range ids {
+				b.Must(id.Signal(syscall.SIGTERM))
+			}
+			proc.Wait(ids, testbed.Patience)
+		})()
+	}
+	times := inTurn(3, fromRest(commands(b, []string{"ca", "drain"})), fromRest(commands(b, []string{"ca", "drain", "a000"})), fromRest(bareSignals))
+	r.report("draining 15 against draining one", ratio(times[0], times[1]), "x", 1.5, against(times[0], times[1]))
+	r.report("against a bare SIGTERM to all 15 at once", ratio(times[0], times[2]), "x", 0, against(times[0], times[2]))
+}
