@@ -51,7 +51,8 @@ func TestStackInAShellPane(t *testing.T) {
 		b.Expect(b.Run("ca", "doctor"), 3, "superseded", "live", id(1)[:8], shown[:8], " MB", "active", "on the session shown\n")
 		equal(t, "pin after a mere report", b.Pin("alpha"), id(1))
 
-		turn(b, "alpha", "go")
+		b.Enter("alpha", "[gate go]")
+		b.Await("alpha", "working")
 		found = doctor(b, 3, "--fix")
 		equal(t, "findings", kinds(found), []string{"alpha pin-drift fixed", "alpha stacked deferred"})
 		contains(t, found[1].Action, "a turn is under way")
