@@ -76,6 +76,19 @@ func TestStackInAShellPane(t *testing.T) {
 	})
 }
 
+func TestStackUnderAHostIsKilledInPlace(t *testing.T) {
+	b := standIn(t)
+	// With no log and no lock, the host does not act on argv alone.
+	wrap(b, `set -- --log-level=none "$@"`)
+	b.CA("up", "alpha")
+	slashRestart(b, "alpha")
+	stack := b.Natives()
+	equal(t, "findings", kinds(doctor(b, 0, "--fix")), []string{"alpha stacked fixed"})
+	equal(t, "left", only(b).ID, stack[1].ID)
+	chat(b, "alpha", "still here")
+	equal(t, "crashes", len(journal(b, "crash")), 0)
+}
+
 func TestFleetOfFifteen(t *testing.T) {
 	b := standIn(t)
 	b.Write(b.Root+"/npm/copilot", fmt.Sprintf("#!/bin/sh\n'%s' \"$@\"\nexit $?\n", b.Copilot.Bin))

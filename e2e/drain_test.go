@@ -86,6 +86,22 @@ func TestDrainListsOtherOpenSessions(t *testing.T) {
 	})
 }
 
+func TestDrainWaitsForAnotherOpenSession(t *testing.T) {
+	b := standIn(t)
+	b.Ask(up(b, "alpha"), "first")
+	slashNew(b, "alpha")
+	log := func(kind string) {
+		path := b.Session(alphaID) + "/events.jsonl"
+		b.Write(path, b.Read(path)+fmt.Sprintf(`{"type":%q,"timestamp":%q}`+"\n", kind, time.Now().Format(time.RFC3339Nano)))
+	}
+	log("assistant.turn_start")
+	drain := b.Start("", "ca", "drain")
+	b.Until("it waits", func() bool { return strings.Contains(drain.Output(), "other open session "+alphaID[:8]+" is working") })
+	equal(t, "Copilots", len(b.Copilots()), 1)
+	log("abort")
+	b.Expect(drain.Wait(), 0, "alpha: drained")
+}
+
 func TestResumeAfterAReboot(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha", "stopped", "drained")

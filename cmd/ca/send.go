@@ -28,13 +28,13 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
-			ctx, cancel := within(cmd.Context(), timeout)
-			defer cancel()
 			if m.Text = strings.Join(args[1:], " "); m.Text == "-" {
 				if m.Text, err = readInput(cmd.Context()); err != nil {
 					return err
 				}
 			}
+			ctx, cancel := within(cmd.Context(), timeout)
+			defer cancel()
 			sent, err := a.sup.Send(ctx, args[0], m)
 			switch {
 			case err != nil:
