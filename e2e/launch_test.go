@@ -237,7 +237,7 @@ func TestLargeSessionOffer(t *testing.T) {
 	terminal.Line(pane, "ca alpha")
 	terminal.See(pane, "grown to 2 MB", "[y/N]")
 	terminal.Line(pane, "y")
-	terminal.See(pane, "takes over from an earlier one, "+alphaID)
+	terminal.See(pane, "takes over from an earlier one, "+alphaID[:8])
 }
 
 func TestAgentGetsTheLaunchersEnvironment(t *testing.T) {
