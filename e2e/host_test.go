@@ -196,3 +196,11 @@ func TestBinaryReplacedUnderRunningHosts(t *testing.T) {
 	equal(t, "host", b.Format("alpha", "#{pane_pid}"), host)
 	b.Expect(b.Run("ca", "stop", "alpha"), 0, "stopped")
 }
+
+func TestLaunchReturnsPinnedWhenTheHostLags(t *testing.T) {
+	b := standIn(t)
+	// Only the host calls tmux from a pane, and so it alone cannot see the prompt.
+	b.Write(b.Root+"/lagging/tmux", "#!/bin/sh\n[ -z \"$TMUX_PANE\" ] && exec "+b.Root+"/bin/tmux \"$@\"\n")
+	b.With("PATH="+b.Root+"/lagging:"+b.Env.Get("PATH")).CA("up", "alpha")
+	equal(t, "pin", b.Pin("alpha"), alphaID)
+}

@@ -174,3 +174,15 @@ hooks.on_idle = 'echo own >>~/log'
 	b.Until("the mailbox is poked", func() bool { return b.Read(b.Home+"/pokes") == "alpha --wait\nalpha\n" })
 	equal(t, "spliced", exists(dir+"/pwned"), false)
 }
+
+func TestSendAdoptsAShellPane(t *testing.T) {
+	b := standIn(t)
+	b.Write(b.PinPath("alpha"), id(1))
+	b.Adoptee("alpha", "copilot --session-id="+id(1))
+	b.CA("send", "alpha", "--command", "/new")
+	live := only(b)
+	b.Until("the session has changed", func() bool { return b.Shown(live) != id(1) })
+	shown := b.Shown(live)
+	kill(b, live)
+	b.Expect(b.Run("ca", "up", "alpha"), 0, shown)
+}
