@@ -42,6 +42,7 @@ func TestRestartsLeaveOneCopilot(t *testing.T) {
 		kill(b, last)
 		b.Until("it is back", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != last.PID })
 		equal(t, "session", b.Shown(only(b)), shown)
+		equal(t, "its lock is left", exists(fmt.Sprintf("%s/inuse.%d.lock", b.Session(shown), last.PID)), false)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"ca/internal/copilot"
+	"ca/internal/files"
+	"ca/internal/journal"
 	"ca/internal/proc"
 )
 
@@ -43,6 +45,7 @@ func (w *watch) end() ending {
 	if w.readLog(); w.up {
 		w.followSession()
 	}
+	w.dropDeadLock()
 	w.term.reset()
 	e := ending{wasUp: w.up, lasted: time.Since(w.started), how: "ended"}
 	if w.stop != nil {
@@ -99,6 +102,19 @@ func (w *watch) sweep() {
 			return
 		}
 		_ = w.signaller("left in the process group of a Copilot that has ended").End(ServerGrace, proc.IDs(group(table)), nil)
+	}
+}
+
+// dropDeadLock removes the lock of a killed Copilot. While its pid is a zombie
+// that another parent has yet to collect, the next one would stop at "Session
+// in use".
+func (w *watch) dropDeadLock() {
+	if w.live == nil {
+		return
+	}
+	_, inUse := proc.Lookup(w.live.PID)
+	if lock := w.home.LockOf(w.Session, w.live.PID); !inUse && files.Exists(lock.Path) && !lock.Held() && lock.Remove() == nil {
+		w.log(journal.Unlock, "its process has ended")
 	}
 }
 
