@@ -72,12 +72,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 // checkFree fails if a process other than the agent's own Copilots has the
 // session open. One whose terminal has just gone is given time to exit.
 func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, session string) error {
-	var own []proc.ID
-	for _, stack := range append(a.Duplicates(), a.Live) {
-		if stack != nil {
-			own = append(own, stack.IDs()...)
-		}
-	}
+	own := a.Copilots()
 	for deadline := time.Now().Add(5 * time.Second); ; {
 		holders, err := fleet.HoldersOf(s.fleet.Home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
 		holders = slices.DeleteFunc(holders, func(h fleet.Holder) bool { return slices.Contains(own, h.ID) })

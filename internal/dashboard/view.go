@@ -15,7 +15,7 @@ import (
 	"ca/internal/view"
 )
 
-// narrow is the width below which the list loses its titles.
+// narrow is the width below which a finding takes the place of a row's title.
 const narrow = 60
 
 func (m *model) View() tea.View {

@@ -9,6 +9,7 @@ import (
 
 	"ca/internal/copilot"
 	"ca/internal/fleet"
+	"ca/internal/proc"
 	"ca/internal/render"
 )
 
@@ -106,12 +107,7 @@ func unclearAction(name string) string {
 }
 
 func (e *exam) locks() {
-	var own []int
-	for _, s := range append(e.Duplicates(), e.Live) {
-		if s != nil {
-			own = append(own, pidsOf(s.Members)...)
-		}
-	}
+	own := proc.PIDs(e.Copilots())
 	for _, session := range slices.Compact([]string{e.Pin, e.Session()}) {
 		use := e.Use[session]
 		for _, lock := range use.Stale {

@@ -84,6 +84,16 @@ func (a *Agent) Duplicates() []*Stack {
 	return found
 }
 
+// Copilots returns every member of the live stack and of its duplicates.
+func (a *Agent) Copilots() (ids []proc.ID) {
+	for _, s := range append(a.Duplicates(), a.Live) {
+		if s != nil {
+			ids = append(ids, s.IDs()...)
+		}
+	}
+	return ids
+}
+
 // Describe gives the state with its reason.
 func (a *Agent) Describe() string {
 	if a.Reason == "" {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"ca/internal/copilot"
 	"ca/internal/diagnose"
@@ -23,11 +24,13 @@ type Report struct {
 // Draw keeps the process trees of the agents whose panes are at fault.
 func (r *Report) Draw(paint render.Painter, home copilot.Home, snap *fleet.Snapshot, agents []*fleet.Agent, found []diagnose.Finding) {
 	r.examined, r.trees = len(agents), map[string]string{}
+	// On macOS reading memory runs ps.
+	memory := sync.OnceValue(snap.Memory)
 	for _, a := range agents {
 		if slices.ContainsFunc(found, func(f diagnose.Finding) bool {
 			return f.Agent == a.Name && (f.Kind == diagnose.Stacked || f.Kind == diagnose.Duplicate)
 		}) {
-			r.trees[a.Name] = Trees(paint, home, snap.Table, snap.Memory(), a)
+			r.trees[a.Name] = Trees(paint, home, snap.Table, memory(), a)
 		}
 	}
 }

@@ -142,7 +142,8 @@ func (h *host) supervise() error {
 			cause = "restart"
 		}
 		if h.stop != nil {
-			return h.finish()
+			h.markStopped()
+			return nil
 		}
 		if err := h.chooseNext(cause); err != nil {
 			return h.leave(state.Crashed, err.Error())

@@ -16,20 +16,19 @@ import (
 
 // The ways in which a host gives up its pane.
 
-func (h *host) finish() error {
+func (h *host) markStopped() {
 	if h.run.Phase != state.Stopped {
 		h.log(journal.Exit, fmt.Sprintf("its host was told to stop (%s)", h.stop))
 		h.report(fleet.Stopped, "")
 		h.setPhase(state.Stopped, "")
 	}
-	return nil
 }
 
 // hold keeps the pane open for a successor. Whoever asked for that has the
 // agent's lock until there is one, so a free lock means that they have died or
 // failed. hold then reports that this host must carry on.
 func (h *host) hold() (abandoned bool) {
-	_ = h.finish()
+	h.markStopped()
 	for deadline := time.Now().Add(holdLimit); h.stop == Hold && time.Now().Before(deadline); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
 		unlock, err := h.store.LockAgent(ctx, h.Agent)
@@ -55,7 +54,8 @@ func (h *host) leave(phase state.Phase, words string) error {
 		h.pause(time.Until(deadline))
 	}
 	if h.stop != nil {
-		return h.finish()
+		h.markStopped()
+		return nil
 	}
 	if phase == state.Crashed {
 		h.log(journal.Exit, "its host gave up: "+words)
