@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 )
 
 type finding struct {

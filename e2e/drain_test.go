@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 func TestMigration(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 // alphaID is the shell launcher's derived id for the agent alpha.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 )
 
 func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 type bed = testbed.Bed

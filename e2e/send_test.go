@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 var sends = flag.Int("sends", 12, "how many prompts TestSendsArriveOnce gives")

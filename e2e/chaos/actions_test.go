@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 func (w *world) agent() string { return agents[w.random.IntN(len(agents))] }

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 var (

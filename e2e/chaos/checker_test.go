@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 )
 
 // checker goes by the process table and Copilot's own files, and never asks ca.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 // disk breaks ca's state folder. Where it may, it mounts a small file system

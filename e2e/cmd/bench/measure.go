@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 // inTurn takes each measure once a round, and returns each one's median.

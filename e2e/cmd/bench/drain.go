@@ -4,8 +4,8 @@ import (
 	"syscall"
 	"time"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 )
 
 func (r *bench) drains() {

@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"slices"
 
-	"ca/internal/testbed"
+	"ca/e2e/internal/testbed"
 )
 
 // bench is a run, and stands in for testing.T.

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"ca/e2e/internal/model"
 	"ca/internal/environ"
 	"ca/internal/proc"
-	"ca/internal/testbed/model"
 )
 
 // T is the part of testing.T that a bed needs.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 )
 
 func (r *bench) realCopilots() {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
-	"ca/internal/testbed"
 	"ca/resolver"
 )
 

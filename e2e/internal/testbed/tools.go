@@ -60,7 +60,7 @@ func build(dir string) (Tools, error) {
 	for _, target := range []struct {
 		pkg  string
 		race bool
-	}{{"./cmd/ca", race}, {"./internal/testbed/cmd/copilot", false}} {
+	}{{"./cmd/ca", race}, {"./e2e/cmd/copilot", false}} {
 		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), "-o", dir, target.pkg)
 		if cmd.Dir = source; !target.race {
 			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")

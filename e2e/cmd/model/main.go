@@ -9,7 +9,7 @@ import (
 	"net/http"
 	"strings"
 
-	"ca/internal/testbed/model"
+	"ca/e2e/internal/model"
 )
 
 func main() {
