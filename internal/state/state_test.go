@@ -1,6 +1,7 @@
 package state
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -8,22 +9,25 @@ import (
 	"ca/internal/files"
 )
 
-// formatOne is a record as format 1 stores it. Every later release must read it.
-const formatOne = `{"version":1,"name":"a","dir":"/d","workspace":"/d","real":"/r","former":["/f"],"bin":"/copilot","flags":["--yolo"],` +
-	`"config_flags":["--remote"],"spared":[{"pid":5,"start":6}],"running":true,` +
-	`"drain":{"at":"2026-01-01T00:00:00Z","session":"s","pane":{"pid":7,"start":8}}}` + "\n"
+// The files as format 1 stores them, with every field set. Every later release
+// must read them whole.
+const (
+	recordOne = `{"version":1,"name":"a","dir":"/d","workspace":"/d","real":"/r","former":["/f"],"bin":"/copilot","flags":["--yolo"],` +
+		`"config_flags":["--remote"],"spared":[{"pid":5,"start":6}],"running":true,` +
+		`"drain":{"at":"2026-01-01T00:00:00Z","session":"s","pane":{"pid":7,"start":8}}}`
+	runOne = `{"version":1,"boot":"b","host":{"pid":1,"start":2},"live":{"pid":3,"start":4},"log":"/l","session":"s","phase":"crashed",` +
+		`"at":"2026-01-01T00:00:00Z","tried":"t","error":"e"}`
+	fleetOne     = `{"version":1,"socket":"/s","checked":["/copilot 1 2"]}`
+	migrationOne = `{"version":1,"old":"/o","new":"/n","done":["d"],"records":[` + recordOne + `]}`
+)
 
 func TestFormatOneOpensWhole(t *testing.T) {
-	d := Dir(t.TempDir())
-	if err := files.Write(d.RecordPath("a"), []byte(formatOne)); err != nil {
-		t.Fatal(err)
-	}
-	r, err := d.Record("a")
-	if err == nil {
-		err = d.SaveRecord(r)
-	}
-	if got, _ := os.ReadFile(d.RecordPath("a")); err != nil || string(got) != formatOne {
-		t.Errorf("got %s, %v", got, err)
+	path := t.TempDir() + "/file.json"
+	for text, value := range map[string]stored{recordOne: &Record{}, runOne: &Run{}, fleetOne: &Fleet{}, migrationOne: &Migration{}} {
+		err := errors.Join(files.Write(path, []byte(text)), load(path, value), save(path, value))
+		if got, _ := os.ReadFile(path); err != nil || string(got) != text+"\n" {
+			t.Errorf("got %s (%v), want %s", got, err, text)
+		}
 	}
 }
 

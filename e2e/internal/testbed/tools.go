@@ -22,8 +22,10 @@ type Copilot struct {
 
 // Tools are the programs that beds share.
 type Tools struct {
-	CA      string
-	StandIn Copilot
+	CA string
+	// Released is the first release of ca, or "" unless CA_TEST_RELEASED names it.
+	Released string
+	StandIn  Copilot
 	// Real is empty unless CA_TEST_COPILOTS names versions.
 	Real []Copilot
 	// Source is the module's folder. SDK has the Copilot SDK in its node_modules.
@@ -55,6 +57,7 @@ func build(dir string) (Tools, error) {
 	source := filepath.Dir(strings.TrimSpace(string(module)))
 	cache := source + "/.cache"
 	tools := Tools{CA: dir + "/ca", StandIn: Copilot{Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
+	tools.Released = os.Getenv("CA_TEST_RELEASED")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, target := range []struct {

@@ -1,0 +1,115 @@
+package contract
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"ca/e2e/internal/testbed"
+)
+
+// eachCopilot runs a test in a bed whose ca is the first release, until the
+// test calls install with another.
+func eachCopilot(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
+	t.Parallel()
+	if tools.Released == "" {
+		t.Skip("needs the released ca; run scripts/test")
+	}
+	for _, copilot := range append([]testbed.Copilot{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...) {
+		t.Run(copilot.Name, func(t *testing.T) {
+			b := testbed.New(t, tools, copilot)
+			install := func(ca string) {
+				b.Must(os.Remove(b.Root + "/bin/ca"))
+				b.Must(os.Symlink(ca, b.Root+"/bin/ca"))
+			}
+			install(tools.Released)
+			test(b, install)
+		})
+	}
+}
+
+func expect(b *testbed.Bed, what, got, want string) {
+	b.T.Helper()
+	if got != want {
+		b.T.Fatalf("%s: got %q, want %q", what, got, want)
+	}
+}
+
+// driveHost starts an agent with the ca that is installed, and does all the
+// rest with another.
+func driveHost(b *testbed.Bed, install func(string), driver string) {
+	b.Config("hooks.on_idle = 'touch ~/idle'\n")
+	b.CA("up", "alpha", "--", "--add-dir", b.Root)
+	b.CA("up", "beta", "gamma")
+	host := b.Format("alpha", "#{pane_pid}")
+	install(driver)
+
+	b.CA("send", "alpha", "[gate go]")
+	b.Expect(b.Run("ca", "stop", "alpha"), 3, "a turn is under way")
+	b.Model.Open("go")
+	b.Until("the host's hook has run", func() bool { _, err := os.Stat(b.Home + "/idle"); return err == nil })
+	crashed := b.Await("alpha", "idle")
+	b.Must(syscall.Kill(crashed.PID, syscall.SIGKILL))
+	b.Until("its host has brought it back", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != crashed.PID })
+	expect(b, "host", b.Format("alpha", "#{pane_pid}"), host)
+	b.Expect(b.Run("ca", "doctor"), 0)
+
+	pane := b.Format("alpha", "#{pane_id}")
+	b.CA("restart", "alpha")
+	expect(b, "pane", b.Format("alpha", "#{pane_id}"), pane)
+	expect(b, "history", b.Ask("alpha", "[history]"), "history: [gate go]\n")
+	b.Expect(b.Run("ca", "status", "alpha"), 0, "--add-dir "+b.Root)
+	b.CA("stop", "beta")
+	b.CA("drain")
+	if left := slices.Concat(b.Natives(), b.Find("__host")); len(left) > 0 {
+		b.T.Fatalf("left running: %v", left)
+	}
+	if crashes := strings.Count(b.CA("events", "--json"), `"kind":"crash"`); crashes != 1 {
+		b.T.Fatalf("the journal has %d crashes, and only the SIGKILL was one", crashes)
+	}
+}
+
+func TestDrivingAReleasedHost(t *testing.T) {
+	eachCopilot(t, func(b *testbed.Bed, install func(string)) { driveHost(b, install, tools.CA) })
+}
+
+// A cron job or a unit may still name an older binary.
+func TestReleasedCADrivingAHost(t *testing.T) {
+	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
+		install(tools.CA)
+		driveHost(b, install, tools.Released)
+	})
+}
+
+func TestReleasedFilesOpenWhole(t *testing.T) {
+	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
+		from, to := b.Home+"/old", b.Home+"/new"
+		b.Must(os.Mkdir(from, 0o700))
+		b.Config("workspace_base = '~/old'\n")
+		b.CA("up", "alpha", "--dir", from+"/own", "--", "--add-dir", b.Root)
+		b.Ask("alpha", "first")
+		b.CA("new", "alpha")
+		b.Ask("alpha", "kept")
+		b.CA("up", "off")
+		b.CA("stop", "off")
+		b.CA("drain")
+		b.Must(os.Rename(from, to))
+		b.CA("migrate", from, to)
+		journal, listed := b.CA("events", "--json"), b.Agents()
+
+		install(tools.CA)
+		expect(b, "journal", b.CA("events", "--json"), journal)
+		for name, a := range b.Agents() {
+			if a != listed[name] {
+				b.T.Fatalf("%+v was listed as %+v", a, listed[name])
+			}
+		}
+		b.Expect(b.Run("ca", "sessions", "alpha"), 0, "retired", "pinned")
+		b.Expect(b.Run("ca", "resume"), 0, "resumed", "left stopped")
+		expect(b, "history", b.Ask("alpha", "[history]"), "history: kept\n")
+		b.Expect(b.Run("ca", "send", "alpha", "[run pwd]", "--wait"), 0, to+"/own")
+		b.Expect(b.Run("ca", "status", "alpha"), 0, "--add-dir "+b.Root)
+	})
+}
