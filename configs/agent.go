@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
 	"ca/internal/names"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 )
 

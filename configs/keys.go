@@ -7,7 +7,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"ca/internal/copilot"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 )
 

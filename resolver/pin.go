@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
+	"ca/internal/program/copilot"
 )
 
 // Store is the pins and sessions under one $COPILOT_HOME.

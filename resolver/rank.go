@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
+	"ca/internal/program/copilot"
 )
 
 // Agent is what ranking needs to know of an agent.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"ca/internal/copilot"
+	"ca/internal/program/copilot"
 )
 
 const derived = "21ce0a5a-d33a-5556-a805-02a96bcd4ce1"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
+	"ca/internal/program/copilot"
 )
 
 // maxRetiredSize has room for about 28,000 ids.

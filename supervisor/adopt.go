@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 )
 

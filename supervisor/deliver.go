@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 	"ca/tmux"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/diagnose"
 	"ca/internal/files"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/tmux"
 )
 

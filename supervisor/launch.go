@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fault"
 	"ca/internal/files"
 	"ca/internal/fleet"
 	"ca/internal/names"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/internal/state"
 )

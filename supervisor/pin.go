@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	"ca/internal/copilot"
 	"ca/internal/fault"
 	"ca/internal/files"
 	"ca/internal/fleet"
 	"ca/internal/journal"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 )
 

@@ -9,11 +9,11 @@ import (
 	"slices"
 
 	"ca/configs"
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/tmux"

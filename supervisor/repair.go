@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fault"
 	"ca/internal/fleet"
 	"ca/internal/journal"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"ca/internal/copilot"
 	"ca/internal/fault"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 	"ca/resolver"
 	"ca/supervisor/internal/host"
 )

@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"ca/internal/copilot"
 	"ca/internal/fault"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 )
 
 // MaxMessage is the most bytes that one send takes.

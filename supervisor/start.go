@@ -10,12 +10,12 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/fault"
 	"ca/internal/files"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/host"

@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/copilot"
 	"ca/internal/diagnose"
 	"ca/internal/fault"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 	"ca/internal/view"
 	"ca/supervisor"
 )

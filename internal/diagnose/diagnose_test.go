@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 var opNames = map[Op]string{None: "report", SetPin: "pin", Reap: "reap", Replace: "replace", EndStack: "end", EndProcesses: "end"}

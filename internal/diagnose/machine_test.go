@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/tmux"
 )
 

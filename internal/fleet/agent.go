@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 	"ca/tmux"
 )

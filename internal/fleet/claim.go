@@ -4,9 +4,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/tmux"
 )
 

@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"ca/configs"
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 	"ca/resolver"
 	"ca/tmux"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"ca/internal/copilot"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 // Holder is a live process that has a session open.

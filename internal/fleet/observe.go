@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/tmux"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"ca/internal/copilot"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 // Outsider is a Copilot of this user's that is in no observed agent's pane.

@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 // Probe answers questions about processes and Copilot's files. The decisions

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"ca/internal/copilot"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"ca/internal/copilot"
 	"ca/internal/diagnose"
 	"ca/internal/fleet"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 )
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/tmux"
 )

@@ -2,18 +2,23 @@
 // CLI runs offline and with no account. It speaks OpenAI's chat completions
 // API and obeys directives in the latest prompt:
 //
-//	[slow 3s]     delay the reply
-//	[gate NAME]   hold the reply until Open(NAME)
-//	[run CMD]     call the bash tool, then reply with its output
-//	[bg CMD]      start CMD as a background shell
-//	[ask TEXT]    call the ask_user tool
-//	[fail]        answer with an HTTP error
-//	[history]     reply with every prompt of the conversation
+//	[slow 3s]        delay the reply
+//	[gate NAME]      hold the reply until Open(NAME)
+//	[run CMD]        call the bash tool, then reply with its output
+//	[bg CMD]         start CMD as a background shell
+//	[detach CMD]     start CMD as a detached one, like a dev server
+//	[ask TEXT]       call the ask_user tool
+//	[plan]           put a plan up for approval
+//	[delegate NAME]  start a background subagent that works until Open(NAME)
+//	[pilot NAME]     in autopilot: reply at once, and complete the task after Open(NAME)
+//	[fail]           answer with an HTTP error
+//	[history]        reply with every prompt of the conversation
 //
 // Any other prompt is echoed.
 package model
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -44,6 +49,13 @@ func (s *Server) gate(name string) chan struct{} {
 	return s.gates[name]
 }
 
+func (s *Server) wait(ctx context.Context, gate string) {
+	select {
+	case <-s.gate(gate):
+	case <-ctx.Done():
+	}
+}
+
 // Env returns the variables that point Copilot at a model served at url.
 func Env(url string) []string {
 	return []string{
@@ -55,9 +67,10 @@ func Env(url string) []string {
 }
 
 var (
-	directive = regexp.MustCompile(`\[(slow|gate|run|bg|ask|fail|history) ?([^\]]*)\]`)
+	directive = regexp.MustCompile(`\[(slow|gate|run|bg|detach|ask|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
+	pilot     = regexp.MustCompile(`\[pilot (\w+)\]`)
 	// Copilot wraps each prompt in notes of its own.
-	notes = regexp.MustCompile(`(?s)<(current_datetime|reminder|system_reminder|system_notification)>.*?</(current_datetime|reminder|system_reminder|system_notification)>`)
+	notes = regexp.MustCompile(`(?s)<(current_datetime|reminder|system_reminder|system_notification|working_directory_changed)>.*?</(current_datetime|reminder|system_reminder|system_notification|working_directory_changed)>`)
 )
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,7 +94,18 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		write(w, req.Stream, reply{Content: "Offline session"})
 		return
 	}
+	// A notice that a shell or a subagent has finished is no prompt.
+	if last := req.Messages[len(req.Messages)-1].text(); strings.Contains(last, "<system_notification>") && strings.TrimSpace(notes.ReplaceAllString(last, "")) == "" {
+		write(w, req.Stream, reply{Content: "noted"})
+		return
+	}
 	prompt := prompts[len(prompts)-1]
+	// Autopilot urges the model on in words of its own.
+	if m := pilot.FindStringSubmatch(strings.Join(prompts, "\n")); m != nil && !pilot.MatchString(prompt) && strings.Contains(prompt, "task_complete") {
+		s.wait(r.Context(), m[1])
+		write(w, req.Stream, call("task_complete", toolArgs{Summary: "the task is done"}))
+		return
+	}
 	answer := reply{Content: fmt.Sprintf("echo: %.200s", prompt)}
 	for _, m := range directive.FindAllStringSubmatch(prompt, -1) {
 		switch verb, arg := m[1], m[2]; verb {
@@ -92,14 +116,17 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			case <-r.Context().Done():
 			}
 		case "gate":
-			select {
-			case <-s.gate(arg):
-			case <-r.Context().Done():
-			}
+			s.wait(r.Context(), arg)
 		case "run":
 			answer = call("bash", toolArgs{Command: arg, Description: "Run a command"})
 		case "bg":
 			answer = call("bash", toolArgs{Command: arg, Description: "Run in the background", Mode: "async"})
+		case "detach":
+			answer = call("bash", toolArgs{Command: arg, Description: "Run a server", Mode: "async", Detach: true})
+		case "plan":
+			answer = call("exit_plan_mode", toolArgs{Summary: "the plan"})
+		case "delegate":
+			answer = call("task", toolArgs{Name: arg, Description: "Help", Prompt: "[gate " + arg + "]", AgentType: "general-purpose", Mode: "background"})
 		case "ask":
 			answer = call("ask_user", question(arg))
 		case "history":

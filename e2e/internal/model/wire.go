@@ -52,6 +52,11 @@ type toolArgs struct {
 	Command     string          `json:"command,omitempty"`
 	Description string          `json:"description,omitempty"`
 	Mode        string          `json:"mode,omitempty"`
+	Detach      bool            `json:"detach,omitempty"`
+	Name        string          `json:"name,omitempty"`
+	Prompt      string          `json:"prompt,omitempty"`
+	AgentType   string          `json:"agent_type,omitempty"`
+	Summary     string          `json:"summary,omitempty"`
 	Question    string          `json:"question,omitempty"`
 	Message     string          `json:"message,omitempty"`
 	Schema      json.RawMessage `json:"requestedSchema,omitempty"`

@@ -7,10 +7,10 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/files"
 	"ca/internal/journal"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 // ending is how a run ended.

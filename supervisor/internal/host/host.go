@@ -19,12 +19,12 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/environ"
 	"ca/internal/fleet"
 	"ca/internal/hooks"
 	"ca/internal/journal"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 	"ca/resolver"
 	"ca/tmux"

@@ -3,9 +3,9 @@ package host
 import (
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 )
 
 // turns follows the events of the session on screen.

@@ -8,11 +8,11 @@ import (
 	"syscall"
 	"time"
 
-	"ca/internal/copilot"
 	"ca/internal/fleet"
 	"ca/internal/hooks"
 	"ca/internal/journal"
 	"ca/internal/proc"
+	"ca/internal/program/copilot"
 	"ca/internal/state"
 )
 
