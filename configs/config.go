@@ -180,11 +180,23 @@ func (c *Config) IsDefault(key string) bool { return c.settings[key].layer == fr
 // Environ returns the environment that the settings were read from.
 func (c *Config) Environ() []string { return c.env }
 
+var placeVariables = []string{"HOME", "CA_CONFIG", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR"}
+
+// Relocated returns env changed so that it leads to the settings that the
+// Locators came from, and to no others. An agent's environment may have any of
+// ca's variables for reasons of its own.
+func Relocated(env, locators []string) []string {
+	names := slices.Clone(placeVariables)
+	for _, k := range keys() {
+		names = append(names, k.variables()...)
+	}
+	return environ.List(env).Without(names...).With(locators...)
+}
+
 // Locators returns the variables that another run of ca needs in order to
 // arrive at these settings. They are paths and switches, not secrets.
 func (c *Config) Locators() []string {
-	names := []string{"HOME", "CA_CONFIG", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR"}
-	kept := c.env.Only(names...)
+	kept := c.env.Only(placeVariables...)
 	for _, k := range keys() {
 		if s := c.settings[k.name]; s.layer == fromEnv {
 			kept = append(kept, s.Source[1:]+"="+c.env.Get(s.Source[1:]))

@@ -174,7 +174,7 @@ func TestKilledRestartLeavesTheAgentRunning(t *testing.T) {
 	b.With("STAND_IN_EXIT_DELAY=1s").CA("up", "alpha")
 	first := only(b)
 	restart := b.Start("", "ca", "restart", "alpha")
-	b.Until("Copilot has been told to end", func() bool { return len(journal(b, "signal")) > 1 })
+	b.Until("Copilot has been told to end", func() bool { return len(journal(b, "signal")) > 0 })
 	_ = restart.Cmd.Process.Kill()
 	b.Until("it is back", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != first.PID })
 	equal(t, "session", b.Shown(only(b)), alphaID)

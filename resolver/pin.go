@@ -32,10 +32,23 @@ func (s Store) Pin(agent string) (string, error) {
 		id, err = parsePin(data)
 	}
 	if err != nil {
-		return "", fmt.Errorf("bad pin in %s: %w; choose a session with `ca sessions %s` and `ca pin %[3]s <id>`", s.PinPath(agent), err, agent)
+		return "", &PinError{agent, fmt.Errorf("bad pin in %s: %w", s.PinPath(agent), err)}
 	}
 	return id, nil
 }
+
+// PinError is a pin that cannot be read.
+type PinError struct {
+	Agent string
+	// Cause says what is wrong, without what to do about it.
+	Cause error
+}
+
+func (e *PinError) Error() string {
+	return fmt.Sprintf("%v; choose a session with `ca sessions %s` and `ca pin %[2]s <id>`", e.Cause, e.Agent)
+}
+
+func (e *PinError) Unwrap() error { return e.Cause }
 
 func parsePin(data []byte) (string, error) {
 	text := strings.TrimSpace(files.Text(data))

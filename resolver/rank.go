@@ -14,6 +14,7 @@ import (
 	"github.com/google/uuid"
 
 	"ca/internal/files"
+	"ca/internal/program"
 	"ca/internal/program/copilot"
 )
 
@@ -68,7 +69,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	}
 	ranked := []Candidate{}
 	for id, info := range infos {
-		if !info.FromCLI() && excluded[id] == "" {
+		if info.Client != "" && excluded[id] == "" {
 			excluded[id] = "made by " + info.Client
 		}
 		ranked = append(ranked, Candidate{id, info.Title, info.Summaries, info.Updated, excluded[id]})
@@ -108,7 +109,7 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 }
 
 // sessionsIn reads every workspace.yaml, and keeps no cache to go stale.
-func (s Store) sessionsIn(dirs []string) (map[string]copilot.Info, error) {
+func (s Store) sessionsIn(dirs []string) (map[string]program.Info, error) {
 	ids, err := s.home().List()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list Copilot's sessions: %w", err)
@@ -119,7 +120,7 @@ func (s Store) sessionsIn(dirs []string) (map[string]copilot.Info, error) {
 	}
 	var mu sync.Mutex
 	var wg sync.WaitGroup
-	found := map[string]copilot.Info{}
+	found := map[string]program.Info{}
 	for part := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
 		wg.Go(func() {
 			for _, id := range part {

@@ -6,10 +6,11 @@ import (
 	"os/exec"
 	"strings"
 
+	"ca/configs"
 	"ca/internal/environ"
 	"ca/internal/files"
-	"ca/internal/fleet"
-	"ca/internal/hooks"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/hooks"
 )
 
 // Attach shows a running agent. From a pane of the fleet's own tmux server it
@@ -25,9 +26,10 @@ func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) 
 		return nil, fmt.Errorf("%s is %s, so there is nothing to attach to; see `ca status %[1]s`", a.Name, a.Describe())
 	}
 	env := environ.List(s.fleet.Config.Environ())
-	if len(s.fleet.Config.Hooks(a.Name, hooks.OnAttach)) > 0 {
+	if len(s.fleet.Config.Hooks(a.Name, string(hooks.OnAttach))) > 0 {
 		event := hooks.Event{Name: hooks.OnAttach, Agent: a.Name, Session: a.Session(), Workspace: a.Workspace, Reason: up.Result}
-		if child, err := hooks.Fire(s.self, fleet.Unmarked(env).With(s.fleet.Config.Agent(a.Name).Env...), event); err != nil {
+		hookEnv := configs.Relocated(fleet.Unmarked(env).With(s.fleet.Config.Agent(a.Name).Env...), s.fleet.Config.Locators())
+		if child, err := hooks.Fire(s.self, hookEnv, event); err != nil {
 			s.say("%s could not run: %v", hooks.OnAttach, err)
 		} else {
 			go func() { _, _ = child.Wait() }()

@@ -4,196 +4,243 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
-	"ca/internal/fleet"
-	"ca/internal/program/copilot"
+	"ca/internal/program"
+	"ca/supervisor/internal/fleet"
 	"ca/tmux"
 )
 
-// delivery is one attempt to type a message into an idle agent. Enter is
-// pressed only while the text is seen in the input box, so it can neither
-// answer a dialog nor submit the text twice.
+// delivery types one message into an agent. The key that submits it is pressed
+// only while the text is seen in the input box, so it can neither answer a dialog
+// nor submit the text twice.
 type delivery struct {
 	*Supervisor
-	Message
-	agent *fleet.Agent
+	name    string
+	input   program.Input
+	command bool
+	// reason is why it has not been delivered yet, and starts counts the times
+	// that it has started the agent.
+	reason string
+	starts int
 
+	live *fleet.Stack
 	keys tmux.Keyboard
-	// session is the one on screen, and events follows it.
+	// tookFocus is true if the program had to be told that it has the focus.
+	tookFocus bool
+	// undo are the keys that put the box back, in the order of what they undo.
+	undo []string
+	// session is the one that took the message, and events are from its prompt on.
 	session string
-	events  *copilot.Follower
-	// turn is the events from the prompt on that have been read so far.
-	turn []copilot.Event
+	events  []program.Event
 }
 
 const (
-	// echoLimit is how long Copilot gets to show a key's effect, and logLimit
-	// how long to log a prompt that has left the box.
+	// echoLimit is how long the program gets to show a key's effect, and logLimit
+	// how long to record a prompt that has left the box, or to switch session.
 	echoLimit = 10 * time.Second
 	logLimit  = 30 * time.Second
 	glance    = 25 * time.Millisecond
 )
 
 func (d *delivery) deliver(ctx context.Context) (err error) {
-	live := d.agent.Live
-	if d.keys, err = d.fleet.Tmux.Keyboard(ctx, live.Pane.ID); err != nil {
+	began := time.Now()
+	if d.keys, err = d.fleet.Tmux.Keyboard(ctx, d.live.Pane.ID); err != nil {
 		return err
 	}
-	// Subscribe, then act, so that not even the fastest reply is missed.
-	d.follow(d.agent.Session(), time.Now())
-	if !live.Pane.Cursor {
-		// Without the focus Copilot hides its cursor, and drops Enter.
-		_ = d.keys.Focus(ctx, true)
-		defer func() { _ = d.keys.Focus(ctx, live.Pane.Visible && !live.Pane.Input.IsZero()) }()
-	}
-	text := copilot.AsPrompt(d.Text)
-	if d.Command {
-		text = copilot.Printable(d.Text) + " "
-	}
-	if live.Screen.Draft {
-		if err := d.press(ctx, "", copilot.KeyStash); err != nil {
-			return err
-		}
-		if !d.sees(ctx, func(s copilot.Screen) bool { return s.Prompt && !s.Draft }) {
-			return errNotNow
-		}
-	}
-	head, rest := copilot.SplitPaste(text)
-	if err := d.press(ctx, head); err != nil {
+	d.live.WholeText()
+	d.session, d.undo, d.tookFocus = d.live.Shown.Session, nil, false
+	defer d.giveFocusBack(ctx)
+	// A focus-out may be on its way, and not show in the cursor yet.
+	d.takeFocus(ctx)
+	if err := d.makeRoom(ctx); err != nil {
+		d.restore(ctx)
 		return err
 	}
-	if !d.sees(ctx, func(s copilot.Screen) bool { return s.Draft && !s.Working }) {
+	if err := d.press(ctx, d.input.Head); err != nil {
+		d.restore(ctx)
+		return err
+	}
+	if !d.sees(ctx, echoLimit, func() bool { return d.live.Screen.Draft || d.live.Screen.Dialog != "" }) {
 		// Pasting again could double a text that is only slow to show.
+		d.restore(ctx)
 		return d.lost("the text did not appear in its input box, and was not submitted")
 	}
-	if err := d.press(ctx, rest, copilot.KeySubmit); err != nil {
-		return d.lost("the text is in its input box, but was not submitted")
+	// A turn or a switch may have begun by itself meanwhile.
+	if d.live.Verdict.InTurn() || !d.live.Shown.Settled() || d.press(ctx, d.input.Rest, d.input.Submit) != nil {
+		return d.withdraw(ctx, began, errNotNow)
 	}
-	if err := d.confirm(ctx, text); err != nil || !d.Command || !copilot.Switches(text) {
+	d.session = d.live.Shown.Session
+	if err := d.confirm(ctx, began); err != nil || !d.input.Switches {
 		return err
 	}
-	// What is typed during the switch is lost, so the next send must not start.
-	d.sees(ctx, func(s copilot.Screen) bool {
-		fg := copilot.ReadForeground(live.Inner().Log)
-		return s.Dialog != "" || fg != live.Inner().Foreground
-	})
+	d.awaitSwitch(ctx)
 	return nil
 }
 
-func (d *delivery) follow(session string, since time.Time) {
-	d.session, d.events = session, d.fleet.Home.Follow(session, since, true)
+func (d *delivery) takeFocus(ctx context.Context) {
+	if d.input.NeedsFocus {
+		d.tookFocus = d.tookFocus || !d.live.Pane.Cursor
+		_ = d.keys.Focus(ctx, true)
+	}
+}
+
+// giveFocusBack lets the program go on notifying a user who is not looking.
+func (d *delivery) giveFocusBack(ctx context.Context) {
+	if viewed := d.live.Pane.Visible && !d.live.Pane.Input.IsZero(); d.tookFocus && !viewed {
+		_ = d.keys.Focus(ctx, false)
+	}
+}
+
+// makeRoom gets to an empty box that takes text.
+func (d *delivery) makeRoom(ctx context.Context) error {
+	for {
+		before := d.live.Screen
+		step, needed := d.live.Home.MakeRoom(before)
+		if !needed {
+			return nil
+		}
+		if err := d.press(ctx, "", step.Key); err != nil {
+			return err
+		}
+		tookEffect := func() bool { next, _ := d.live.Home.MakeRoom(d.live.Screen); return d.live.Screen.Box && next != step }
+		if !d.sees(ctx, echoLimit, tookEffect) {
+			return errNotNow
+		}
+		if step.Undo != "" {
+			d.undo = append(d.undo, step.Undo)
+		}
+		// Each step may uncover something else, such as a draft under a search.
+		if blockers := d.live.Verdict.AgainstSend(d.input.Switches); len(blockers) > 0 {
+			d.reason = blockers.String()
+			return errNotNow
+		}
+	}
+}
+
+// restore undoes makeRoom. The box must be empty.
+func (d *delivery) restore(ctx context.Context) {
+	for _, key := range slices.Backward(d.undo) {
+		before := d.live.Screen
+		if d.press(ctx, "", key) != nil || !d.sees(ctx, echoLimit, func() bool { return d.live.Screen != before }) {
+			return
+		}
+	}
+}
+
+// withdraw takes unsubmitted text out of the box again, and then returns err.
+func (d *delivery) withdraw(ctx context.Context, began time.Time, err error) error {
+	a, lookErr := d.fleet.Look(ctx, d.name, false)
+	if !d.live.Inner().Alive() {
+		return errNotNow
+	}
+	// What someone has typed since would be erased with it.
+	if lookErr == nil && a.Live != nil && a.Live.Pane.Input.Before(began.Add(-time.Second)) {
+		const linesAtOnce = 20
+		for lines := strings.Count(d.input.Head+d.input.Rest, "\n") + 1; lines > 0; lines -= linesAtOnce {
+			if d.press(ctx, "", slices.Repeat(d.input.Erase, min(lines, linesAtOnce))...) != nil {
+				break
+			}
+		}
+		if d.sees(ctx, 3*time.Second, func() bool { return d.live.Screen.Box && !d.live.Screen.Draft }) {
+			d.restore(ctx)
+			return err
+		}
+	}
+	return d.lost("the text is in its input box, but was not submitted")
 }
 
 func (d *delivery) lost(what string) error {
-	return fmt.Errorf("sending to %s failed: %s; look with `ca %[1]s` before you send it again", d.agent.Name, what)
+	return fmt.Errorf("sending to %s failed: %s; look with `ca %[1]s` before you send it again", d.name, what)
 }
 
 // press types, and tries again for a moment if tmux refuses: the cursor is
-// hidden while a frame is drawn, and the user may have scrolled.
+// hidden while a frame is drawn or the focus is gone, and the user may have scrolled.
 func (d *delivery) press(ctx context.Context, text string, keys ...string) error {
-	for range 20 {
-		if !d.agent.Live.Inner().Alive() {
-			break
-		}
+	for deadline := time.Now().Add(3 * time.Second); time.Now().Before(deadline) && d.live.Inner().Alive(); {
 		if err := d.keys.Type(ctx, text, keys...); !errors.Is(err, tmux.ErrRefused) {
 			return err
 		}
-		if time.Sleep(glance); d.screen(ctx).Dialog != "" {
+		time.Sleep(glance)
+		if d.refresh(ctx); d.live.Screen.Dialog != "" {
 			break
 		}
+		d.takeFocus(ctx)
 	}
 	return errNotNow
 }
 
-func (d *delivery) screen(ctx context.Context) copilot.Screen {
-	pane := d.agent.Live.Pane.ID
-	texts, _ := d.fleet.Tmux.Capture(ctx, pane)
-	return copilot.ParseScreen(texts[pane])
+// refresh looks again, and returns what has happened. A capture that fails is a
+// screen on which nothing is seen.
+func (d *delivery) refresh(ctx context.Context) []program.Event {
+	events, _ := d.live.Refresh(ctx, d.fleet.Tmux)
+	return events
 }
 
-func (d *delivery) sees(ctx context.Context, wanted func(copilot.Screen) bool) bool {
-	for deadline := time.Now().Add(echoLimit); time.Now().Before(deadline) && d.agent.Live.Inner().Alive(); time.Sleep(glance) {
-		if wanted(d.screen(ctx)) {
+func (d *delivery) sees(ctx context.Context, limit time.Duration, wanted func() bool) bool {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && d.live.Inner().Alive(); time.Sleep(glance) {
+		if d.refresh(ctx); wanted() {
 			return true
 		}
 	}
 	return false
 }
 
-// confirm waits for the prompt to be logged, or for a command to leave the box.
-func (d *delivery) confirm(ctx context.Context, text string) error {
-	began := time.Now()
+// confirm waits for the prompt to be recorded, or for a command to leave the box.
+func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 	// A draft that was stashed returns to the box once the text has left it.
-	hasStash := d.agent.Live.Screen.Draft || d.agent.Live.Screen.Stashed
-	for nextEnter := began.Add(2 * time.Second); time.Since(began) < logLimit; time.Sleep(glance) {
-		alive := d.agent.Live.Inner().Alive()
-		events, _ := d.events.Next()
-		for i, e := range events {
-			if logged, ok := e.Prompt(); ok && copilot.SamePrompt(logged, text) {
-				d.turn = events[i:]
-				return nil
-			}
+	hasStash, leftBox := d.live.Screen.Stashed, false
+	submitted := time.Now()
+	var events []program.Event
+	for nextSubmit := submitted.Add(2 * time.Second); time.Since(submitted) < logLimit; time.Sleep(glance) {
+		alive := d.live.Inner().Alive()
+		events = append(events, d.live.Poll(time.Now())...)
+		// Most prompts are recorded at once, and need no look at the screen.
+		if d.command || time.Since(submitted) > 10*glance {
+			events = append(events, d.refresh(ctx)...)
+			screen := d.live.Screen
+			leftBox = leftBox || screen.Recognised() && (!screen.Draft || screen.Stashed != hasStash)
 		}
-		if !alive && !d.Command {
-			return d.lost("Copilot ended before it logged the prompt")
-		}
-		if !d.Command && time.Now().Before(nextEnter) {
-			continue
-		}
-		// The user's /new may have been under way.
-		if shown := copilot.ReadForeground(d.agent.Live.Inner().Log).Session; shown != "" && shown != d.session {
-			d.follow(shown, began.Add(-time.Second))
-		}
-		screen := d.screen(ctx)
-		inBox := screen.Draft && !screen.Working && screen.Stashed == hasStash
-		if d.Command && (!inBox || !alive) {
+		if i := d.findPrompt(events, leftBox); i >= 0 {
+			d.session, d.events = d.live.Shown.Session, events[i:]
 			return nil
 		}
-		if inBox && time.Now().After(nextEnter) {
-			_ = d.keys.Focus(ctx, true)
-			_ = d.press(ctx, "", copilot.KeySubmit)
-			nextEnter = time.Now().Add(3 * time.Second)
+		switch {
+		case d.command && (leftBox || !alive || !d.live.Screen.Recognised() && d.live.Shown.Changing):
+			return nil
+		case !alive:
+			return d.lost(d.live.Home.Name() + " ended before it recorded the prompt")
+		case !leftBox && d.live.Screen.Box && !d.live.Verdict.InTurn() && time.Now().After(nextSubmit):
+			d.takeFocus(ctx)
+			_ = d.press(ctx, "", d.input.Submit)
+			nextSubmit = time.Now().Add(3 * time.Second)
 		}
 	}
-	return d.lost(fmt.Sprintf("Copilot did not take it within %s", logLimit))
+	if leftBox {
+		return d.lost(fmt.Sprintf("the text left its input box, but was not recorded within %s", logLimit))
+	}
+	return d.withdraw(ctx, began, fmt.Errorf("nothing was sent to %s: it did not take the text within %s; look with `ca %[1]s`", d.name, logLimit))
 }
 
-// awaitReply follows the turn that the prompt began, to its end.
-func (d *delivery) awaitReply(ctx context.Context) (reply string, err error) {
-	name := d.agent.Name
-	var activity copilot.Activity
-	for events, alive, told := d.turn, true, false; ; {
-		for _, e := range events {
-			if why, failed := e.Failure(); failed {
-				return "", fmt.Errorf("%s took the prompt, but %s", name, why)
-			}
-			if text, ok := e.Reply(); ok {
-				reply = text
-			}
-			if activity.Apply(e); activity.Answered() {
-				return reply, nil
-			}
-		}
-		switch {
-		case !alive:
-			return "", fmt.Errorf("%s took the prompt, but its Copilot ended before it replied", name)
-		case activity.Stalled() && !d.screen(ctx).Working:
-			return reply, nil
-		case activity.Waiting() != "" && !told:
-			d.say("%s is waiting for you (%s); answer it with `ca %[1]s`", name, activity.Waiting())
-		}
-		told = activity.Waiting() != ""
-		if err := sleep(ctx, 2*glance); err != nil {
-			return "", timedOut(err, "%s took the prompt, and has not replied yet; follow it with `ca wait %[1]s`", name)
-		}
-		alive = d.agent.Live.Inner().Alive()
-		var rewritten bool
-		if events, rewritten = d.events.Next(); rewritten && len(events) == 0 {
-			// Esc before the first token takes the prompt back out of the log.
-			if now, _ := d.fleet.Home.Activity(d.session, d.turn[0].Time); now.Since.IsZero() {
-				return "", fmt.Errorf("%s took the prompt, but the turn was aborted", name)
-			}
-		}
-	}
+// findPrompt returns the index of the message's own prompt, or -1. A program may
+// rewrite one past recognition, as it does an image's path. But a turn that a
+// person's prompt began, as the text left the box, can be no other.
+func (d *delivery) findPrompt(events []program.Event, leftBox bool) int {
+	return slices.IndexFunc(events, func(e program.Event) bool {
+		return e.Kind == program.Prompted && (d.live.Home.Recorded(d.input, e.Text) || leftBox && e.NewTurn && !e.Automatic)
+	})
+}
+
+// awaitSwitch holds the next send back, since what is typed during a switch is
+// lost or goes to the session that is being left.
+func (d *delivery) awaitSwitch(ctx context.Context) {
+	began := time.Now()
+	d.sees(ctx, logLimit, func() bool {
+		shown := d.live.Shown
+		// A command that was refused changes nothing at all.
+		refused := shown.Settled() && !d.live.Verdict.InTurn() && time.Since(began) > echoLimit
+		return shown.Session != d.session || d.live.Closed || d.live.Screen.Dialog != "" || refused
+	})
 }

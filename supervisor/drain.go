@@ -5,74 +5,28 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
-	"ca/internal/fault"
-	"ca/internal/fleet"
+	"ca/internal/api"
 	"ca/internal/journal"
+	"ca/internal/proc"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/host"
+	"ca/supervisor/internal/policy"
 )
-
-// Drain is how to empty the fleet.
-type Drain struct {
-	// Timeout is how long busy agents are waited for. After it they are left
-	// running, or ended if Force is set.
-	Timeout time.Duration
-	Force   bool
-	// Progress, if set, is shown where every agent stands, after each change.
-	Progress func([]Draining)
-}
-
-// Draining is where one agent stands in a drain.
-type Draining struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
-	// Session is the one on screen.
-	Session string `json:"session"`
-	Pin     string `json:"pin"`
-	// Busy is what ending it now would cost, and "" if it is safe.
-	Busy string `json:"busy"`
-	// Others are the other sessions open in its Copilot.
-	Others []fleet.Other `json:"other_sessions"`
-	// Result is "" in a dry run, then "waiting" or "stopping", and in the end
-	// "drained", "left" or "failed".
-	Result string `json:"result"`
-}
-
-// The results of a drain.
-const (
-	waiting  = "waiting"
-	stopping = "stopping"
-	drained  = "drained"
-	left     = "left"
-)
-
-// drainQuiet lets someone who is typing get as far as a draft or a prompt.
-const drainQuiet = 3 * time.Second
 
 func assess(a *fleet.Agent) Draining {
-	d := Draining{Name: a.Name, State: string(a.State), Session: a.Session(), Pin: a.Pin, Busy: busy(a), Others: []fleet.Other{}}
-	if a.Live != nil {
-		d.Others = append(d.Others, a.Live.Others...)
-	}
-	switch {
-	case a.Blind != nil || a.Stray != nil:
-		d.Busy = "it cannot be seen: " + a.Reason
-	case a.RecordErr != nil:
+	d := Draining{Name: a.Name, State: string(a.State), Session: a.Session(), Pin: a.Pin, Busy: a.Against(policy.Drain).String(), Others: others(a)}
+	if a.RecordErr != nil && a.ObserveErr == nil {
 		d.Busy = a.RecordErr.Error()
-	case d.Busy != "":
-	case a.State == fleet.Starting && !holding(a):
-		d.Busy = "it is still starting"
-	case a.Live != nil && a.Live.Typing(drainQuiet):
-		d.Busy = "someone is typing"
 	}
 	return d
 }
 
 // Assess says what draining the agents now would cost, and changes nothing.
 func (s *Supervisor) Assess(ctx context.Context, agents []string) ([]Draining, error) {
-	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: append([]string{}, agents...), Careful: true})
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: append([]string{}, agents...), WithScreens: true})
 	if err != nil {
 		return nil, err
 	}
@@ -88,8 +42,9 @@ func (s *Supervisor) Assess(ctx context.Context, agents []string) ([]Draining, e
 type drainRun struct {
 	*Supervisor
 	Drain
-	mu   sync.Mutex
-	rows []Draining
+	deadline time.Time
+	mu       sync.Mutex
+	rows     []Draining
 }
 
 // Drain lets each agent finish its turn, records it, and stops it. A drained
@@ -100,38 +55,37 @@ func (s *Supervisor) Drain(ctx context.Context, agents []string, how Drain) ([]D
 	if err != nil {
 		return nil, err
 	}
-	d := &drainRun{Supervisor: s, Drain: how, rows: slices.Clone(rows)}
-	deadline := time.Now().Add(how.Timeout)
+	d := &drainRun{Supervisor: s, Drain: how, rows: slices.Clone(rows), deadline: time.Now().Add(how.Timeout)}
 	var stoppers sync.WaitGroup
 	for {
-		late := !time.Now().Before(deadline)
+		late := !time.Now().Before(d.deadline)
 		for _, row := range rows {
 			switch {
 			case row.Busy == "" || late && how.Force:
-				row.Result = stopping
+				row.Result = api.DrainStopping
 				d.set(row)
 				stoppers.Go(func() { d.set(d.stopOne(ctx, row, late)) })
 			case late:
-				row.Result = left
+				row.Result = api.DrainLeft
 				d.set(row)
 			default:
-				row.Result = waiting
+				row.Result = api.DrainWaiting
 				d.set(row)
 			}
 		}
-		if len(d.with(waiting)) == 0 {
+		if len(d.with(api.DrainWaiting)) == 0 {
 			stoppers.Wait()
 		}
-		if len(d.with(waiting)) == 0 || sleep(ctx, 300*time.Millisecond) != nil {
+		if len(d.with(api.DrainWaiting)) == 0 || sleep(ctx, 300*time.Millisecond) != nil {
 			break
 		}
 		// A failed look leaves the agents waiting, as ones that cannot be seen.
-		rows, _ = s.Assess(ctx, d.with(waiting))
+		rows, _ = s.Assess(ctx, d.with(api.DrainWaiting))
 	}
 	stoppers.Wait()
 	for i := range d.rows {
-		if d.rows[i].Result == waiting {
-			d.rows[i].Result = left
+		if d.rows[i].Result == api.DrainWaiting {
+			d.rows[i].Result = api.DrainLeft
 		}
 	}
 	return d.rows, ctx.Err()
@@ -142,7 +96,8 @@ func (d *drainRun) set(row Draining) {
 	defer d.mu.Unlock()
 	i := slices.IndexFunc(d.rows, func(r Draining) bool { return r.Name == row.Name })
 	changed := d.rows[i].Result != row.Result || d.rows[i].Busy != row.Busy
-	if d.rows[i] = row; changed && d.Progress != nil {
+	d.rows[i] = row
+	if changed && d.Progress != nil {
 		d.Progress(slices.Clone(d.rows))
 	}
 }
@@ -158,61 +113,92 @@ func (d *drainRun) with(result string) (agents []string) {
 	return agents
 }
 
+// lockDeadline is the drain's own, but leaves time for a command that holds an
+// agent's lock only briefly. With no timeout to obey, it waits out a start.
+func (d *drainRun) lockDeadline() time.Time {
+	patience := time.Second
+	if d.Timeout == 0 {
+		patience = lockPatience
+	}
+	if soonest := time.Now().Add(patience); soonest.After(d.deadline) {
+		return soonest
+	}
+	return d.deadline
+}
+
+// stopOne can be killed at any point and run again: the record is durable before
+// any signal, and says which pane is still to be closed.
 func (d *drainRun) stopOne(ctx context.Context, row Draining, late bool) Draining {
-	err := d.withAgent(ctx, row.Name, func(a *fleet.Agent) error {
-		if row = assess(a); row.Busy != "" && (!late || !d.Force) {
-			return fault.New(fault.Busy, "%s", row.Busy)
-		}
-		err := d.drainAgent(ctx, a)
-		row.Pin = a.Pin
-		return err
+	marked := false
+	err := d.passGate(ctx, row.Name, passage{
+		verb: "Drain", evidence: "`ca drain`", act: policy.Drain, op: host.Stop, force: late && d.Force, lockDeadline: d.lockDeadline(),
+		prepare: func(a *fleet.Agent) (err error) {
+			row = assess(a)
+			marked, err = d.markDrained(a)
+			return err
+		},
+		finish: func(a *fleet.Agent) error {
+			if marked {
+				d.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Drain, Session: a.Pin, Evidence: "its workspace is " + a.Workspace})
+			}
+			err := d.finishDrain(context.WithoutCancel(ctx), a)
+			row.Pin = a.Pin
+			return err
+		},
 	})
+	busy, isBusy := errors.AsType[*api.BusyError](err)
 	switch {
 	case err == nil:
-		row.Result, row.State = drained, string(fleet.Drained)
+		row.Result, row.State = api.DrainDone, string(api.Drained)
 	case errors.Is(err, context.Canceled):
-		row.Result, row.Busy = left, "the drain was interrupted"
-	case fault.CodeOf(err) == fault.Busy && late:
-		row.Result = left
-	case fault.CodeOf(err) == fault.Busy:
-		row.Result = waiting
+		row.Result, row.Busy = api.DrainLeft, "the drain was interrupted"
+	case isBusy && late:
+		row.Result, row.Busy = api.DrainLeft, busy.Blockers.String()
+	case isBusy:
+		row.Result, row.Busy = api.DrainWaiting, busy.Blockers.String()
+	case errors.Is(err, errChanged) || errors.Is(err, context.DeadlineExceeded):
+		row.Result, row.Busy = api.DrainLeft, err.Error()
 	default:
-		row.Result, row.Busy = failed, err.Error()
+		row.Result, row.Busy = api.DrainFailed, err.Error()
 	}
 	return row
 }
 
-// drainAgent can be killed at any point and run again: the record is durable
-// before any signal, and says which pane is still to be closed.
-func (s *Supervisor) drainAgent(ctx context.Context, a *fleet.Agent) error {
+// markDrained reports whether the agent had no such mark yet, or ran in spite of it.
+func (s *Supervisor) markDrained(a *fleet.Agent) (bool, error) {
 	r, err := s.lastRecord(a)
-	if err != nil {
-		return err
+	if err != nil || !a.Running() && r.Drain != nil {
+		return false, err
 	}
-	if a.Running() || r.Drain == nil {
-		// An agent that was stopped is marked too, to keep it out of a
-		// half-moved folder, but resume will not start it.
-		r.Running = a.Running() || a.Wanted()
-		r.Drain = &state.Drain{At: time.Now(), Session: a.Pin, Pane: a.Run.Host}
-		if a.Live != nil {
-			r.Drain.Pane = paneProcess(a.Live.Pane)
-		}
-		if err := s.saveRecord(a, r); err != nil {
-			return err
-		}
-		s.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Drain, Session: a.Pin, Evidence: "its workspace is " + a.Workspace})
+	// An agent that was stopped is marked too, to keep it out of a half-moved
+	// folder, but resume will not start it.
+	r.Running = a.Running() || a.Wanted()
+	r.Drain = &state.Drain{At: time.Now(), Session: a.Pin, Pane: a.Run.Host}
+	if a.Live != nil {
+		pane, _ := proc.Lookup(a.Live.Pane.PID)
+		r.Drain.Pane = pane.ID
 	}
-	if err := s.end(ctx, a, syscall.SIGTERM, "`ca drain`"); err != nil {
-		return err
-	}
-	if r.Drain.Pane.PID != 0 {
-		s.closePane(context.WithoutCancel(ctx), r.Drain.Pane)
+	return true, s.saveRecord(a, r)
+}
+
+func (s *Supervisor) finishDrain(ctx context.Context, a *fleet.Agent) error {
+	r := a.Record
+	// A host's pane has been closed with it.
+	if r.Drain.Pane.PID != 0 && !a.Hosted() {
+		s.closePane(ctx, r.Drain.Pane)
 	}
 	// The user may have switched session in the moment before the signal.
 	after := s.fleet.Load(a.Name)
-	if after.PinErr == nil && a.Running() && s.settlePin(&after) == nil && after.Pin != r.Drain.Session {
-		r.Drain, a.Pin = &state.Drain{At: r.Drain.At, Session: after.Pin}, after.Pin
-		return s.saveRecord(a, r)
+	if after.PinErr != nil || !a.Running() {
+		return nil
 	}
-	return nil
+	place := after.Place()
+	if place.Session == r.Drain.Session {
+		return nil
+	}
+	if _, err := s.settle(&after); err != nil {
+		return err
+	}
+	r.Drain, a.Pin = &state.Drain{At: r.Drain.At, Session: after.Pin}, after.Pin
+	return s.saveRecord(a, r)
 }

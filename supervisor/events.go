@@ -5,13 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"ca/internal/fleet"
+	"ca/internal/api"
 	"ca/internal/journal"
+	"ca/supervisor/internal/fleet"
 )
 
 // Events visits the journal's entries for the agents, or for all if none are
 // named, from the given time. With follow it goes on until ctx ends.
-func (s *Supervisor) Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(journal.Entry)) {
+func (s *Supervisor) Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(Entry)) {
 	wanted := func(e journal.Entry) {
 		if (len(agents) == 0 || slices.Contains(agents, e.Agent)) && !e.Time.Before(since) {
 			visit(e)
@@ -19,7 +20,7 @@ func (s *Supervisor) Events(ctx context.Context, agents []string, since time.Tim
 	}
 	reader := s.fleet.Journal.Reader()
 	defer reader.Close()
-	adopted := map[string]fleet.State{}
+	adopted := map[string]api.State{}
 	for nextLook := time.Now(); ; {
 		if reader.Next(wanted); !follow || sleep(ctx, 100*time.Millisecond) != nil {
 			return
@@ -31,9 +32,9 @@ func (s *Supervisor) Events(ctx context.Context, agents []string, since time.Tim
 	}
 }
 
-// watchAdopted reports the state changes of Copilots in shell panes, which have
+// watchAdopted reports the state changes of programs in shell panes, which have
 // no host to journal them.
-func (s *Supervisor) watchAdopted(ctx context.Context, agents []string, last map[string]fleet.State, visit func(journal.Entry)) {
+func (s *Supervisor) watchAdopted(ctx context.Context, agents []string, last map[string]api.State, visit func(Entry)) {
 	if len(agents) == 0 {
 		agents = nil
 	}
@@ -47,7 +48,8 @@ func (s *Supervisor) watchAdopted(ctx context.Context, agents []string, last map
 		if watched && !a.Hosted() && a.State != previous {
 			visit(journal.Entry{Time: time.Now().UTC(), Agent: a.Name, Kind: journal.State, Session: a.Session(), State: string(a.State), Evidence: a.Reason})
 		}
-		if last[a.Name] = a.State; a.Hosted() || a.Live == nil {
+		last[a.Name] = a.State
+		if a.Hosted() || a.Live == nil {
 			delete(last, a.Name)
 		}
 	}

@@ -5,37 +5,26 @@ import (
 	"errors"
 	"time"
 
-	"ca/internal/fault"
+	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/fleet"
 	"ca/internal/names"
-	"ca/internal/program/copilot"
 	"ca/internal/render"
-	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/policy"
 )
-
-// Launch is what a user may add to a start.
-type Launch struct {
-	// Dir is the workspace of a new agent, as an absolute path.
-	Dir string
-	// Flags, unless nil, replace the agent's own flags for Copilot.
-	Flags []string
-	// Offer asks whether to leave a large session for a fresh one.
-	Offer bool
-}
 
 // Up makes sure that each agent runs, and returns when each is ready, is at a
 // dialog or has failed. done is called as each gets there.
 func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done func(Outcome)) ([]Outcome, error) {
-	errs := []error{copilot.CheckExtra(opts.Flags)}
+	errs := []error{s.fleet.Home.CheckFlags(opts.Flags)}
 	for _, name := range agents {
 		errs = append(errs, names.Check(name))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, fault.With(fault.Usage, err)
+		return nil, api.WithCode(api.ExitUsage, err)
 	}
 	// The start slots are the limit. A third agent gets ready meanwhile.
-	return sideBySide(agents, 3, func(name string) Outcome {
+	return parallel(agents, 3, func(name string) Outcome {
 		o := report(name)(s.up(ctx, name, opts))
 		done(o)
 		return o
@@ -61,21 +50,23 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 		return nil, "", err
 	}
 	switch {
-	case a.Blind != nil && s.fleet.Tmux.Bin == "":
-		return nil, "", a.Blind
-	case a.Live != nil && a.State != fleet.Starting && opts.Flags == nil && !s.needsAdopting(a):
+	case a.ObserveErr != nil && s.fleet.Tmux.Bin == "":
+		return nil, "", a.ObserveErr
+	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !needsAdopting(a):
+		s.sayIfNotPrompted(a)
 		return a, alreadyRunning, nil
-	case a.State == fleet.Stopped || a.State == fleet.Crashed || a.State == fleet.Drained:
+	case a.State == api.Stopped || a.State == api.Crashed || a.State == api.Drained:
 		if _, err := s.prepare(ctx, a, opts); err != nil {
 			return nil, "", err
 		}
-		if _, err := s.pinOf(a); err != nil {
-			return nil, "", err
+		if a.PinErr != nil {
+			return nil, "", api.WithCode(api.ExitUsage, a.PinErr)
 		}
 		if s.offerFresh(a, opts) {
 			a, err = s.renew(ctx, name, Renewal{CarryOver: true}, opts)
 			return a, started, err
 		}
+		s.keychain.Do(s.unlockKeychain)
 	}
 	err = s.withAgent(ctx, name, func(locked *fleet.Agent) (err error) {
 		a, result, err = s.ensure(ctx, locked, opts, nil)
@@ -84,10 +75,10 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 	return a, result, err
 }
 
-// ensure starts the agent unless a Copilot already runs in one of its panes.
+// ensure starts the agent unless its program already runs in one of its panes.
 // adjust, if given, may change or refuse the start. The caller holds the lock.
 func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, adjust func(*plan) error) (*fleet.Agent, string, error) {
-	a, err := s.outwaitStart(ctx, a)
+	a, err := s.waitWhileStarting(ctx, a)
 	if err != nil {
 		return nil, "", err
 	}
@@ -95,16 +86,15 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 		if opts.Flags != nil {
 			s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
 		}
-		if a.PinErr != nil {
-			s.say("%v", a.PinErr)
-		} else if err := s.adopt(a); err != nil {
-			s.say("%v", err)
+		if s.warn(a.PinErr); a.PinErr == nil {
+			s.warn(s.adopt(a))
 		}
+		s.sayIfNotPrompted(a)
 		return a, alreadyRunning, nil
 	}
 	p, err := s.prepare(ctx, a, opts)
 	if err == nil {
-		p.session, p.why, err = s.chooseSession(a)
+		err = s.choosePlace(a, &p)
 	}
 	if err == nil && adjust != nil {
 		err = adjust(&p)
@@ -116,12 +106,18 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 	return a, started, err
 }
 
-// outwaitStart waits while the agent is starting, as after a crash, to see what
+func (s *Supervisor) sayIfNotPrompted(a *fleet.Agent) {
+	if a.Place().Decision == policy.NotPrompted {
+		s.say("%s is showing session %s, which is not its pin; `ca restart %[1]s` goes back to %[3]s", a.Name, a.Session(), a.Pin)
+	}
+}
+
+// waitWhileStarting waits while the agent is starting, as after a crash, to see what
 // comes of it. A host that only holds its pane open is not a start.
-func (s *Supervisor) outwaitStart(ctx context.Context, a *fleet.Agent) (_ *fleet.Agent, err error) {
+func (s *Supervisor) waitWhileStarting(ctx context.Context, a *fleet.Agent) (_ *fleet.Agent, err error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	for name := a.Name; a.State == fleet.Starting && !holding(a); {
+	for name := a.Name; a.Changing(); {
 		if err = sleep(ctx, 100*time.Millisecond); err == nil {
 			a, err = s.look(ctx, name)
 		}
@@ -132,15 +128,11 @@ func (s *Supervisor) outwaitStart(ctx context.Context, a *fleet.Agent) (_ *fleet
 	return a, nil
 }
 
-func holding(a *fleet.Agent) bool {
-	return a.Host != nil && a.Live == nil && a.Run.Host == a.Host.ID && a.Run.Phase == state.Stopped
-}
-
 // checkDir applies --dir, which only a new agent may take.
 func (s *Supervisor) checkDir(a *fleet.Agent, dir string) error {
 	fixed := a.Record.Workspace != "" || s.fleet.Config.Dir(a.Name) != "" || a.Running()
 	if dir != "" && fixed && !files.Same(dir, a.Workspace) {
-		return fault.New(fault.Usage, "%s already has the workspace %s; move it with `ca migrate`, or `ca forget %[1]s` first", a.Name, a.Workspace)
+		return api.Errorf(api.ExitUsage, "%s already has the workspace %s; move it with `ca migrate`, or `ca forget %[1]s` first", a.Name, a.Workspace)
 	}
 	return nil
 }
@@ -152,9 +144,9 @@ func (s *Supervisor) offerFresh(a *fleet.Agent, opts Launch) bool {
 	session := a.Pin
 	ask := opts.Offer && s.user.Ask != nil
 	if session == "" && ask && limit > 0 {
-		session, _, _ = s.fleet.Pins.Choose(a.ForResolver())
+		session, _, _ = a.Home.Pins.Choose(a.ForResolver())
 	}
-	size := s.fleet.Home.EventsSize(session)
+	size := a.Home.Sessions().Size(session)
 	if limit == 0 || size <= limit {
 		return false
 	}

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,28 +10,12 @@ import (
 	"strings"
 
 	"ca/configs"
-	"ca/internal/fault"
+	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/fleet"
-	"ca/internal/journal"
 	"ca/internal/render"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
 )
-
-// Migrated is what a migration changed, or would change.
-type Migrated struct {
-	Moves []Move `json:"agents"`
-	// Files are the config files edited.
-	Files    []string `json:"files"`
-	Warnings []string `json:"warnings"`
-}
-
-// Move is one agent's change of workspace.
-type Move struct {
-	Name string `json:"name"`
-	From string `json:"from"`
-	To   string `json:"to"`
-}
 
 // migration is a planned change from one root folder to another.
 type migration struct {
@@ -60,9 +43,9 @@ func (m *migration) move(path string) (string, bool) {
 // Migrate repoints every setting that lies under the folder from to the same
 // place under to, all or nothing. Both are absolute. It moves no files.
 func (s *Supervisor) Migrate(ctx context.Context, from, to string, dryRun bool) (Migrated, error) {
-	m := &migration{from: from, to: to, Migrated: Migrated{[]Move{}, []string{}, []string{}}}
+	m := &migration{from: from, to: to, Migrated: Migrated{Moves: []Move{}, Files: []string{}, Warnings: []string{}}}
 	if from == to {
-		return m.Migrated, fault.New(fault.Usage, "OLD and NEW are both %s; give the folder that the workspaces were moved to", from)
+		return m.Migrated, api.Errorf(api.ExitUsage, "OLD and NEW are both %s; give the folder that the workspaces were moved to", from)
 	}
 	if !dryRun {
 		unlock, err := s.lockFleet(ctx)
@@ -92,7 +75,7 @@ func (s *Supervisor) Migrate(ctx context.Context, from, to string, dryRun bool) 
 
 // lockFleet keeps every agent still, and then reads the settings again.
 func (s *Supervisor) lockFleet(ctx context.Context) (func(), error) {
-	unlock, err := s.fleet.State.LockMigration(ctx)
+	unlock, err := s.locks.Migration(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +87,7 @@ func (s *Supervisor) lockFleet(ctx context.Context) (func(), error) {
 	}
 	agents, _ := s.fleet.Names()
 	for _, name := range agents {
-		if unlock, err = s.fleet.State.LockAgent(ctx, name); err != nil {
+		if unlock, err = s.locks.Agent(ctx, name); err != nil {
 			unlockAll()
 			return nil, err
 		}
@@ -112,7 +95,7 @@ func (s *Supervisor) lockFleet(ctx context.Context) (func(), error) {
 	}
 	if s.fleet.Config, err = configs.Load(s.fleet.Config.Environ()); err != nil {
 		unlockAll()
-		return nil, fault.With(fault.Usage, err)
+		return nil, api.WithCode(api.ExitUsage, err)
 	}
 	return unlockAll, nil
 }
@@ -130,7 +113,7 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
-	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: append([]string{}, agents...), Careful: true})
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: append([]string{}, agents...), WithScreens: true})
 	if err != nil {
 		return err
 	}
@@ -138,27 +121,20 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 	var problems []error
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
-		// The setting may have been changed by hand or by a variable already.
-		from := a.Workspace
-		if _, stale := m.move(a.Record.Workspace); stale {
-			from = a.Record.Workspace
+		if moves, err := m.planAgent(a); moves {
+			problems = append(problems, err)
+			if a.Running() {
+				running = append(running, a.Name)
+			}
 		}
-		to, moves := m.move(from)
-		if !moves {
-			continue
-		}
-		if a.Running() {
-			running = append(running, a.Name)
-		}
-		problems = append(problems, checkMove(a, from, to))
-		m.Moves = append(m.Moves, Move{a.Name, from, to})
-		m.before, m.after = append(m.before, a.Record), append(m.after, m.moved(a.Record, from, to))
 	}
+	err = cmp.Or(snap.TmuxErr, errors.Join(problems...))
 	if len(running) > 0 {
+		// The other problems are normal until the agents have been drained and moved.
 		list := strings.Join(running, " ")
-		problems = append([]error{fault.New(fault.Busy, "still running: %s; run `ca drain %[1]s` first", list)}, problems...)
+		err = api.WithCode(api.ExitBusy, errors.Join(fmt.Errorf("still running: %s; run `ca drain %[1]s` first", list), err))
 	}
-	if err := cmp.Or(snap.TmuxErr, errors.Join(problems...)); err != nil && len(m.Moves) > 0 {
+	if err != nil && len(m.Moves) > 0 {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	var warnings []string
@@ -167,8 +143,35 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 	return err
 }
 
+// planAgent adds an agent to the migration if its workspace moves, or the folder
+// that it was working in does.
+func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
+	// The setting may have been changed by hand or by a variable already.
+	from := a.Workspace
+	if _, stale := m.move(a.Record.Workspace); stale {
+		from = a.Record.Workspace
+	}
+	to, workspaceMoves := m.move(from)
+	dir := a.Relocated(a.Place().Dir)
+	_, inWorkspace := files.Under(a.Workspace, dir)
+	newDir, dirMoves := m.move(dir)
+	dirMoves = dirMoves && !inWorkspace
+	if !workspaceMoves && !dirMoves {
+		return false, nil
+	}
+	after, move, err := a.Record, Move{Name: a.Name, From: dir, To: newDir}, a.RecordErr
+	if workspaceMoves {
+		after, move, err = m.moved(a.Record, from, to), Move{Name: a.Name, From: from, To: to}, checkMove(a, from, to)
+	}
+	if dirMoves {
+		after.Moves = append(slices.Clip(after.Moves), state.Move{From: dir, To: newDir})
+	}
+	m.Moves, m.before, m.after = append(m.Moves, move), append(m.before, a.Record), append(m.after, after)
+	return true, err
+}
+
 func checkMove(a *fleet.Agent, from, to string) error {
-	if a.Blind != nil || a.Stray != nil {
+	if a.ObserveErr != nil || a.OutsideTmux != nil {
 		return fmt.Errorf("cannot tell whether %s is running: %s", a.Name, a.Reason)
 	}
 	err := files.CheckDir(to)
@@ -179,7 +182,7 @@ func checkMove(a *fleet.Agent, from, to string) error {
 	return a.RecordErr
 }
 
-// moved keeps the old folder in the record, since that is where Copilot has
+// moved keeps the old folder in the record, since that is where the program has
 // recorded the agent's sessions.
 func (m *migration) moved(r state.Record, from, to string) state.Record {
 	former := slices.Concat(r.Former, []string{from, files.Real(from), cmp.Or(r.Real, from)})
@@ -191,75 +194,4 @@ func (m *migration) moved(r state.Record, from, to string) state.Record {
 		r.Workspace, r.Real = to, files.Real(to)
 	}
 	return r
-}
-
-func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
-
-// replanMigration works out what an interrupted migration has yet to do.
-func (s *Supervisor) replanMigration(m *migration, pending *state.Migration) error {
-	edits, warnings, err := s.fleet.Config.Repoint(m.move)
-	m.Warnings = append(m.Warnings, warnings...)
-	for _, e := range edits {
-		// A file that was done must not be moved again.
-		if !slices.Contains(pending.Done, digest(e.Before)) {
-			m.edits = append(m.edits, e)
-		}
-	}
-	for _, r := range pending.Records {
-		m.after = append(m.after, r)
-		now := s.fleet.Load(r.Name)
-		m.Moves = append(m.Moves, Move{r.Name, m.from, cmp.Or(r.Workspace, now.Workspace)})
-	}
-	return err
-}
-
-// applyMigration stores its intent first. While that is stored no agent can
-// start, so nothing ever runs on half of a migration.
-func (s *Supervisor) applyMigration(m *migration, resumed bool) error {
-	intent := state.Migration{Old: m.from, New: m.to, Records: m.after}
-	var steps, undo []func() error
-	for _, e := range m.edits {
-		intent.Done = append(intent.Done, digest(e.After))
-		steps = append(steps, func() error { return files.Write(e.Path, e.After) })
-		undo = append(undo, func() error {
-			if e.Before == nil {
-				return files.Remove(e.Path)
-			}
-			return files.Write(e.Path, e.Before)
-		})
-	}
-	for i, r := range m.after {
-		steps = append(steps, func() error { return s.fleet.State.SaveRecord(r) })
-		undo = append(undo, func() error {
-			if !m.before[i].Exists() {
-				return files.Remove(s.fleet.State.RecordPath(r.Name))
-			}
-			return s.fleet.State.SaveRecord(m.before[i])
-		})
-	}
-	if !resumed {
-		if err := s.fleet.State.BeginMigration(intent); err != nil {
-			return fmt.Errorf("nothing was changed: %w", err)
-		}
-	}
-	for i, step := range steps {
-		if err := step(); err != nil {
-			if resumed || runAll(undo[:i]) != nil || s.fleet.State.EndMigration() != nil {
-				return fmt.Errorf("the migration is unfinished, and no agent can start until you run it again: %w", err)
-			}
-			return fmt.Errorf("nothing was changed: %w", err)
-		}
-	}
-	for _, move := range m.Moves {
-		s.fleet.Journal.Add(journal.Entry{Agent: move.Name, Kind: journal.Migrate, Evidence: move.From + " to " + move.To})
-	}
-	return s.fleet.State.EndMigration()
-}
-
-func runAll(steps []func() error) error {
-	var errs []error
-	for _, step := range steps {
-		errs = append(errs, step())
-	}
-	return errors.Join(errs...)
 }

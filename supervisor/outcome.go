@@ -3,22 +3,9 @@ package supervisor
 import (
 	"sync"
 
-	"ca/internal/fleet"
+	"ca/internal/api"
+	"ca/supervisor/internal/fleet"
 )
-
-// Outcome is where one agent stands after a command.
-type Outcome struct {
-	Name string `json:"name"`
-	// Result is what the command did, in a word or two.
-	Result string `json:"result"`
-	State  string `json:"state"`
-	// Detail adds to State, or explains a failure.
-	Detail    string `json:"detail"`
-	Session   string `json:"session"`
-	Workspace string `json:"workspace"`
-	// Err is set if Result is "failed".
-	Err error `json:"-"`
-}
 
 // Results that more than one command gives.
 const (
@@ -32,12 +19,12 @@ func outcome(a *fleet.Agent, result string) Outcome {
 }
 
 func failure(name string, err error) Outcome {
-	return Outcome{Name: name, Result: failed, State: string(fleet.Unknown), Detail: err.Error(), Err: err}
+	return Outcome{Name: name, Result: failed, State: string(api.Unknown), Detail: err.Error(), Err: err}
 }
 
-// sideBySide runs act for each name, at most limit at a time, and returns the
+// parallel runs act for each name, at most limit at a time, and returns the
 // outcomes in the order of the names.
-func sideBySide(agents []string, limit int, act func(name string) Outcome) []Outcome {
+func parallel(agents []string, limit int, act func(name string) Outcome) []Outcome {
 	outcomes := make([]Outcome, len(agents))
 	slots := make(chan struct{}, limit)
 	var wg sync.WaitGroup

@@ -1,38 +1,44 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"ca/configs"
+	"ca/internal/api"
+	"ca/internal/debuglog"
 	"ca/internal/environ"
 	"ca/internal/files"
-	"ca/internal/fleet"
 	"ca/internal/proc"
-	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/host"
 	"ca/tmux"
 )
 
 // plan is a start that has been checked and not yet made.
 type plan struct {
-	// record is the agent's as it will be once it has started.
-	record state.Record
-	env    environ.List
-	// session is the one to open, and why is the reason.
-	session, why, prompt string
+	// record is the agent's as it will be once it has started, but for flags,
+	// which it gets only when they have come up. fallback is as in a host's Spec.
+	record   state.Record
+	flags    state.Flags
+	fallback *[]string
+	home     fleet.Home
+	env      environ.List
+	// session is the one to open, in dir, and why is the reason.
+	session, dir, why, prompt string
+	cause                     host.Cause
 	// pane is the one to reuse, if it is free by then.
 	pane tmux.Pane
 }
 
-// prepare checks all that a start needs, and changes nothing. If the agent has
-// a live Copilot, the plan is for its replacement, with its environment and
-// flags.
+func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, p.flags.Own) }
+
+// prepare checks all that a start needs but its session, and changes nothing. If
+// the agent has a live program, the plan is for its replacement, with its
+// environment and flags.
 func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (plan, error) {
 	if err := s.checkNotMoving(a); err != nil {
 		return plan{}, err
@@ -40,34 +46,55 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 	if opts.Dir != "" && !files.Same(opts.Dir, a.Workspace) {
 		a.Workspace = opts.Dir
 	}
-	p := plan{record: s.describe(a), env: s.fleet.Config.Environ()}
+	p := plan{record: describe(a, s.fleet), cause: host.Launch}
 	if opts.Dir != "" && a.Record.Workspace == "" {
 		p.record.Dir = a.Workspace
 	}
 	if a.Live != nil {
-		if p.env, p.pane = proc.Environ(a.Live.Inner().PID), a.Live.Pane; p.env == nil {
-			return plan{}, fmt.Errorf("cannot read the environment of %s's Copilot; use `ca stop %[1]s`, then `ca %[1]s`", a.Name)
-		}
+		p.pane = a.Live.Pane
 	}
 	settings := s.fleet.Config.Agent(a.Name)
-	p.env = environ.List(settings.DefaultEnv).With(fleet.Unmarked(p.env)...).With(settings.Env...)
-	if !files.Same(string(copilot.HomeOf(p.env)), string(s.fleet.Home)) {
-		p.env = p.env.With("COPILOT_HOME=" + string(s.fleet.Home))
+	if err := s.planEnv(a, &p, settings); err != nil {
+		return plan{}, err
 	}
-	if p.record.ConfigFlags = settings.Flags; opts.Flags != nil {
-		p.record.Flags = opts.Flags
+	p.flags = state.Flags{Own: p.record.Flags, Config: settings.Flags}
+	if opts.Flags != nil {
+		p.flags.Own = opts.Flags
 	}
-	if n := a.Namesake; n != nil && len(a.Panes) == 0 && !files.Same(n.Path, a.Workspace) {
+	if n := a.NameClash; n != nil && len(a.Panes) == 0 && !files.Same(n.Path, a.Workspace) {
 		return plan{}, fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s; rename it, or choose another name", a.Name, n.Path, a.Workspace)
 	}
 	if err := s.checkWorkspace(a); err != nil {
 		return plan{}, err
 	}
 	var err error
-	if p.record.Bin, err = findCopilot(settings, p.record.Bin, p.env.Get("PATH"), a.Live != nil); err != nil {
+	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env.Get("PATH"), a.Live != nil); err != nil {
 		return plan{}, err
 	}
-	return p, s.checkVersion(ctx, p.record.Bin, p.env)
+	return p, s.checkVersion(ctx, p.home, p.record.Bin, p.env)
+}
+
+// planEnv gives a plan its environment, and the home that goes with it.
+func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent) error {
+	caller := environ.List(s.fleet.Config.Environ())
+	env := caller
+	if a.Live != nil {
+		if env = proc.Environ(a.Live.Inner().PID); env == nil {
+			return fmt.Errorf("cannot read the environment of %s's %s; use `ca stop %[1]s`, then `ca %[1]s`", a.Name, a.Home.Name())
+		}
+	}
+	p.env = environ.List(settings.DefaultEnv).With(fleet.Unmarked(env)...).With(caller.Only(debuglog.Variable)...).With(settings.Env...)
+	p.home = a.Home
+	if dir := s.fleet.ConfiguredHome(a.Name); dir != "" && !filepath.IsAbs(dir) {
+		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /", a.Home.HomeVariable(), a.Name, dir)
+	} else if dir != "" && !files.Same(dir, a.Home.Home()) {
+		p.home = fleet.OpenHome(dir)
+	}
+	if !files.Same(p.home.HomeOf(p.env), p.home.Home()) {
+		p.env = p.env.With(p.home.HomeVariable() + "=" + p.home.Home())
+	}
+	p.record.Home = p.home.Home()
+	return nil
 }
 
 // checkNotMoving keeps a cron job from starting an agent in a half-moved folder.
@@ -110,56 +137,4 @@ func (s *Supervisor) checkWorkspace(a *fleet.Agent) error {
 		return fmt.Errorf("%s's workspace %s is missing; put it back, make the folder, or run `ca migrate` if it was moved", a.Name, a.Workspace)
 	}
 	return nil
-}
-
-// findCopilot resolves the executable. last is the one that the agent last
-// ran, which stands in when nothing is configured and PATH is cron's.
-func findCopilot(settings configs.Agent, last, path string, replacing bool) (string, error) {
-	candidates := []string{settings.Bin}
-	switch {
-	case !settings.BinSet && replacing:
-		candidates = []string{last, settings.Bin}
-	case !settings.BinSet || filepath.Base(last) == settings.Bin:
-		candidates = append(candidates, last)
-	}
-	for _, candidate := range candidates {
-		if bin, ok := files.Executable(candidate, path); ok {
-			return bin, nil
-		}
-	}
-	return "", fmt.Errorf("cannot find the Copilot CLI (%s); install it with `%s`, or set copilot_bin", settings.Bin, copilot.Install)
-}
-
-// fingerprint changes when an executable is replaced.
-func fingerprint(bin string) string {
-	info, err := os.Stat(bin)
-	if err != nil {
-		return bin
-	}
-	return fmt.Sprint(bin, " ", info.Size(), " ", info.ModTime().UnixNano())
-}
-
-// checkVersion asks each installation once, since the answer takes as long as
-// a start.
-func (s *Supervisor) checkVersion(ctx context.Context, bin string, env environ.List) error {
-	id := fingerprint(bin)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if slices.Contains(s.checked, id) || slices.Contains(s.fleet.State.Fleet().Checked, id) {
-		return nil
-	}
-	err := cmp.Or(copilot.CheckVersion(ctx, bin, env), ctx.Err())
-	if err == nil {
-		s.checked = append(s.checked, id)
-	}
-	return err
-}
-
-// stablePath prefers the name on PATH to the file behind it, which a package
-// manager removes at the next upgrade.
-func stablePath(self string, cfg *configs.Config) string {
-	if link, ok := files.Executable("ca", environ.List(cfg.Environ()).Get("PATH")); ok && files.Same(link, self) {
-		return link
-	}
-	return self
 }

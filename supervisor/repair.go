@@ -7,58 +7,64 @@ import (
 	"path/filepath"
 	"time"
 
-	"ca/internal/fault"
-	"ca/internal/fleet"
+	"ca/internal/api"
 	"ca/internal/journal"
-	"ca/internal/program/copilot"
+	"ca/internal/program"
 	"ca/internal/render"
+	"ca/supervisor/internal/fleet"
 )
-
-// Repaired is what a repair found in a session.
-type Repaired struct {
-	Session string `json:"session"`
-	copilot.Checkup
-	// Backup is the folder with the files as they were, or "" if none changed.
-	Backup string `json:"backup"`
-}
 
 // Repair mends the agent's session, if nobody has it open.
 func (s *Supervisor) Repair(ctx context.Context, name string, dryRun bool) (r Repaired, err error) {
 	err = s.withAgent(ctx, name, func(a *fleet.Agent) error {
 		if a.Running() {
-			return fault.New(fault.Held, "%s is running and has its session open; `ca stop %[1]s` first", name)
+			return api.Errorf(api.ExitHeld, "%s is running and has its session open; `ca stop %[1]s` first", name)
 		}
-		pin, err := s.pinOf(a)
-		if r.Session = cmp.Or(pin, a.Run.Tried); r.Session == "" && err == nil {
-			r.Session, _, err = s.fleet.Pins.Choose(a.ForResolver())
+		if a.PinErr != nil {
+			return api.WithCode(api.ExitUsage, a.PinErr)
+		}
+		var err error
+		if r.Session = cmp.Or(a.Place().Session, a.Run.Tried); r.Session == "" {
+			r.Session, _, err = a.Home.Pins.Choose(a.ForResolver())
 		}
 		if err != nil {
 			return err
 		}
-		if !s.fleet.Home.Has(r.Session) {
+		if !a.Home.Sessions().Has(r.Session) {
 			return fmt.Errorf("%s has no session to repair; see `ca sessions %[1]s`", name)
 		}
 		return s.repair(ctx, a, &r, dryRun)
 	})
-	r.Damage = append([]copilot.Damage{}, r.Damage...)
+	r.Damage = append([]Damage{}, r.Damage...)
 	return r, err
 }
 
 func (s *Supervisor) repair(ctx context.Context, a *fleet.Agent, r *Repaired, dryRun bool) error {
-	unlock, err := s.fleet.State.LockSession(ctx, r.Session)
+	repairer, canRepair := a.Home.Sessions().(program.Repairer)
+	if !canRepair {
+		return fmt.Errorf("ca cannot repair %s's sessions; start afresh with `ca new %s`", a.Home.Name(), a.Name)
+	}
+	unlock, err := s.locks.Session(ctx, r.Session)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	unheld := func() error { return cmp.Or(ctx.Err(), s.checkFree(ctx, a, r.Session)) }
+	unheld := func() error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.checkFree(ctx, a, a.Home, r.Session)
+	}
 	if err := unheld(); err != nil {
 		return err
 	}
-	if r.Checkup, err = s.fleet.Home.Check(r.Session, checkOptions(s.fleet.Home, a, r.Session, false)); err != nil || r.Total == 0 || dryRun {
+	opts := checkOptions(a, r.Session, false)
+	if dryRun {
+		r.Checkup, err = repairer.Check(r.Session, opts)
 		return err
 	}
 	backup := filepath.Join(s.fleet.State.Backups(), r.Session+time.Now().UTC().Format("-20060102T150405.000"))
-	if err := s.fleet.Home.Repair(r.Session, r.Checkup, backup, unheld); err != nil {
+	if r.Checkup, err = repairer.Repair(r.Session, opts, backup, unheld); err != nil || r.Total == 0 {
 		return err
 	}
 	r.Backup = backup
@@ -67,5 +73,5 @@ func (s *Supervisor) repair(ctx context.Context, a *fleet.Agent, r *Repaired, dr
 	if a.Run.Error == "" {
 		return nil
 	}
-	return s.forgetLog(a)
+	return s.closeRun(a)
 }

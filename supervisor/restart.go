@@ -1,83 +1,31 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
-	"github.com/google/uuid"
-
-	"ca/internal/fault"
-	"ca/internal/fleet"
-	"ca/internal/program/copilot"
+	"ca/internal/api"
 	"ca/resolver"
+	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/host"
+	"ca/supervisor/internal/policy"
 )
 
-// Restart replaces an agent's Copilot with a new process on the same session,
+// Restart replaces an agent's program with a new process on the same session,
 // or starts it if it is stopped. flags, unless nil, replace its own flags.
 func (s *Supervisor) Restart(ctx context.Context, name string, flags []string, force bool) Outcome {
-	if err := copilot.CheckExtra(flags); err != nil {
-		return failure(name, fault.With(fault.Usage, err))
+	if err := s.fleet.Home.CheckFlags(flags); err != nil {
+		return failure(name, api.WithCode(api.ExitUsage, err))
 	}
-	var after *fleet.Agent
-	result := "restarted"
-	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
-		if !a.Running() {
-			after, result, err = s.ensure(ctx, a, Launch{Flags: flags}, nil)
-			return err
-		}
-		if err := s.confirm(a, "Restart", force); err != nil {
-			return err
-		}
-		after, err = s.replace(ctx, a, Launch{Flags: flags}, "`ca restart`", func(p *plan) (err error) {
-			if p.session, p.why = a.Session(), "it was on screen"; p.session == "" {
-				p.session, p.why, err = s.chooseSession(a)
-			}
-			return err
-		})
-		return err
-	})
-	return report(name)(after, result, err)
-}
-
-// replace ends whatever the agent runs and starts it again under a host, in
-// the same pane. Everything that can be checked is checked before the end.
-func (s *Supervisor) replace(ctx context.Context, a *fleet.Agent, opts Launch, evidence string, choose func(*plan) error) (*fleet.Agent, error) {
-	p, err := s.prepare(ctx, a, opts)
-	if err != nil {
-		return nil, err
+	r := &replacement{Supervisor: s, opts: Launch{Flags: flags}, choose: s.choosePlace}
+	if err := s.passGate(ctx, name, r.passage(ctx, "Restart", "`ca restart`", force)); err != nil {
+		return failure(name, err)
 	}
-	if err := choose(&p); err != nil {
-		return nil, err
+	if r.wasRunning {
+		return outcome(r.after, "restarted")
 	}
-	if a.Running() {
-		if err := s.checkFree(ctx, a, p.session); err != nil {
-			return nil, err
-		}
-		last, err := s.lastRecord(a)
-		if err == nil {
-			p.record.Spared = last.Spared
-			// A start needs to write. If that fails, better now than after the end.
-			err = s.fleet.State.SaveRecord(last)
-		}
-		if err != nil {
-			return nil, err
-		}
-		// Past this point an interruption would leave the agent down.
-		ctx = context.WithoutCancel(ctx)
-		if err := s.end(ctx, a, host.Hold, evidence); err != nil {
-			return nil, err
-		}
-	}
-	return s.start(ctx, a, p)
-}
-
-// Renewal is how to move an agent to a fresh session.
-type Renewal struct {
-	// CarryOver opens it with a prompt that points at the old one's notes.
-	CarryOver bool
-	Force     bool
+	return outcome(r.after, started)
 }
 
 // Renew starts an agent on a fresh session, and retires the old one.
@@ -86,34 +34,91 @@ func (s *Supervisor) Renew(ctx context.Context, name string, how Renewal) Outcom
 	return report(name)(a, started, err)
 }
 
-func (s *Supervisor) renew(ctx context.Context, name string, how Renewal, opts Launch) (after *fleet.Agent, err error) {
-	err = s.withAgent(ctx, name, func(a *fleet.Agent) error {
-		if err := s.confirm(a, "Replace", how.Force); err != nil {
-			return err
-		}
-		pinned, _ := s.pinOf(a)
-		old := cmp.Or(a.Session(), pinned)
-		if old == "" && a.PinErr == nil {
-			if old, _, err = s.fleet.Pins.Choose(a.ForResolver()); err != nil {
+func (s *Supervisor) renew(ctx context.Context, name string, how Renewal, opts Launch) (*fleet.Agent, error) {
+	var old fleet.Place
+	var oldHome fleet.Home
+	r := &replacement{Supervisor: s, opts: opts, choose: func(a *fleet.Agent, p *plan) (err error) {
+		old, oldHome = a.Place(), a.Home
+		if old.Session == "" && a.PinErr == nil {
+			if old.Session, _, err = a.Home.Pins.Choose(a.ForResolver()); err != nil {
 				return err
 			}
 		}
-		if how.CarryOver && !s.fleet.Home.Has(old) {
+		p.session, p.why, p.dir = p.home.Sessions().NewID(), "a fresh session from `ca new`", a.Workspace
+		if !how.CarryOver {
+			return nil
+		}
+		if !a.Home.Sessions().Has(old.Session) {
 			return fmt.Errorf("%s has no session to carry over; run `ca new %[1]s` without --carry-over", name)
 		}
-		after, err = s.replace(ctx, a, opts, "`ca new`", func(p *plan) error {
-			if p.session, p.why = uuid.NewString(), "a fresh session from `ca new`"; how.CarryOver {
-				p.prompt = s.fleet.Home.CarryOverPrompt(old)
+		// It carries on the same work, so it does that in the same folder.
+		p.prompt = a.Home.Sessions().CarryOverPrompt(old.Session)
+		return s.chooseDir(a, p, old.Dir)
+	}}
+	err := s.passGate(ctx, name, r.passage(ctx, "Replace", "`ca new`", how.Force))
+	if err == nil && oldHome.Sessions().Has(old.Session) {
+		if err := resolver.Retire(r.after.Workspace, old.Session); err != nil {
+			s.say("the old session %s was not retired: %v", old.Session, err)
+		}
+	}
+	return r.after, err
+}
+
+// replacement ends whatever an agent runs and starts it again under a host, in
+// the same pane. Everything that can be checked is checked before the end.
+type replacement struct {
+	*Supervisor
+	opts Launch
+	// choose gives the plan its session and folder.
+	choose func(*fleet.Agent, *plan) error
+
+	plan       plan
+	wasRunning bool
+	after      *fleet.Agent
+}
+
+func (r *replacement) passage(ctx context.Context, verb, evidence string, force bool) passage {
+	return passage{
+		verb: verb, evidence: evidence, act: policy.Stop, op: host.Hold, force: force, mayAsk: true,
+		check: func(a *fleet.Agent) error {
+			_, err := r.prepare(ctx, a, r.opts)
+			if err == nil {
+				r.keychain.Do(r.unlockKeychain)
 			}
-			return nil
-		})
-		if err != nil || !s.fleet.Home.Has(old) {
 			return err
-		}
-		if err := resolver.Retire(a.Workspace, old); err != nil {
-			s.say("the old session %s was not retired: %v", old, err)
-		}
-		return nil
-	})
-	return after, err
+		},
+		prepare: func(a *fleet.Agent) error { return r.prepareStart(ctx, a) },
+		finish: func(a *fleet.Agent) (err error) {
+			r.wasRunning = a.Running()
+			if r.wasRunning {
+				// From here on, an interruption would leave the agent down.
+				ctx = context.WithoutCancel(ctx)
+			}
+			r.after, err = r.start(ctx, a, r.plan)
+			return err
+		},
+	}
+}
+
+func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err error) {
+	if r.plan, err = r.prepare(ctx, a, r.opts); err != nil {
+		return err
+	}
+	if err := r.choose(a, &r.plan); err != nil || !a.Running() {
+		return err
+	}
+	if err := r.checkFree(ctx, a, r.plan.home, r.plan.session); err != nil {
+		return err
+	}
+	last, err := r.lastRecord(a)
+	if err != nil {
+		return err
+	}
+	r.plan.record.Spared, r.plan.cause = last.Spared, host.Restart
+	if working := a.Home.MergeFlags(last.ConfigFlags, last.Flags); !slices.Equal(working, r.plan.mergedFlags()) {
+		working = append([]string{}, working...)
+		r.plan.fallback = &working
+	}
+	// A start needs to write. If that fails, better now than after the end.
+	return r.fleet.State.SaveRecord(last)
 }

@@ -1,20 +1,20 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
+	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/fleet"
 	"ca/internal/proc"
+	"ca/supervisor/internal/fleet"
 )
 
 // Resume brings back the agents that were drained, or that should be running
 // and are not, and verifies each one's session and folder. With skipDrained,
 // as at login, drained agents stay drained.
 func (s *Supervisor) Resume(ctx context.Context, agents []string, skipDrained bool, done func(Outcome)) []Outcome {
-	return sideBySide(agents, 3, func(name string) (o Outcome) {
+	return parallel(agents, 3, func(name string) (o Outcome) {
 		err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
 			o, err = s.resume(ctx, a, skipDrained)
 			return err
@@ -27,7 +27,9 @@ func (s *Supervisor) Resume(ctx context.Context, agents []string, skipDrained bo
 	})
 }
 
-func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained bool) (o Outcome, err error) {
+// resume lifts a drain last of all, so that an agent that fails or is
+// interrupted stays safe from launches, and is tried again.
+func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained bool) (Outcome, error) {
 	drain := a.Record.Drain
 	switch {
 	case drain != nil && skipDrained:
@@ -35,47 +37,54 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 	case drain == nil && !a.Running() && !a.Wanted():
 		return outcome(a, "left stopped"), nil
 	}
-	stored, want := a.Record, ""
-	if a.Record.Drain = nil; drain != nil && !a.Running() {
-		if !stored.Running {
-			a.State = fleet.Stopped
-			return outcome(a, "left stopped"), cmp.Or(s.checkNotMoving(a), s.fleet.State.SaveRecord(a.Record))
-		}
-		want = drain.Session
+	a.Record.Drain = nil
+	if err := s.checkNotMoving(a); err != nil && drain != nil {
+		return Outcome{}, err
 	}
-	// The mark comes off only once the agent is up, so that one that fails or
-	// is interrupted stays safe from launches, and is tried again.
+	if !a.Running() && !a.Record.Running {
+		a.State = api.Stopped
+		return outcome(a, "left stopped"), s.liftDrain(a.Name)
+	}
+	var planned plan
 	after, result, err := s.ensure(ctx, a, Launch{}, func(p *plan) error {
-		if want != "" && a.Pin != "" && a.Pin != want {
-			return fmt.Errorf("%s was drained on session %s, but its pin is now %s; settle it with `ca pin %[1]s <id>`", a.Name, want, a.Pin)
+		if drain != nil && drain.Session != "" && a.Pin != "" && a.Pin != drain.Session {
+			return fmt.Errorf("%s was drained on session %s, but its pin is now %s; settle it with `ca pin %[1]s <id>`", a.Name, drain.Session, a.Pin)
 		}
-		want = cmp.Or(want, p.session)
-		p.session, p.record.Drain = want, drain
+		if drain != nil && drain.Session != "" {
+			p.session = drain.Session
+		}
+		p.record.Drain = drain
+		planned = *p
 		return nil
 	})
 	if err != nil {
-		return o, err
-	}
-	if drain != nil {
-		r := s.fleet.Load(a.Name).Record
-		if r.Drain = nil; r.Exists() {
-			err = s.fleet.State.SaveRecord(r)
-		}
+		return Outcome{}, err
 	}
 	if result == started {
-		result, err = "resumed", cmp.Or(err, verify(after, want))
+		if err := verify(after, planned); err != nil {
+			return Outcome{}, err
+		}
+		result = "resumed"
 	}
-	return outcome(after, result), err
+	return outcome(after, result), s.liftDrain(a.Name)
+}
+
+func (s *Supervisor) liftDrain(name string) error {
+	r, err := s.fleet.State.Record(name)
+	if err != nil || r.Drain == nil {
+		return err
+	}
+	r.Drain = nil
+	return s.fleet.State.SaveRecord(r)
 }
 
 // verify checks a resumed agent against what was recorded.
-func verify(a *fleet.Agent, session string) error {
-	if a.Session() != session {
-		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, session, a.Live.Shown.Evidence)
+func verify(a *fleet.Agent, p plan) error {
+	if a.Session() != p.session {
+		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, p.session, a.Live.Shown.Evidence)
 	}
-	pid := a.Live.Inner().PID
-	if dir := proc.Cwds([]int{pid})[pid]; !files.Same(dir, a.Workspace) {
-		return fmt.Errorf("%s started, but runs in %q and not in %s; see `ca status %[1]s`", a.Name, dir, a.Workspace)
+	if dir := proc.Local.Cwd(a.Live.Inner().PID); !files.Same(dir, p.dir) {
+		return fmt.Errorf("%s started, but runs in %q and not in %s; see `ca status %[1]s`", a.Name, dir, p.dir)
 	}
 	return nil
 }

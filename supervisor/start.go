@@ -4,20 +4,16 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"time"
 
-	"ca/internal/environ"
-	"ca/internal/fault"
+	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/fleet"
 	"ca/internal/proc"
-	"ca/internal/program/copilot"
 	"ca/internal/render"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/host"
 	"ca/tmux"
 )
@@ -28,17 +24,17 @@ const startLimit = 2 * time.Minute
 // start carries out a plan, and returns the agent once it is ready or at a
 // dialog. The host pins the session, so a failed start leaves the pin alone.
 func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.Agent, error) {
-	unlockSession, err := s.fleet.State.LockSession(ctx, p.session)
+	unlockSession, err := s.locks.Session(ctx, p.session)
 	if err != nil {
 		return nil, err
 	}
 	defer unlockSession()
-	unlockSlot, err := s.fleet.State.LockStart(ctx)
+	unlockSlot, err := s.locks.Start(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer unlockSlot()
-	if err := s.checkFree(ctx, a, p.session); err != nil {
+	if err := s.checkFree(ctx, a, p.home, p.session); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(a.Workspace, 0o777); err != nil {
@@ -50,13 +46,16 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	}
 	s.rememberFleet(fingerprint(p.record.Bin))
 	s.keychain.Do(s.unlockKeychain)
-	pipe, withdraw, err := host.Offer(host.Spec{
-		Agent: a.Name, Dir: a.Workspace, Bin: p.record.Bin, Session: p.session, Why: p.why, Prompt: p.prompt,
-		Flags: copilot.ParseFlags(p.record.ConfigFlags).Plus(copilot.ParseFlags(p.record.Flags)).Args(),
-		Env:   host.NewEnv(p.env), Locators: s.fleet.Config.Locators(),
-		CopilotHome: string(s.fleet.Home), StateDir: string(s.fleet.State),
-		Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
-	})
+	spec := host.Spec{
+		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
+		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Locators: s.fleet.Config.Locators(),
+		CopilotHome: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
+	}
+	if !a.Running() && a.Run.Host.Alive() {
+		spec.OldShell = a.Run.Host
+	}
+	s.fleet.Debug.Note(a.Name, "start", "session %s (%s) in %s", p.session, p.why, p.dir)
+	pipe, withdraw, err := host.Offer(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -66,15 +65,30 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if err != nil {
 		return nil, err
 	}
-	return s.await(ctx, a.Name, pane)
+	if a, err = s.await(ctx, a.Name, pane); err != nil {
+		return nil, err
+	}
+	return a, s.recordStart(a)
 }
 
-// checkFree fails if a process other than the agent's own Copilots has the
+// recordStart keeps the flags, now that they have come up.
+func (s *Supervisor) recordStart(a *fleet.Agent) error {
+	r := describe(a, s.fleet)
+	// The host has recorded the folder that the moves led to.
+	r.Moves = nil
+	s.warn(s.saveRecord(a, r))
+	if refusal := a.Run.FlagError; refusal != "" {
+		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s", a.Name, render.Lines(refusal))
+	}
+	return nil
+}
+
+// checkFree fails if a process other than the agent's own has the
 // session open. One whose terminal has just gone is given time to exit.
-func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, session string) error {
-	own := a.Copilots()
+func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
+	own := a.OwnProcesses()
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		holders, err := fleet.HoldersOf(s.fleet.Home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
+		holders, err := fleet.HoldersOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
 		holders = slices.DeleteFunc(holders, func(h fleet.Holder) bool { return slices.Contains(own, h.ID) })
 		if err != nil || len(holders) == 0 {
 			return err
@@ -85,7 +99,7 @@ func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, session stri
 			if h.Detached {
 				next = "its terminal is gone, so end it with `ca doctor --fix " + a.Name + "`"
 			}
-			return fault.New(fault.Held, "session %s is open in %s: %s\n%s, or give %s a fresh session with `ca new %[5]s`", session, h, h.Evidence, next, a.Name)
+			return api.Errorf(api.ExitHeld, "session %s is open in %s: %s\n%s, or give %s a fresh session with `ca new %[5]s`", session, h, h.Evidence, next, a.Name)
 		}
 		if err := sleep(ctx, 100*time.Millisecond); err != nil {
 			return err
@@ -102,15 +116,17 @@ func (s *Supervisor) place(ctx context.Context, name string, reuse tmux.Pane, sp
 	}
 	a := &snap.Agents[0]
 	switch {
-	case a.Blind != nil:
-		return tmux.Pane{}, a.Blind
+	case a.ObserveErr != nil:
+		return tmux.Pane{}, a.ObserveErr
 	case a.Live != nil:
-		return tmux.Pane{}, fmt.Errorf("a Copilot has just appeared in %s's pane %s, so no other was started", name, a.Live.Pane.ID)
+		return tmux.Pane{}, fmt.Errorf("a %s has just appeared in %s's pane %s, so no other was started", a.Home.Name(), name, a.Live.Pane.ID)
 	case a.Host != nil:
 		return s.fleet.Tmux.Respawn(ctx, a.HostPane.ID, spawn)
 	}
 	for _, pane := range snap.Panes {
-		if pane.ID == reuse.ID && pane.PID == reuse.PID && vacant(pane, snap.Table) || pane.Dead && pane.PID == a.Run.Host.PID {
+		// After /exit, a host becomes a shell and keeps its pid.
+		wasHosts := pane.PID == a.Run.Host.PID && (pane.Dead || snap.Table.Has(a.Run.Host))
+		if (wasHosts || pane.ID == reuse.ID && pane.PID == reuse.PID) && fleet.Vacant(pane, snap.Table) {
 			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
 		}
 	}
@@ -120,26 +136,16 @@ func (s *Supervisor) place(ctx context.Context, name string, reuse tmux.Pane, sp
 	return s.fleet.Tmux.NewSession(ctx, spawn)
 }
 
-// vacant reports whether a pane holds nothing but a shell at its prompt.
-func vacant(pane tmux.Pane, table *proc.Table) bool {
-	shell, alive := table.Get(pane.PID)
-	if pane.Dead || !alive {
-		return pane.Dead
-	}
-	return fleet.IsShell(proc.Argv(shell.PID)) && !slices.ContainsFunc(table.All(), func(p proc.Process) bool {
-		return p.PID != shell.PID && (p.TTY == shell.TTY || p.Parent == shell.PID && p.Session == shell.Session)
-	})
-}
-
 // await follows the host's run file. It also looks for itself now and then, in
 // case the host cannot write that file, and believes two looks in a row: a
-// failure can still follow Copilot's first frame.
+// failure can still follow the program's first frame.
 func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*fleet.Agent, error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	h, _ := proc.Lookup(pane.PID)
 	for nextLook, seenUp := time.Now().Add(5*time.Second), false; ; {
-		alive, run := h.Alive(), s.fleet.State.Run(name)
+		alive := h.Alive()
+		run, _ := s.fleet.State.Run(name)
 		if run.Host.PID != pane.PID {
 			run = state.Run{}
 		}
@@ -154,60 +160,18 @@ func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*f
 		case run.Phase == state.Running || time.Now().After(nextLook):
 			a, err := s.fleet.Look(ctx, name, false)
 			live := err == nil && a.Live != nil
-			up := live && a.State != fleet.Starting
+			up := live && a.State != api.Starting
 			switch {
 			case run.Phase == state.Running && (up || live && time.Since(run.At) > 3*time.Second):
 				return a, nil
-			case up && seenUp && pinIsOff(a, s.fleet.Home):
-				return a, s.setPin(a, a.Session(), a.Live.Shown.Evidence)
 			case up && seenUp:
-				return a, nil
+				_, err := s.settle(a)
+				return a, err
 			}
 			nextLook, seenUp = time.Now().Add(2*time.Second), up
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
 			return nil, timedOut(err, "%s is not ready after %s, and was left starting; look at its pane with `tmux attach -t =%[1]s`", name, startLimit)
 		}
-	}
-}
-
-// rememberFleet notes the tmux server, and a Copilot found new enough. Losing
-// either only costs a repeated check.
-func (s *Supervisor) rememberFleet(checked string) {
-	const keep = 8
-	f := s.fleet.State.Fleet()
-	known := checked == "" || slices.Contains(f.Checked, checked)
-	if !known {
-		f.Checked = append(f.Checked[max(len(f.Checked)-keep, 0):], checked)
-	}
-	if !known || f.Socket != s.fleet.Tmux.Socket {
-		f.Socket = s.fleet.Tmux.Socket
-		_ = s.fleet.State.SaveFleet(f)
-	}
-}
-
-// unlockKeychain lets Copilot read its token over SSH on a Mac.
-func (s *Supervisor) unlockKeychain() {
-	env := environ.List(s.fleet.Config.Environ())
-	keychain := filepath.Join(s.fleet.Config.Home, "Library/Keychains/login.keychain-db")
-	security, found := files.Executable("security", env.Get("PATH"))
-	if !found || !files.Exists(keychain) {
-		return
-	}
-	limit := 5 * time.Second
-	if s.user.Ask != nil {
-		limit = 5 * time.Minute
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, security, "unlock-keychain", keychain)
-	if cmd.Env = env; s.user.Ask != nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
-	} else {
-		// With no terminal of its own it cannot wait for a password.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	}
-	if err := cmd.Run(); err != nil {
-		s.say("could not unlock the login keychain (%v); Copilot may ask you to sign in", err)
 	}
 }

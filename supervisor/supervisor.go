@@ -1,6 +1,6 @@
-// Package supervisor changes agents: it launches, stops, doctors, drains and
-// talks to them. Every change is made under the agent's lock, after looking
-// at the agent again.
+// Package supervisor is the verbs on one machine's agents: it lists, launches,
+// stops, doctors, drains and talks to them. Every change is made under the
+// agent's lock, after looking at the agent again.
 package supervisor
 
 import (
@@ -13,33 +13,28 @@ import (
 	"time"
 
 	"ca/configs"
-	"ca/internal/fault"
-	"ca/internal/fleet"
-	"ca/internal/journal"
+	"ca/internal/api"
 	"ca/internal/names"
-	"ca/supervisor/internal/host"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/terminate"
 )
-
-// User is whoever gave the command.
-type User struct {
-	// Say shows progress or a warning. It may be called from any goroutine.
-	Say func(message string)
-	// Ask puts a yes-or-no question. It is nil when there is no terminal.
-	Ask func(question string) bool
-}
 
 // Supervisor acts on one fleet.
 type Supervisor struct {
 	fleet *fleet.Fleet
+	locks state.Locks
 	user  User
 	// self is ca's own executable, which hosts and hooks run.
 	self     string
 	keychain sync.Once
 
-	// checked are the Copilots found new enough, as in state.Fleet.
+	// checked are the executables found new enough, as in state.Fleet.
 	mu      sync.Mutex
 	checked []string
 }
+
+var _ api.Fleet = (*Supervisor)(nil)
 
 // New returns the supervisor of the fleet that the settings describe.
 func New(cfg *configs.Config, user User) (*Supervisor, error) {
@@ -47,14 +42,16 @@ func New(cfg *configs.Config, user User) (*Supervisor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find ca's own executable: %w", err)
 	}
-	return &Supervisor{fleet: fleet.New(cfg), user: user, self: stablePath(self, cfg)}, nil
+	s := &Supervisor{fleet: fleet.New(cfg), user: user, self: stablePath(self, cfg)}
+	s.locks = state.Locks{Dir: s.fleet.State, Waiting: func(w state.LockWait) { s.say("waiting: %v", w) }}
+	return s, nil
 }
 
 // Executable returns the path by which hosts and services run ca.
 func (s *Supervisor) Executable() string { return s.self }
 
-// Host runs as the process of an agent's pane. Only a launch can start one.
-func Host(pipe string) error { return host.Run(pipe) }
+// TmuxSocket returns the socket of the fleet's tmux server.
+func (s *Supervisor) TmuxSocket() string { return s.fleet.Tmux.Socket }
 
 func (s *Supervisor) say(format string, args ...any) {
 	if s.user.Say != nil {
@@ -62,8 +59,15 @@ func (s *Supervisor) say(format string, args ...any) {
 	}
 }
 
-func (s *Supervisor) signaller(a *fleet.Agent, session, evidence string) journal.Signaller {
-	return journal.Signaller{Journal: s.fleet.Journal, Agent: a.Name, Session: session, Evidence: evidence}
+// warn is for an error that does not stop the command.
+func (s *Supervisor) warn(err error) {
+	if err != nil {
+		s.say("%v", err)
+	}
+}
+
+func (s *Supervisor) ender(a *fleet.Agent, session, evidence string) terminate.Ender {
+	return terminate.Ender{Journal: s.fleet.Journal, Agent: a.Name, Session: session, Evidence: evidence}
 }
 
 // Known checks that each name is an agent's, and drops repeats. With no names
@@ -77,24 +81,24 @@ func (s *Supervisor) Known(wanted ...string) ([]string, error) {
 	for _, name := range wanted {
 		switch err := names.Check(name); {
 		case err != nil:
-			return nil, fault.With(fault.Usage, err)
+			return nil, api.WithCode(api.ExitUsage, err)
 		case slices.Contains(known, name):
 		case slices.Contains(all, name):
 			known = append(known, name)
 		case listErr != nil:
 			return nil, listErr
 		case names.OneSlip(name, names.Nearest(name, all)) && len(all) > 0:
-			return nil, fault.New(fault.Usage, "there is no agent named %s; did you mean %s?", name, names.Nearest(name, all))
+			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean %s?", name, names.Nearest(name, all))
 		default:
-			return nil, fault.New(fault.Usage, "there is no agent named %s; see `ca ls`, or make it with `ca up %[1]s`", name)
+			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; see `ca ls`, or make it with `ca up %[1]s`", name)
 		}
 	}
 	return known, nil
 }
 
-// withAgent locks an agent, looks at it carefully, and acts if it can be seen.
+// withAgent locks an agent, looks at it with its screens, and acts if it can be seen.
 func (s *Supervisor) withAgent(ctx context.Context, name string, act func(*fleet.Agent) error) error {
-	unlock, err := s.fleet.State.LockAgent(ctx, name)
+	unlock, err := s.locks.Agent(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -109,17 +113,17 @@ func (s *Supervisor) withAgent(ctx context.Context, name string, act func(*fleet
 // look waits out a host that is shutting down, and fails if the agent cannot
 // be seen: a failed query never means that it is not running.
 func (s *Supervisor) look(ctx context.Context, name string) (*fleet.Agent, error) {
-	deadline := time.Now().Add(host.Grace + 5*time.Second)
+	deadline := time.Now().Add(terminate.Grace + 5*time.Second)
 	for began := time.Now(); ; {
 		a, err := s.fleet.Look(ctx, name, true)
 		switch {
 		case err != nil:
 			return nil, err
-		case a.Stray != nil && (a.Stray.TTY == 0 && time.Now().Before(deadline) || time.Since(began) < time.Second):
+		case a.OutsideTmux != nil && (a.OutsideTmux.TTY == 0 && time.Now().Before(deadline) || time.Since(began) < time.Second):
 			if err := sleep(ctx, 50*time.Millisecond); err != nil {
 				return nil, err
 			}
-		case a.Blind != nil || a.Stray != nil:
+		case a.ObserveErr != nil || a.OutsideTmux != nil:
 			return nil, fmt.Errorf("cannot tell whether %s is running, so nothing was changed: %s", name, a.Reason)
 		default:
 			return a, a.RecordErr
@@ -140,8 +144,12 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // timedOut turns the end of a deadline into exit code 5, with what was awaited.
 func timedOut(err error, format string, args ...any) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fault.New(fault.Timeout, "timed out: "+format, args...)
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
 	}
-	return err
+	awaited := fmt.Sprintf(format, args...)
+	if wait, isLock := errors.AsType[state.LockWait](err); isLock {
+		awaited = fmt.Sprintf("%v, so %s", wait, awaited)
+	}
+	return api.Errorf(api.ExitTimeout, "timed out: %s", awaited)
 }

@@ -7,23 +7,22 @@ import (
 	"strings"
 	"time"
 
-	"ca/internal/fault"
-	"ca/internal/fleet"
+	"ca/internal/api"
+	"ca/supervisor/internal/fleet"
 )
 
 // Wait returns the agents that are in the state "idle", "waiting" or "stopped",
 // once all are, or with anyOne once one is. Drained and crashed count as stopped.
 func (s *Supervisor) Wait(ctx context.Context, agents []string, target string, anyOne bool) ([]Outcome, error) {
-	states := map[string][]fleet.State{
-		"idle": {fleet.Idle}, "waiting": {fleet.Waiting}, "stopped": {fleet.Stopped, fleet.Drained, fleet.Crashed},
+	states := map[string][]api.State{
+		"idle": {api.Idle}, "waiting": {api.Waiting}, "stopped": {api.Stopped, api.Drained, api.Crashed},
 	}[target]
 	if states == nil {
-		return nil, fault.New(fault.Usage, "cannot wait for %q; use idle, waiting or stopped", target)
+		return nil, api.Errorf(api.ExitUsage, "cannot wait for %q; use idle, waiting or stopped", target)
 	}
 	var behind []string
 	for began := time.Now(); ; {
-		// A careful look reads the screen, which is ahead of the event log.
-		snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: agents, Careful: target == "idle"})
+		snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: agents})
 		if err == nil {
 			var reached []Outcome
 			behind = nil

@@ -23,6 +23,8 @@ type Pane struct {
 	// Input is when a client attached to the session last sent a key. It is
 	// zero if none is attached.
 	Input time.Time
+	// Output is when anything in the pane's window last wrote, to the second.
+	Output time.Time
 	// Dead panes are kept by the remain-on-exit option.
 	Dead bool
 	// Visible is true in the session's current window.
@@ -43,14 +45,14 @@ const (
 var paneFormat = strings.Join([]string{
 	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", "#{session_path}", "#{version}",
 	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}",
+	"#{window_activity}",
 }, fieldMark) + strings.TrimSuffix(rowMark, "\n")
 
 // Panes lists every pane. With no server running there are none; any other
 // failure is an error, and says nothing about what is running.
 func (s Server) Panes(ctx context.Context) ([]Pane, error) {
 	out, err := s.runSettled(ctx, []string{"list-panes", "-a", "-F", paneFormat})
-	// A server with no sessions has no target, even for -a.
-	if errors.Is(err, errNoServer) || err != nil && strings.HasSuffix(err.Error(), "no current target") {
+	if errors.Is(err, errNoServer) || errors.Is(err, errNoSessions) {
 		return nil, nil
 	}
 	if err != nil {
@@ -64,14 +66,12 @@ func parsePanes(out string) ([]Pane, error) {
 	for out != "" {
 		row, rest, whole := strings.Cut(out, rowMark)
 		f := strings.Split(row, fieldMark)
-		if !whole || len(f) != 8 || len(f[7]) != 4 {
+		if !whole || len(f) != 9 || len(f[7]) != 4 {
 			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux 3.2 or later", row)
 		}
 		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5]}
 		p.PID, _ = strconv.Atoi(f[2])
-		if seconds, _ := strconv.ParseInt(f[6], 10, 64); seconds > 0 {
-			p.Input = time.Unix(seconds, 0)
-		}
+		p.Input, p.Output = parseTime(f[6]), parseTime(f[8])
 		p.Dead, p.Visible, p.FullScreen, p.Cursor = f[7][0] == '1', f[7][1] == '1', f[7][2] == '1', f[7][3] == '1'
 		if p.Version == "3.4" {
 			// That version alone escapes dollars in its output.
@@ -82,35 +82,11 @@ func parsePanes(out string) ([]Pane, error) {
 	return panes, nil
 }
 
-// captureBatch keeps a call under the size of one message to the server.
-const captureBatch = 150
-
-// Capture returns the text on each pane's screen, by pane id. If a pane has
-// gone, it returns those that it read before that one, and an error.
-func (s Server) Capture(ctx context.Context, panes ...string) (map[string]string, error) {
-	screens := map[string]string{}
-	for len(panes) > 0 {
-		batch := panes[:min(len(panes), captureBatch)]
-		panes = panes[len(batch):]
-		var commands [][]string
-		for _, id := range batch {
-			commands = append(commands, []string{"capturep", "-p", "-t", id}, []string{"display", "-p", strings.TrimSuffix(rowMark, "\n")})
-		}
-		out, err := s.run(ctx, nil, commands...)
-		texts := strings.Split(out, rowMark)
-		for i, text := range texts[:min(len(texts)-1, len(batch))] {
-			screens[batch[i]] = text
-		}
-		if err != nil {
-			return screens, err
-		}
+func parseTime(text string) time.Time {
+	if seconds, _ := strconv.ParseInt(text, 10, 64); seconds > 0 {
+		return time.Unix(seconds, 0)
 	}
-	return screens, nil
-}
-
-// Text returns a pane's screen with wrapped lines joined again.
-func (s Server) Text(ctx context.Context, pane string) (string, error) {
-	return s.run(ctx, nil, []string{"capture-pane", "-p", "-J", "-t", pane})
+	return time.Time{}
 }
 
 // KillPane closes a pane and hangs up on what runs in it.

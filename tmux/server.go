@@ -24,8 +24,12 @@ type Server struct {
 // patience is how long tmux gets to answer.
 const patience = 8 * time.Second
 
-// errNoServer is the one failure that means "nothing is running".
-var errNoServer = errors.New("no tmux server is running")
+// The failures that callers act on. tmux tells them apart only in words.
+var (
+	errNoServer   = errors.New("no tmux server is running")
+	errNoSessions = errors.New("the tmux server has no sessions")
+	errGoingDown  = errors.New("the tmux server exited")
+)
 
 // command returns a tmux call that runs the commands in order.
 func (s Server) command(ctx context.Context, commands ...[]string) *exec.Cmd {
@@ -72,6 +76,10 @@ func (s Server) run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 	case strings.HasPrefix(said, "no server running"),
 		strings.HasPrefix(said, "error connecting") && strings.HasSuffix(said, "(No such file or directory)"):
 		return "", errNoServer
+	case strings.HasSuffix(said, "no current target"):
+		return "", fmt.Errorf("tmux %s failed on %s: %w", name, s.Socket, errNoSessions)
+	case strings.Contains(said, "server exited"):
+		return "", fmt.Errorf("tmux %s failed on %s: %w", name, s.Socket, errGoingDown)
 	default:
 		return stdout.String(), fmt.Errorf("tmux %s failed on %s (%w): %s", name, s.Socket, err, said)
 	}
@@ -82,7 +90,7 @@ func (s Server) run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 func (s Server) runSettled(ctx context.Context, commands ...[]string) (string, error) {
 	for attempt := 0; ; attempt++ {
 		out, err := s.run(ctx, nil, commands...)
-		if attempt == 10 || err == nil || !strings.Contains(err.Error(), "server exited") {
+		if attempt == 10 || !errors.Is(err, errGoingDown) {
 			return out, err
 		}
 		time.Sleep(50 * time.Millisecond)

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -11,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"ca/cmd/ca/internal/view"
 	"ca/configs"
+	"ca/internal/api"
 	"ca/internal/environ"
-	"ca/internal/fault"
-	"ca/internal/fleet"
 	"ca/internal/render"
 	"ca/supervisor"
 )
@@ -28,14 +29,20 @@ type app struct {
 
 	env environ.List
 	cfg *configs.Config
-	sup *supervisor.Supervisor
+	// open returns the fleet that the settings describe, and fleet is the one in use.
+	open  func(*configs.Config, api.User) (api.Fleet, error)
+	fleet api.Fleet
+
+	in       *bufio.Reader
+	out, err io.Writer
 
 	// terminal is true if a person can be asked and shown things.
 	terminal bool
 	paint    render.Painter
 	// mu keeps messages and questions from several agents apart.
-	mu    sync.Mutex
-	stdin *bufio.Reader
+	mu sync.Mutex
+	// progress, if set, is on the screen, and messages go above it.
+	progress *view.Progress
 }
 
 func newApp() *app {
@@ -43,8 +50,15 @@ func newApp() *app {
 		env:      os.Environ(),
 		terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout),
 		paint:    render.Painter(isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"),
-		stdin:    bufio.NewReader(os.Stdin),
+		open:     openLocal,
+		in:       bufio.NewReader(os.Stdin),
+		out:      os.Stdout,
+		err:      os.Stderr,
 	}
+}
+
+func openLocal(cfg *configs.Config, user api.User) (api.Fleet, error) {
+	return supervisor.New(cfg, user)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -62,19 +76,15 @@ func (a *app) environ() environ.List {
 }
 
 // load reads the settings.
-func (a *app) load(ctx context.Context) error {
-	user := supervisor.User{Say: a.say}
+func (a *app) load(ctx context.Context) (err error) {
+	user := api.User{Say: a.say}
 	if a.terminal {
 		user.Ask = func(question string) bool { return a.ask(ctx, question) }
 	}
-	return a.loadFor(user)
-}
-
-func (a *app) loadFor(user supervisor.User) (err error) {
 	if a.cfg, err = configs.Load(a.environ()); err != nil {
-		return fault.With(fault.Usage, err)
+		return api.WithCode(api.ExitUsage, err)
 	}
-	a.sup, err = supervisor.New(a.cfg, user)
+	a.fleet, err = a.open(a.cfg, user)
 	return err
 }
 
@@ -94,7 +104,7 @@ func (a *app) loaded(run runFunc) runFunc {
 // it gets every agent.
 func (a *app) onAgents(run runFunc) runFunc {
 	return a.loaded(func(cmd *cobra.Command, args []string) error {
-		agents, err := a.sup.Known(args...)
+		agents, err := a.fleet.Known(args...)
 		if err != nil {
 			return err
 		}
@@ -105,7 +115,7 @@ func (a *app) onAgents(run runFunc) runFunc {
 // onAgent runs a command whose first argument is an existing agent.
 func (a *app) onAgent(run runFunc) runFunc {
 	return a.loaded(func(cmd *cobra.Command, args []string) error {
-		if _, err := a.sup.Known(args[0]); err != nil {
+		if _, err := a.fleet.Known(args[0]); err != nil {
 			return err
 		}
 		return run(cmd, args)
@@ -118,16 +128,14 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (a *app) observe(ctx context.Context, scope fleet.Scope) (*fleet.Fleet, *fleet.Snapshot, error) {
-	f := fleet.New(a.cfg)
-	snap, err := f.Observe(ctx, scope)
-	return f, snap, err
-}
-
 func (a *app) say(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	fmt.Fprintln(os.Stderr, render.Lines(message))
+	if a.progress != nil {
+		a.progress.Say(message)
+		return
+	}
+	fmt.Fprintln(a.err, render.Lines(message))
 }
 
 func (a *app) ask(ctx context.Context, question string) bool {
@@ -136,15 +144,15 @@ func (a *app) ask(ctx context.Context, question string) bool {
 	if ctx.Err() != nil {
 		return false
 	}
-	fmt.Fprint(os.Stderr, render.Lines(question)+" [y/N] ")
+	fmt.Fprint(a.err, render.Lines(question)+" [y/N] ")
 	answer := make(chan string, 1)
 	go func() {
-		line, _ := a.stdin.ReadString('\n')
+		line, _ := a.in.ReadString('\n')
 		answer <- strings.ToLower(strings.TrimSpace(line))
 	}()
 	select {
 	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr)
+		fmt.Fprintln(a.err)
 		return false
 	case word := <-answer:
 		return word == "y" || word == "yes"

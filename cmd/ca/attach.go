@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/supervisor"
+	"ca/internal/api"
 )
 
 type launchOptions struct{ dir string }
@@ -19,12 +19,12 @@ func (o *launchOptions) register(cmd *cobra.Command) {
 	_ = cmd.MarkFlagDirname("dir")
 }
 
-func (o launchOptions) launch(flags []string) (supervisor.Launch, error) {
+func (o launchOptions) launch(flags []string) (api.Launch, error) {
 	if o.dir == "" {
-		return supervisor.Launch{Flags: flags}, nil
+		return api.Launch{Flags: flags}, nil
 	}
 	dir, err := filepath.Abs(o.dir)
-	return supervisor.Launch{Dir: dir, Flags: flags}, err
+	return api.Launch{Dir: dir, Flags: flags}, err
 }
 
 func (a *app) attachCommand() *cobra.Command {
@@ -53,7 +53,7 @@ func (a *app) attach(ctx context.Context, name string, opts launchOptions, flags
 	}
 	launch.Offer = true
 	a.warnOfConfig()
-	outcomes, err := a.sup.Up(ctx, []string{name}, launch, func(supervisor.Outcome) {})
+	outcomes, err := a.fleet.Up(ctx, []string{name}, launch, func(api.Outcome) {})
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func (a *app) attach(ctx context.Context, name string, opts launchOptions, flags
 		a.say("not attaching, since there is no terminal")
 		return nil
 	}
-	client, err := a.sup.Attach(ctx, up)
+	client, err := a.fleet.Attach(ctx, up)
 	if client == nil {
 		return err
 	}

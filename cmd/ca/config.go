@@ -7,9 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/configs"
-	"ca/internal/fault"
+	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/fleet"
 	"ca/internal/render"
 )
 
@@ -39,7 +38,7 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) showConfig() error {
-	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.StateDir, fleet.New(a.cfg).Tmux.Socket, a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
+	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.StateDir, a.fleet.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
 	var rows [][]string
 	for i := range r.Settings {
 		s := &r.Settings[i]
@@ -49,10 +48,10 @@ func (a *app) showConfig() error {
 		rows = append(rows, []string{s.Key, render.Clip(render.Tilde(s.Value, a.cfg.Home), 200), render.Tilde(s.Source, a.cfg.Home)})
 	}
 	if a.json {
-		return printJSON(r)
+		return a.printJSON(r)
 	}
 	a.warnOfConfig()
-	fmt.Print(a.paint.Table([]string{"KEY", "VALUE", "SOURCE"}, rows), "\n")
+	fmt.Fprint(a.out, a.paint.Table([]string{"KEY", "VALUE", "SOURCE"}, rows), "\n")
 	if !files.Exists(r.Config) {
 		r.Config += " (none yet; `ca config init` writes one)"
 	}
@@ -70,7 +69,7 @@ func (a *app) initConfig() error {
 	if path == "" {
 		cfg, err := configs.Load(env)
 		if err != nil {
-			return fault.With(fault.Usage, err)
+			return api.WithCode(api.ExitUsage, err)
 		}
 		path = cfg.Path
 	}

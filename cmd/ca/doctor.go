@@ -9,22 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/diagnose"
-	"ca/internal/fault"
-	"ca/internal/fleet"
-	"ca/internal/program/copilot"
-	"ca/internal/view"
-	"ca/supervisor"
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
 )
 
 type doctorOptions struct {
-	sweep supervisor.Sweep
+	sweep api.Examination
 	every time.Duration
 	quiet bool
-}
-
-type doctorReport struct {
-	Findings []diagnose.Finding `json:"findings"`
 }
 
 func (a *app) doctorCommand() *cobra.Command {
@@ -46,7 +38,7 @@ Without --fix it changes nothing. It exits 3 while any fault remains.`,
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
-				if opts.sweep.Agents, err = a.sup.Known(args...); err != nil {
+				if opts.sweep.Agents, err = a.fleet.Known(args...); err != nil {
 					return err
 				}
 			}
@@ -83,28 +75,23 @@ func (a *app) sweepEvery(ctx context.Context, opts doctorOptions) error {
 }
 
 func (a *app) sweep(ctx context.Context, opts doctorOptions) error {
-	report := view.Report{Fixing: opts.sweep.Fix}
-	if !a.json {
-		// The trees are drawn before a fix takes them apart.
-		opts.sweep.Seen = func(snap *fleet.Snapshot, agents []*fleet.Agent, found []diagnose.Finding) {
-			report.Draw(a.paint, copilot.Home(a.cfg.CopilotHome), snap, agents, found)
-		}
-	}
-	found, err := a.sup.Doctor(ctx, opts.sweep)
+	opts.sweep.Trees = !a.json
+	report, err := a.fleet.Examine(ctx, opts.sweep)
+	found := report.Findings
 	switch {
 	case found == nil:
 		return err
-	case opts.quiet && !slices.ContainsFunc(found, diagnose.Finding.Noteworthy):
+	case opts.quiet && !slices.ContainsFunc(found, api.Finding.Noteworthy):
 	case a.json:
-		err = errors.Join(err, printJSON(doctorReport{found}))
+		err = errors.Join(err, a.printJSON(report))
 	default:
 		if opts.every > 0 {
 			a.println("%s", time.Now().Format(time.DateTime))
 		}
-		fmt.Print(report.Text(a.paint, found))
+		fmt.Fprint(a.out, view.Report(a.paint, report, opts.sweep.Fix))
 	}
-	if err == nil && slices.ContainsFunc(found, diagnose.Finding.Remains) {
-		return fault.With(fault.Busy, errShown)
+	if err == nil && slices.ContainsFunc(found, api.Finding.Remains) {
+		return api.WithCode(api.ExitBusy, errShown)
 	}
 	return err
 }

@@ -5,28 +5,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/diagnose"
-	"ca/internal/fault"
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
 	"ca/internal/render"
-	"ca/internal/view"
-	"ca/supervisor"
 )
 
 type drainReport struct {
-	Agents    []supervisor.Draining `json:"agents"`
-	Findings  []diagnose.Finding    `json:"findings"`
-	Occupants []supervisor.Occupant `json:"occupants"`
+	Agents []api.Draining `json:"agents"`
+	api.Remains
 }
 
+var noRemains = api.Remains{Findings: []api.Finding{}, Occupants: []api.Occupant{}}
+
 func (a *app) drainCommand() *cobra.Command {
-	how := supervisor.Drain{Timeout: 10 * time.Minute}
+	how := api.Drain{Timeout: 10 * time.Minute}
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "drain [agent...]",
@@ -52,30 +50,31 @@ busy at the timeout are left running, and it exits 3.`,
 }
 
 func (a *app) assessDrain(ctx context.Context, agents []string) error {
-	rows, err := a.sup.Assess(ctx, agents)
+	rows, err := a.fleet.Assess(ctx, agents)
 	if err != nil {
 		return err
 	}
 	var table [][]string
 	var unsafe []string
 	for _, r := range rows {
-		if table = append(table, []string{r.Name, r.State, render.Short(r.Session), render.Short(r.Pin), cmp.Or(r.Busy, "nothing")}); r.Busy != "" {
+		table = append(table, []string{r.Name, r.State, render.Short(r.Session), render.Short(r.Pin), cmp.Or(r.Busy, "nothing")})
+		if r.Busy != "" {
 			unsafe = append(unsafe, r.Name)
 		}
 	}
 	if a.json {
-		err = printJSON(drainReport{rows, []diagnose.Finding{}, []supervisor.Occupant{}})
+		err = a.printJSON(drainReport{rows, noRemains})
 	} else {
-		fmt.Print(a.paint.Table([]string{"AGENT", "STATE", "ON SCREEN", "PIN", "AT RISK"}, table))
+		fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "STATE", "ON SCREEN", "PIN", "AT RISK"}, table))
 		a.printOthers(rows)
 	}
-	if len(unsafe) > 0 {
-		return fault.New(fault.Busy, "not safe to stop now: %s; `ca drain` waits for them", strings.Join(unsafe, ", "))
+	if err == nil && len(unsafe) > 0 {
+		return api.Errorf(api.ExitBusy, "not safe to stop now: %s; `ca drain` waits for them", strings.Join(unsafe, ", "))
 	}
 	return err
 }
 
-func (a *app) printOthers(rows []supervisor.Draining) {
+func (a *app) printOthers(rows []api.Draining) {
 	for _, r := range rows {
 		for _, other := range r.Others {
 			a.println("%s also has session %s open (%s)", r.Name, other.Session, cmp.Or(other.Busy, "idle"))
@@ -83,12 +82,10 @@ func (a *app) printOthers(rows []supervisor.Draining) {
 	}
 }
 
-func (a *app) drain(ctx context.Context, agents []string, how supervisor.Drain) error {
-	progress := view.NewProgress(os.Stderr)
-	if err := a.loadFor(supervisor.User{Say: progress.Say}); err != nil {
-		return err
-	}
-	how.Progress = func(rows []supervisor.Draining) {
+func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
+	progress := view.NewProgress(a.err)
+	a.progress = progress
+	how.Progress = func(rows []api.Draining) {
 		lines := make([]string, len(rows))
 		for i, r := range rows {
 			if r.Result != "" {
@@ -97,16 +94,17 @@ func (a *app) drain(ctx context.Context, agents []string, how supervisor.Drain) 
 		}
 		progress.Show(lines)
 	}
-	rows, err := a.sup.Drain(ctx, agents, how)
-	if progress.Clear(); rows == nil {
+	rows, err := a.fleet.Drain(ctx, agents, how)
+	progress.Clear()
+	if rows == nil {
 		return err
 	}
-	r := drainReport{rows, []diagnose.Finding{}, []supervisor.Occupant{}}
+	r := drainReport{rows, noRemains}
 	if err == nil {
-		r.Findings, r.Occupants, err = a.sup.Verify(ctx, r.with("drained"), how.Force)
+		r.Remains, err = a.fleet.CheckDrained(ctx, r.with(api.DrainDone), how.Force)
 	}
 	if a.json {
-		err = errors.Join(err, printJSON(r))
+		err = errors.Join(err, a.printJSON(r))
 	} else {
 		a.printDrain(r)
 	}
@@ -123,18 +121,18 @@ func (r drainReport) with(result string) (agents []string) {
 }
 
 func (r drainReport) verdict(err error) error {
-	left, failed := strings.Join(r.with("left"), ", "), strings.Join(r.with("failed"), ", ")
+	left, failed := strings.Join(r.with(api.DrainLeft), ", "), strings.Join(r.with(api.DrainFailed), ", ")
 	switch {
 	case errors.Is(err, context.Canceled):
-		return fmt.Errorf("interrupted with %d of %d drained; `ca drain` finishes the job, and `ca resume` undoes it", len(r.with("drained")), len(r.Agents))
+		return fmt.Errorf("interrupted with %d of %d drained; `ca drain` finishes the job, and `ca resume` undoes it", len(r.with(api.DrainDone)), len(r.Agents))
 	case err != nil:
 		return err
 	case failed != "":
 		return fmt.Errorf("could not drain %s; mend the cause above, and run `ca drain` again", failed)
 	case left != "":
-		return fault.New(fault.Busy, "left running: %s; run `ca drain` again later, or add --force", left)
-	case slices.ContainsFunc(r.Findings, diagnose.Finding.Remains):
-		return fault.New(fault.Busy, "something of the agents is left, as shown above; see to it before you move their folders")
+		return api.Errorf(api.ExitBusy, "left running: %s; run `ca drain` again later, or add --force", left)
+	case slices.ContainsFunc(r.Findings, api.Finding.Remains):
+		return api.Errorf(api.ExitBusy, "something of the agents is left, as shown above; see to it before you move their folders")
 	}
 	return nil
 }
@@ -144,10 +142,10 @@ func (a *app) printDrain(r drainReport) {
 	for _, row := range r.Agents {
 		table = append(table, []string{row.Name, row.Result, cmp.Or(row.Session, row.Pin, "-"), row.Busy})
 	}
-	fmt.Print(a.paint.Table([]string{"AGENT", "RESULT", "SESSION", "NOTE"}, table))
+	fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "RESULT", "SESSION", "NOTE"}, table))
 	a.printOthers(r.Agents)
 	for _, f := range r.Findings {
-		fmt.Print(f.Agent, "\n", view.Finding(a.paint, f))
+		fmt.Fprint(a.out, f.Agent, "\n", view.Finding(a.paint, f))
 	}
 	for _, o := range r.Occupants {
 		a.println("pid %d (%s) is still working in %s's workspace: %s", o.PID, o.Program, o.Agent, o.Dir)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/fault"
+	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/internal/names"
 	"ca/internal/render"
@@ -28,17 +28,17 @@ func (a *app) eventsCommand() *cobra.Command {
 				err = errors.Join(err, names.Check(name))
 			}
 			if err != nil {
-				return fault.With(fault.Usage, err)
+				return api.WithCode(api.ExitUsage, err)
 			}
-			if _, err := a.sup.Known(agents...); err != nil && len(agents) > 0 {
+			if _, err := a.fleet.Known(agents...); err != nil && len(agents) > 0 {
 				a.say("ca: " + err.Error())
 			}
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
-			a.sup.Events(ctx, agents, from, follow, func(e journal.Entry) {
+			a.fleet.Events(ctx, agents, from, follow, func(e journal.Entry) {
 				if !a.json {
 					a.println("%s", describeEntry(e))
-				} else if err = printJSON(e); err != nil {
+				} else if err = a.printJSON(e); err != nil {
 					cancel()
 				}
 			})

@@ -10,11 +10,11 @@ func (a *app) forgetCommand() *cobra.Command {
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			for _, name := range agents {
-				if err := a.sup.Forget(cmd.Context(), name); err != nil {
+				if err := a.fleet.Forget(cmd.Context(), name); err != nil {
 					return err
 				}
 				a.println("%s: forgotten; its workspace and sessions are untouched", name)
-				if _, err := a.sup.Known(name); err == nil {
+				if _, err := a.fleet.Known(name); err == nil {
 					a.say(name + " stays listed for as long as it has a folder in the base or a table in the config")
 				}
 			}

@@ -4,34 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/fleet"
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
 	"ca/internal/render"
-	"ca/internal/view"
 )
-
-type agentReport struct {
-	Name         string      `json:"name"`
-	State        fleet.State `json:"state"`
-	Session      *string     `json:"session"`
-	Pin          *string     `json:"pin"`
-	PID          *int        `json:"pid"`
-	Workspace    string      `json:"workspace"`
-	Hosted       bool        `json:"hosted"`
-	RSS          uint64      `json:"rss_bytes"`
-	LastActivity *time.Time  `json:"last_activity"`
-}
-
-func reportAgent(a *fleet.Agent, memory fleet.Memory) agentReport {
-	r := agentReport{a.Name, a.State, orNull(a.Session()), orNull(a.Pin), nil, a.Workspace, a.Hosted(), memory.Of(a.Live), orNull(a.LastActivity)}
-	if a.Live != nil {
-		r.PID = &a.Live.Inner().PID
-	}
-	return r
-}
 
 func (a *app) lsCommand() *cobra.Command {
 	var summary bool
@@ -46,43 +25,34 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func (a *app) list(ctx context.Context, summary bool) error {
-	_, snap, err := a.observe(ctx, fleet.Scope{})
-	if err != nil {
-		return err
+	listing, err := a.fleet.List(ctx, api.ListOptions{Memory: a.json || !summary})
+	if listing.Incomplete != "" {
+		a.say("ca: " + listing.Incomplete)
 	}
-	if snap.ListErr != nil {
-		a.say("ca: " + snap.ListErr.Error())
-	}
-	switch {
+	switch agents := listing.Agents; {
+	case agents == nil:
 	case a.json:
-		memory := snap.Memory()
-		reports := make([]agentReport, len(snap.Agents))
-		for i := range snap.Agents {
-			reports[i] = reportAgent(&snap.Agents[i], memory)
-		}
-		err = printJSON(reports)
+		err = errors.Join(a.printJSON(agents), err)
 	case summary:
-		a.println("%s", view.Summary(snap.Agents))
-	case len(snap.Agents) == 0:
+		a.println("%s", view.Summary(agents))
+	case len(agents) == 0:
 		a.say("no agents yet; make one with `ca <name>`")
 	default:
-		fmt.Print(a.paint.Table([]string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "WORKSPACE"}, a.listRows(snap)))
+		fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER"}, a.listRows(agents)))
 	}
-	return errors.Join(err, snap.TmuxErr)
+	return err
 }
 
-func (a *app) listRows(snap *fleet.Snapshot) (rows [][]string) {
-	memory := snap.Memory()
-	for i := range snap.Agents {
-		agent := &snap.Agents[i]
-		session := render.Short(agent.Pin)
-		switch shown := agent.Session(); {
-		case agent.PinErr != nil:
-			session = render.Short(shown) + " (bad pin)"
-		case agent.Live != nil && shown != agent.Pin:
-			session = fmt.Sprintf("%s (pin %s)", render.Short(shown), session)
+func (a *app) listRows(agents []api.Agent) (rows [][]string) {
+	for _, agent := range agents {
+		session, shown := render.Short(string(agent.Pin)), render.Short(string(agent.Session))
+		switch {
+		case agent.BadPin:
+			session = shown + " (bad pin)"
+		case agent.PID != nil && agent.Session != agent.Pin:
+			session = fmt.Sprintf("%s (pin %s)", shown, session)
 		}
-		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.LastActivity), render.Bytes(memory.Of(agent.Live)), render.Tilde(agent.Workspace, a.cfg.Home)})
+		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.RSS), render.Tilde(agent.Cwd, a.cfg.Home)})
 	}
 	return rows
 }

@@ -10,12 +10,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"ca/configs"
-	"ca/internal/fault"
-	"ca/internal/fleet"
-	"ca/internal/hooks"
+	"ca/cmd/ca/internal/service"
+	"ca/internal/api"
 	"ca/internal/render"
-	"ca/internal/service"
 	"ca/supervisor"
 )
 
@@ -27,24 +24,18 @@ func main() {
 	if err != nil && !errors.Is(err, errShown) {
 		fmt.Fprintln(os.Stderr, "ca:", render.Lines(err.Error()))
 	}
-	os.Exit(int(fault.CodeOf(err)))
+	os.Exit(int(api.CodeOf(err)))
 }
 
 // errShown carries an exit code for trouble that has been reported already.
 var errShown = errors.New("see above")
 
 func run(argv []string) error {
-	switch args := argv[1:]; {
-	case len(args) == 3 && args[0] == fleet.HostMode:
-		return supervisor.Host(args[2])
-	case len(args) == 1 && args[0] == service.EnvMode:
-		return service.PrintEnv()
-	case len(args) == 1 && args[0] == hooks.Mode:
-		cfg, err := configs.Load(os.Environ())
-		if err == nil {
-			hooks.Run(cfg, hooks.Timeout)
-		}
+	if isHelper, err := supervisor.RunHelper(argv[1:]); isHelper {
 		return err
+	}
+	if len(argv) == 2 && argv[1] == service.EnvMode {
+		return service.PrintEnv()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

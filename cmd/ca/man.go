@@ -15,7 +15,7 @@ func manCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			page, err := mango.NewManPage(1, cmd.Root())
 			if err == nil {
-				fmt.Println(page.Build(roff.NewDocument()))
+				fmt.Fprintln(cmd.OutOrStdout(), page.Build(roff.NewDocument()))
 			}
 			return err
 		},

@@ -27,7 +27,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			if err := errors.Join(fromErr, toErr); err != nil {
 				return err
 			}
-			m, err := a.sup.Migrate(cmd.Context(), from, to, dryRun)
+			m, err := a.fleet.Migrate(cmd.Context(), from, to, dryRun)
 			if err != nil {
 				return err
 			}
@@ -36,7 +36,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			}
 			switch {
 			case a.json:
-				return printJSON(m)
+				return a.printJSON(m)
 			case len(m.Moves)+len(m.Files) == 0:
 				a.println("nothing to do: no setting or agent points under %s", from)
 				return nil
@@ -45,7 +45,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			for _, move := range m.Moves {
 				rows = append(rows, []string{move.Name, render.Tilde(move.From, a.cfg.Home), render.Tilde(move.To, a.cfg.Home)})
 			}
-			fmt.Print(a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
+			fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
 			verb, next := "edited", "bring the agents back with `ca resume`"
 			if dryRun {
 				verb, next = "would edit", "nothing was changed"

@@ -3,11 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"ca/supervisor"
+	"ca/internal/api"
 )
 
 func (a *app) newCommand() *cobra.Command {
-	var how supervisor.Renewal
+	var how api.Renewal
 	cmd := &cobra.Command{
 		Use:               "new <agent>",
 		Short:             "Retire an agent's session and start a fresh one",
@@ -15,7 +15,7 @@ func (a *app) newCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			return a.showAll(a.sup.Renew(cmd.Context(), args[0], how))
+			return a.showAll(a.fleet.Renew(cmd.Context(), args[0], how))
 		}),
 	}
 	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's plan, checkpoints and files")

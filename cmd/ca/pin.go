@@ -4,15 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"ca/internal/fault"
-	"ca/resolver"
 )
-
-type pinReport struct {
-	Name string  `json:"name"`
-	Pin  *string `json:"pin"`
-}
 
 func (a *app) pinCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
@@ -24,19 +16,19 @@ func (a *app) pinCommand() *cobra.Command {
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
 			name := args[0]
 			if len(args) == 2 {
-				if err := a.sup.Pin(cmd.Context(), name, args[1]); err != nil {
+				if err := a.fleet.Pin(cmd.Context(), name, args[1]); err != nil {
 					return err
 				}
 			}
-			switch pin, err := resolver.Store(a.cfg.CopilotHome).Pin(name); {
+			switch pin, err := a.fleet.Pinned(name); {
 			case err != nil:
-				return fault.With(fault.Usage, err)
+				return err
 			case a.json:
-				return printJSON(pinReport{name, orNull(pin)})
-			case pin == "":
+				return a.printJSON(pin)
+			case pin.Pin == "":
 				return fmt.Errorf("%s has no pin yet; it gets one at its first start", name)
 			default:
-				a.println("%s", pin)
+				a.println("%s", pin.Pin)
 				return nil
 			}
 		}),

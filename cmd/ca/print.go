@@ -4,35 +4,24 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
-	"ca/internal/fleet"
+	"ca/internal/api"
 	"ca/internal/render"
-	"ca/supervisor"
 )
 
 // println prints one line of results.
 func (a *app) println(format string, args ...any) {
-	fmt.Println(render.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.out, render.Line(fmt.Sprintf(format, args...)))
 }
 
-func printJSON[T any](value T) error {
-	out := json.NewEncoder(os.Stdout)
+func (a *app) printJSON(value any) error {
+	out := json.NewEncoder(a.out)
 	out.SetEscapeHTML(false)
 	return out.Encode(value)
 }
 
-// orNull turns a zero value into JSON's null.
-func orNull[T comparable](value T) *T {
-	var zero T
-	if value == zero {
-		return nil
-	}
-	return &value
-}
-
 // show prints one outcome as it arrives. Failures are left for conclude.
-func (a *app) show(o supervisor.Outcome) {
+func (a *app) show(o api.Outcome) {
 	if a.json || o.Err != nil {
 		return
 	}
@@ -40,21 +29,21 @@ func (a *app) show(o supervisor.Outcome) {
 	if o.Session != "" {
 		line += " on session " + o.Session
 	}
-	switch fleet.State(o.State) {
-	case fleet.Waiting:
+	switch api.State(o.State) {
+	case api.Waiting:
 		line += fmt.Sprintf(", waiting at a dialog (%s)", o.Detail)
-	case fleet.Unknown:
+	case api.Unknown:
 		line += ", but " + o.Detail
-	case fleet.Idle:
+	case api.Idle:
 		line += ", ready"
-	case fleet.Working, fleet.Starting:
+	case api.Working, api.Starting:
 		line += ", " + o.State
 	}
 	a.println("%s", line)
 }
 
 // conclude prints the outcomes if JSON was asked for, and returns their errors.
-func (a *app) conclude(outcomes ...supervisor.Outcome) error {
+func (a *app) conclude(outcomes ...api.Outcome) error {
 	var errs []error
 	seen := map[string]bool{}
 	for _, o := range outcomes {
@@ -64,13 +53,13 @@ func (a *app) conclude(outcomes ...supervisor.Outcome) error {
 		}
 	}
 	if a.json {
-		errs = append(errs, printJSON(append([]supervisor.Outcome{}, outcomes...)))
+		errs = append(errs, a.printJSON(append([]api.Outcome{}, outcomes...)))
 	}
 	return errors.Join(errs...)
 }
 
 // showAll is show and conclude, for outcomes that arrive together.
-func (a *app) showAll(outcomes ...supervisor.Outcome) error {
+func (a *app) showAll(outcomes ...api.Outcome) error {
 	for _, o := range outcomes {
 		a.show(o)
 	}

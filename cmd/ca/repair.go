@@ -17,12 +17,12 @@ func (a *app) repairCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			r, err := a.sup.Repair(cmd.Context(), args[0], dryRun)
+			r, err := a.fleet.Repair(cmd.Context(), args[0], dryRun)
 			switch {
 			case err != nil:
 				return err
 			case a.json:
-				return printJSON(r)
+				return a.printJSON(r)
 			case r.Total == 0:
 				a.println("%s: session %s has no damage", args[0], r.Session)
 				return nil

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"ca/supervisor"
+	"ca/internal/api"
 )
 
 func (a *app) restartCommand() *cobra.Command {
@@ -17,13 +17,13 @@ with the same environment and flags. Flags after "--" replace the agent's own.`,
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			wanted, flags := splitDash(cmd, args)
-			agents, err := a.sup.Known(wanted...)
+			agents, err := a.fleet.Known(wanted...)
 			if err != nil {
 				return err
 			}
-			var outcomes []supervisor.Outcome
+			var outcomes []api.Outcome
 			for _, name := range agents {
-				o := a.sup.Restart(cmd.Context(), name, flags, force)
+				o := a.fleet.Restart(cmd.Context(), name, flags, force)
 				a.show(o)
 				outcomes = append(outcomes, o)
 			}

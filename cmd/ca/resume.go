@@ -8,10 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/fleet"
+	"ca/cmd/ca/internal/service"
+	"ca/internal/api"
 	"ca/internal/render"
-	"ca/internal/service"
-	"ca/supervisor"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -24,7 +23,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			if login {
-				env, err := service.LoginEnv(cmd.Context(), a.sup.Executable(), a.env)
+				env, err := service.LoginEnv(cmd.Context(), a.fleet.Executable(), a.env)
 				if err != nil {
 					a.say("ca: " + err.Error())
 				}
@@ -34,7 +33,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 					return err
 				}
 			}
-			outcomes := a.sup.Resume(cmd.Context(), agents, login, func(o supervisor.Outcome) {
+			outcomes := a.fleet.Resume(cmd.Context(), agents, login, func(o api.Outcome) {
 				if len(agents) > 1 && !a.json {
 					a.say(o.Name + ": " + o.Result)
 				}
@@ -52,17 +51,17 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) printResumed(outcomes []supervisor.Outcome) {
+func (a *app) printResumed(outcomes []api.Outcome) {
 	var rows [][]string
 	var waiting []string
 	for _, o := range outcomes {
 		rows = append(rows, []string{o.Name, o.Result, o.State, render.Short(o.Session), cmp.Or(render.Tilde(o.Workspace, a.cfg.Home), "-")})
-		if fleet.State(o.State) == fleet.Waiting {
+		if api.State(o.State) == api.Waiting {
 			waiting = append(waiting, fmt.Sprintf("%s is waiting at a dialog (%s); answer it with `ca %[1]s`", o.Name, o.Detail))
 		}
 	}
-	fmt.Print(a.paint.Table([]string{"AGENT", "RESULT", "STATE", "SESSION", "WORKSPACE"}, rows))
+	fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "RESULT", "STATE", "SESSION", "WORKSPACE"}, rows))
 	if len(waiting) > 0 {
-		fmt.Println(strings.Join(waiting, "\n"))
+		fmt.Fprintln(a.out, strings.Join(waiting, "\n"))
 	}
 }

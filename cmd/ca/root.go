@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ca/internal/dashboard"
-	"ca/internal/fault"
+	"ca/cmd/ca/internal/dashboard"
+	"ca/internal/api"
 	"ca/internal/names"
 )
 
@@ -23,19 +23,21 @@ func (a *app) execute(ctx context.Context, program string, args []string) error 
 	root := a.rootCommand()
 	if program == launcherName {
 		if len(args) == 0 {
-			return fault.New(fault.Usage, "usage: %s <agent>", launcherName)
+			return api.Errorf(api.ExitUsage, "usage: %s <agent>", launcherName)
 		}
 		// The shell launcher had no commands, so an agent may be named like one.
 		if len(args) == 1 && a.load(ctx) == nil {
-			if _, err := a.sup.Known(args[0]); err == nil {
+			if _, err := a.fleet.Known(args[0]); err == nil {
 				args = []string{"attach", args[0]}
 			}
 		}
 	}
+	root.SetOut(a.out)
+	root.SetErr(a.err)
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.parsed {
-		return fault.New(fault.Usage, "%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+		return api.Errorf(api.ExitUsage, "%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
 	}
 	return err
 }
@@ -97,10 +99,13 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 // home is bare `ca`.
 func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 	if hasLaunchOptions {
-		return fault.New(fault.Usage, "name the agent to launch, as in `ca alpha --dir <folder>`")
+		return api.Errorf(api.ExitUsage, "name the agent to launch, as in `ca alpha --dir <folder>`")
 	}
 	if a.terminal && a.env.Get("TERM") != "dumb" {
-		return dashboard.Run(ctx, a.cfg, a.paint)
+		return dashboard.Run(ctx, dashboard.Options{
+			Open: func(user api.User) (api.Fleet, error) { return a.open(a.cfg, user) },
+			Home: a.cfg.Home, Paint: a.paint, Popup: a.env.Get("TMUX") != "" && a.env.Get("TMUX_PANE") == "",
+		})
 	}
 	return a.list(ctx, false)
 }
@@ -108,12 +113,12 @@ func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 // checkNewName keeps a slip such as `ca docter` from making an agent.
 func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 	if err := names.Check(name); err != nil {
-		return fault.With(fault.Usage, err)
+		return api.WithCode(api.ExitUsage, err)
 	}
 	if slices.Contains(reserved, name) {
-		return fault.New(fault.Usage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
+		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
 	}
-	known, _ := a.sup.Known()
+	known, _ := a.fleet.Known()
 	if slices.Contains(known, name) {
 		return nil
 	}
@@ -126,7 +131,7 @@ func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 	if i < 0 || a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, known[i])) {
 		return nil
 	}
-	return fault.New(fault.Usage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, known[i])
+	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, known[i])
 }
 
 // splitDash returns the arguments before "--" and those after, which are nil
@@ -153,7 +158,7 @@ func (a *app) completeAgents(limit int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var known []string
 		if len(args) < limit && a.load(cmd.Context()) == nil {
-			known, _ = a.sup.Known()
+			known, _ = a.fleet.Known()
 		}
 		return slices.DeleteFunc(known, func(name string) bool {
 			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)

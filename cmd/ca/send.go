@@ -4,23 +4,22 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/render"
-	"ca/supervisor"
 )
 
 func (a *app) sendCommand() *cobra.Command {
-	var m supervisor.Message
+	var m api.Message
 	timeout := 10 * time.Minute
 	cmd := &cobra.Command{
 		Use:   "send <agent> <text | ->",
-		Short: "Give an agent a prompt, once, when it is idle",
+		Short: "Give an agent a prompt, once, when its prompt is free",
 		Long: `Give an agent a prompt, and succeed only when Copilot's log shows it. It starts a
 stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 "-" reads standard input. Put "--" before a text that starts with a dash.`,
@@ -29,20 +28,20 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
 			if m.Text = strings.Join(args[1:], " "); m.Text == "-" {
-				if m.Text, err = readInput(cmd.Context()); err != nil {
+				if m.Text, err = a.readInput(cmd.Context()); err != nil {
 					return err
 				}
 			}
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
-			sent, err := a.sup.Send(ctx, args[0], m)
+			sent, err := a.fleet.Send(ctx, args[0], m)
 			switch {
 			case err != nil:
 				return err
 			case a.json:
-				return printJSON(sent)
+				return a.printJSON(sent)
 			case m.Wait:
-				fmt.Println(render.Lines(sent.Reply))
+				fmt.Fprintln(a.out, render.Lines(sent.Reply))
 			default:
 				a.println("%s: sent to session %s", sent.Name, sent.Session)
 			}
@@ -56,12 +55,12 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 }
 
 // readInput reads one byte past the limit, so that endless input is refused.
-func readInput(ctx context.Context) (string, error) {
+func (a *app) readInput(ctx context.Context) (string, error) {
 	var data []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		data, err = io.ReadAll(io.LimitReader(os.Stdin, supervisor.MaxMessage+1))
+		data, err = io.ReadAll(io.LimitReader(a.in, api.MaxMessage+1))
 		done <- err
 	}()
 	select {
@@ -72,7 +71,7 @@ func readInput(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("cannot read standard input: %w", err)
 		}
 	}
-	if len(data) > supervisor.MaxMessage {
+	if len(data) > api.MaxMessage {
 		return string(data), nil
 	}
 	return files.Text(data), nil

@@ -10,11 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/service"
+	"ca/internal/api"
 	"ca/internal/environ"
-	"ca/internal/fault"
-	"ca/internal/fleet"
 	"ca/internal/render"
-	"ca/internal/service"
 )
 
 type serviceOptions struct {
@@ -40,7 +39,7 @@ func (a *app) serviceCommand() *cobra.Command {
 		sub := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: a.loaded(func(cmd *cobra.Command, _ []string) error {
 			m, err := service.For(opts.manager, a.cfg.Environ(), a.cfg.StateDir)
 			if err != nil {
-				return fault.With(fault.Usage, err)
+				return api.WithCode(api.ExitUsage, err)
 			}
 			return run(cmd.Context(), m, opts)
 		})}
@@ -58,10 +57,10 @@ func (a *app) serviceCommand() *cobra.Command {
 
 func (a *app) installService(ctx context.Context, m service.Manager, opts serviceOptions) error {
 	if opts.every < 10*time.Second {
-		return fault.New(fault.Usage, "--every must be 10s or more")
+		return api.Errorf(api.ExitUsage, "--every must be 10s or more")
 	}
-	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...).With("CA_TMUX_SOCKET=" + fleet.New(a.cfg).Tmux.Socket)
-	self := a.sup.Executable()
+	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...).With("CA_TMUX_SOCKET=" + a.fleet.TmuxSocket())
+	self := a.fleet.Executable()
 	jobs := []service.Job{{Name: service.Sweep, Description: "Sweep ca's agents for orphans and drift", Argv: []string{self, "doctor", "--fix", "--quiet"}, Env: env, Every: opts.every}}
 	if opts.resume {
 		jobs = append(jobs, service.Job{Name: service.Resume, Description: "Bring back ca's agents", Argv: []string{self, "resume", "--login"}, Env: env})
@@ -79,9 +78,9 @@ func (a *app) installService(ctx context.Context, m service.Manager, opts servic
 			case strings.HasSuffix(f.Path, ".plist"):
 				// Nothing may come before an XML declaration.
 				a.say(f.Path + ":")
-				fmt.Print(f.Text)
+				fmt.Fprint(a.out, f.Text)
 			default:
-				fmt.Printf("# %s\n%s\n", render.Line(f.Path), f.Text)
+				fmt.Fprintf(a.out, "# %s\n%s\n", render.Line(f.Path), f.Text)
 			}
 		}
 	}
@@ -106,12 +105,12 @@ func (a *app) uninstallService(ctx context.Context, m service.Manager, _ service
 func (a *app) serviceStatus(ctx context.Context, m service.Manager, _ serviceOptions) error {
 	all := []service.Status{service.StatusOf(ctx, m, service.Sweep), service.StatusOf(ctx, m, service.Resume)}
 	if a.json {
-		return printJSON(all)
+		return a.printJSON(all)
 	}
 	var rows [][]string
 	for _, s := range all {
 		rows = append(rows, []string{s.Name, s.State, strings.Join(s.Files, " ")})
 	}
-	fmt.Print(a.paint.Table([]string{"JOB", "STATUS", "FILES"}, rows))
+	fmt.Fprint(a.out, a.paint.Table([]string{"JOB", "STATUS", "FILES"}, rows))
 	return nil
 }

@@ -2,7 +2,7 @@ package main
 
 import "github.com/spf13/cobra"
 
-const forceHelp = "go ahead even if it costs a turn, a dialog, a background shell or a draft"
+const forceHelp = "go ahead even if it costs a turn, a subagent, a dialog, a background shell or a draft"
 
 func (a *app) stopCommand() *cobra.Command {
 	var all, force bool
@@ -14,7 +14,7 @@ For a busy agent it asks first; with no terminal it leaves the agent and exits 3
 		Args:              namesOrAll(&all),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
-			return a.showAll(a.sup.Stop(cmd.Context(), agents, force)...)
+			return a.showAll(a.fleet.Stop(cmd.Context(), agents, force)...)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "stop every agent")

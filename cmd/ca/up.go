@@ -34,13 +34,13 @@ func (a *app) upCommand() *cobra.Command {
 			agents, flags := splitDash(cmd, args)
 			launch, err := opts.launch(flags)
 			if err == nil && all {
-				agents, err = a.sup.Known()
+				agents, err = a.fleet.Known()
 			}
 			if err != nil {
 				return err
 			}
 			a.warnOfConfig()
-			outcomes, err := a.sup.Up(cmd.Context(), agents, launch, a.show)
+			outcomes, err := a.fleet.Up(cmd.Context(), agents, launch, a.show)
 			if err != nil {
 				return err
 			}

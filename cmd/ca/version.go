@@ -34,7 +34,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			r := versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
 			if a.json {
-				return printJSON(r)
+				return a.printJSON(r)
 			}
 			a.println("ca %s (%s, %s)", r.Version, r.Go, r.Platform)
 			return nil

@@ -19,12 +19,12 @@ func (a *app) waitCommand() *cobra.Command {
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
-			reached, err := a.sup.Wait(ctx, agents, target, anyOne)
+			reached, err := a.fleet.Wait(ctx, agents, target, anyOne)
 			if err != nil {
 				return err
 			}
 			if a.json {
-				return printJSON(reached)
+				return a.printJSON(reached)
 			}
 			for _, o := range reached {
 				a.println("%s: %s", o.Name, o.State)

@@ -1,19 +1,6 @@
 package main
 
-import (
-	"github.com/spf13/cobra"
-
-	"ca/internal/fault"
-	"ca/internal/fleet"
-)
-
-type whoReport struct {
-	Session  string         `json:"session"`
-	Holders  []fleet.Holder `json:"holders"`
-	PinnedBy []string       `json:"pinned_by"`
-	// StaleLocks are the pids in locks that mean nothing.
-	StaleLocks []int `json:"stale_locks"`
-}
+import "github.com/spf13/cobra"
 
 func (a *app) whoCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
@@ -23,40 +10,23 @@ func (a *app) whoCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			f, snap, err := a.observe(cmd.Context(), fleet.Scope{Everyone: true})
+			use, err := a.fleet.Who(cmd.Context(), args[0])
 			if err != nil {
 				return err
-			}
-			session, err := f.Pins.Expand(args[0])
-			if err != nil {
-				return fault.With(fault.Usage, err)
-			}
-			use, err := f.Users(snap).Of(session)
-			if err != nil {
-				return err
-			}
-			r := whoReport{session, append([]fleet.Holder{}, use.Holders...), []string{}, []int{}}
-			for _, agent := range snap.Agents {
-				if agent.Pin == session {
-					r.PinnedBy = append(r.PinnedBy, agent.Name)
-				}
-			}
-			for _, lock := range use.Stale {
-				r.StaleLocks = append(r.StaleLocks, lock.PID)
 			}
 			if a.json {
-				return printJSON(r)
+				return a.printJSON(use)
 			}
 			if len(use.Holders) == 0 {
-				a.println("nobody has %s open", session)
+				a.println("nobody has %s open", use.Session)
 			}
 			for _, h := range use.Holders {
-				a.println("%s has %s open: %s", h, session, h.Evidence)
+				a.println("%s has %s open: %s", h, use.Session, h.Evidence)
 			}
-			for _, lock := range use.Stale {
-				a.println("stale lock: %s", lock.Evidence)
+			for _, evidence := range use.StaleEvidence {
+				a.println("stale lock: %s", evidence)
 			}
-			for _, name := range r.PinnedBy {
+			for _, name := range use.PinnedBy {
 				a.println("it is %s's pin", name)
 			}
 			return nil

@@ -59,6 +59,8 @@ type lister struct {
 func (l *lister) addObject(name string, object types.Object) {
 	switch object := object.(type) {
 	case *types.TypeName:
+		// This makes a value type the one of that name that a public package offers.
+		l.describe(object.Type())
 		l.addType(name, object.Type())
 	case *types.Const:
 		l.lines = append(l.lines, fmt.Sprint("const ", name, " = ", object.Val()))

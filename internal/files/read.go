@@ -18,8 +18,22 @@ import (
 // a large fleet opens a thousand files.
 type File struct {
 	fd int
-	// Size is the length of the file when it was opened.
-	Size int64
+	// Stamp is the file's when it was opened.
+	Stamp
+}
+
+// Stamp changes whenever a file is written to.
+type Stamp struct {
+	Size int64 `json:"size"`
+	// Modified is in nanoseconds since 1970.
+	Modified int64 `json:"modified"`
+}
+
+// StampOf returns the stamp of the file at path.
+func StampOf(path string) (Stamp, error) {
+	var st unix.Stat_t
+	err := unix.Stat(path, &st)
+	return Stamp{st.Size, st.Mtim.Nano()}, err
 }
 
 // Open opens a regular file, and refuses a FIFO, device or folder at once.
@@ -39,7 +53,7 @@ func Open(path string) (File, error) {
 		_ = unix.Close(fd)
 		return File{}, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	return File{fd, st.Size}, nil
+	return File{fd, Stamp{st.Size, st.Mtim.Nano()}}, nil
 }
 
 // Fd returns the descriptor, for lock queries.

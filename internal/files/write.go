@@ -11,23 +11,35 @@ import (
 
 // Write replaces path with data, so that a reader or a crash sees the old
 // content or the new, never a mix.
-func Write(path string, data []byte) error {
-	return WriteFrom(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
-}
+func Write(path string, data []byte) error { return WriteFrom(path, content(data)) }
 
 // WriteFrom is Write for content that is streamed. A new file is private. An
 // existing one keeps its mode, and a symlink to it stays a symlink.
 func WriteFrom(path string, fill func(io.Writer) error) error {
-	if err := replace(Real(path), fill); err != nil {
-		return fmt.Errorf("cannot write %s: %w; check its folder's space and permissions", path, cause(err))
-	}
-	return nil
+	return writeError(path, replace(Real(path), fill, (*os.File).Sync))
 }
 
-func replace(path string, fill func(io.Writer) error) error {
+// WriteCache is Write for data that can be worked out again. It does not wait
+// for the disk, so a power cut may leave the file empty.
+func WriteCache(path string, data []byte) error {
+	return writeError(path, replace(path, content(data), func(*os.File) error { return nil }))
+}
+
+func content(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	}
+}
+
+func writeError(path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write %s: %w; check its folder's space and permissions", path, cause(err))
+}
+
+func replace(path string, fill func(io.Writer) error, sync func(*os.File) error) error {
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -42,14 +54,14 @@ func replace(path string, fill func(io.Writer) error) error {
 		_ = tmp.Chmod(old.Mode().Perm())
 	}
 	buffered := bufio.NewWriter(tmp)
-	if err := errors.Join(fill(buffered), buffered.Flush(), tmp.Sync(), tmp.Close()); err != nil {
+	if err := errors.Join(fill(buffered), buffered.Flush(), sync(tmp), tmp.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(tmp.Name(), path); err != nil {
 		return err
 	}
 	if d, err := os.Open(dir); err == nil {
-		_ = d.Sync()
+		_ = sync(d)
 		_ = d.Close()
 	}
 	return nil

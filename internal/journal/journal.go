@@ -3,12 +3,10 @@ package journal
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-	"golang.org/x/sys/unix"
+	"ca/internal/debuglog"
+	"ca/internal/files"
 )
 
 // Kind is what an entry is about.
@@ -51,12 +49,15 @@ type Journal struct {
 	path string
 	// maxSize is when the file is rotated. One earlier file is kept.
 	maxSize int64
+	debug   *debuglog.Log
 }
 
 // In returns the journal of a state folder.
-func In(dir string) Journal { return Journal{dir + "/journal.jsonl", 8 << 20} }
+func In(dir string) Journal {
+	return Journal{dir + "/journal.jsonl", 8 << 20, debuglog.In(dir, false)}
+}
 
-func (j Journal) earlier() string { return j.path + ".1" }
+func (j Journal) earlier() string { return files.Rotated(j.path) }
 
 // Add appends an entry. It reports no error, because a full disk must not
 // stop an agent from being supervised.
@@ -66,37 +67,8 @@ func (j Journal) Add(e Entry) {
 	}
 	e.Time = e.Time.UTC()
 	line, err := json.Marshal(e)
-	if err != nil || os.MkdirAll(filepath.Dir(j.path), 0o700) != nil {
-		return
+	if err == nil {
+		err = files.Append(j.path, line, j.maxSize)
 	}
-	f, err := os.OpenFile(j.path, os.O_RDWR|os.O_APPEND|os.O_CREATE|unix.O_NONBLOCK, 0o600)
-	if err != nil {
-		return
-	}
-	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return
-	}
-	// A write cut short by a full disk must not spoil the next line too.
-	last := []byte{'\n'}
-	if _, err := f.ReadAt(last, info.Size()-1); err == nil && last[0] != '\n' {
-		line = append([]byte{'\n'}, line...)
-	}
-	// One write, so that lines from several processes do not mix.
-	_, _ = f.Write(append(line, '\n'))
-	if info.Size() >= j.maxSize {
-		j.rotate()
-	}
-}
-
-func (j Journal) rotate() {
-	lock := flock.New(j.path+".lock", flock.SetPermissions(0o600))
-	if locked, _ := lock.TryLock(); !locked {
-		return
-	}
-	defer func() { _ = lock.Unlock() }()
-	if info, err := os.Stat(j.path); err == nil && info.Size() >= j.maxSize {
-		_ = os.Rename(j.path, j.earlier())
-	}
+	j.debug.Error(e.Agent, "writing the journal", err)
 }

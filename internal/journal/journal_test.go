@@ -7,7 +7,7 @@ import (
 )
 
 func TestReaderMissesNothingAcrossRotation(t *testing.T) {
-	j := Journal{t.TempDir() + "/journal.jsonl", 1 << 10}
+	j := Journal{t.TempDir() + "/journal.jsonl", 1 << 10, nil}
 	r := j.Reader()
 	defer r.Close()
 	var got, want []int

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
+
+	"ca/internal/environ"
 )
 
 // ID names one process for good: pids are reused, but not with the same
@@ -102,6 +104,15 @@ func (t *Table) Descendants(pid int) []Process {
 	return found
 }
 
+// Children returns the processes directly below pid.
+func (t *Table) Children(pid int) []Process {
+	var found []Process
+	for _, i := range t.children[pid] {
+		found = append(found, t.list[i])
+	}
+	return found
+}
+
 // Ancestors returns the processes above p, nearest first.
 func (t *Table) Ancestors(p Process) []Process {
 	var found []Process
@@ -147,3 +158,25 @@ func PIDs(ids []ID) []int {
 	}
 	return pids
 }
+
+// System answers questions about single processes. Code that decides what is
+// whose asks through it, so that it can be tested on a made-up machine.
+type System interface {
+	Argv(pid int) []string
+	Environ(pid int) environ.List
+	Mine(pid int) bool
+	// Cwd returns a process's working folder, or "".
+	Cwd(pid int) string
+	OpenFiles(pid int) []string
+}
+
+// Local is the System of this machine.
+var Local System = local{}
+
+type local struct{}
+
+func (local) Argv(pid int) []string        { return Argv(pid) }
+func (local) Environ(pid int) environ.List { return Environ(pid) }
+func (local) Mine(pid int) bool            { return Mine(pid) }
+func (local) Cwd(pid int) string           { return Cwds([]int{pid})[pid] }
+func (local) OpenFiles(pid int) []string   { return OpenFiles(pid) }

@@ -14,15 +14,18 @@ type Fleet struct {
 	Checked []string `json:"checked,omitempty"`
 }
 
+func (*Fleet) format() int { return 1 }
+
 func (d Dir) fleetPath() string { return string(d) + "/fleet.json" }
 
-// Fleet loads the fleet file. A missing or unreadable one is empty.
-func (d Dir) Fleet() Fleet {
+// Fleet loads the fleet file. A missing or damaged one is empty, and the only
+// error is a NewerError.
+func (d Dir) Fleet() (Fleet, error) {
 	var f Fleet
-	if load(d.fleetPath(), &f) != nil {
-		return Fleet{}
+	if err := load(d.fleetPath(), &f); err != nil {
+		return Fleet{}, onlyNewer(err)
 	}
-	return f
+	return f, nil
 }
 
 // SaveFleet stores the fleet file.
@@ -40,6 +43,8 @@ type Migration struct {
 	// Records are the moved agents', as they will be.
 	Records []Record `json:"records"`
 }
+
+func (*Migration) format() int { return 1 }
 
 func (d Dir) migrationPath() string { return string(d) + "/migration.json" }
 

@@ -4,68 +4,128 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"ca/internal/files"
+	"ca/internal/proc"
 )
 
 // Locks are flocks, which the kernel drops when their holder dies. Their files
 // are never removed, since two processes could then lock different files of
-// one name. To rule out deadlock they are taken in the order that they have
+// one name. To rule out deadlock they are taken in the order of the methods
 // here, and several agents' in order of name.
-
-// LockMigration keeps migrations apart.
-func (d Dir) LockMigration(ctx context.Context) (unlock func(), err error) {
-	return d.lock(ctx, "migration")
+type Locks struct {
+	Dir Dir
+	// Waiting, if set, is told once a wait has lasted a second.
+	Waiting func(LockWait)
 }
 
-// LockSend queues the senders to one agent.
-func (d Dir) LockSend(ctx context.Context, name string) (unlock func(), err error) {
-	return d.lock(ctx, "send."+name)
+// LockWait is a wait for a lock. It is also the error of one that was given up.
+type LockWait struct {
+	// For is what the lock guards, and Holder is who has it.
+	For, Holder string
+	// Err is why the wait ended, and nil while it goes on.
+	Err error
 }
 
-// LockAgent guards every change to an agent.
-func (d Dir) LockAgent(ctx context.Context, name string) (unlock func(), err error) {
-	return d.lock(ctx, "agent."+name)
+func (w LockWait) Error() string { return w.Holder + " holds the lock on " + w.For }
+func (w LockWait) Unwrap() error { return w.Err }
+
+// Migration keeps migrations apart.
+func (l Locks) Migration(ctx context.Context) (unlock func(), err error) {
+	return l.take(ctx, "migrations", "migration")
 }
 
-// LockSession keeps two agents, or a start and a repair, from both finding a
+// Send queues the senders to one agent.
+func (l Locks) Send(ctx context.Context, name string) (unlock func(), err error) {
+	return l.take(ctx, "sending to "+name, "send."+name)
+}
+
+// Agent guards every change to an agent.
+func (l Locks) Agent(ctx context.Context, name string) (unlock func(), err error) {
+	return l.take(ctx, name, "agent."+name)
+}
+
+// Session keeps two agents, or a start and a repair, from both finding a
 // session free. Sessions share 256 files.
-func (d Dir) LockSession(ctx context.Context, id string) (unlock func(), err error) {
-	return d.lock(ctx, "session."+id[:2])
+func (l Locks) Session(ctx context.Context, id string) (unlock func(), err error) {
+	return l.take(ctx, "session "+id, "session."+id[:2])
 }
 
-// startSlots is how many Copilots may start at once. With more, each takes
+// startSlots is how many programs may start at once. With more, each takes
 // several times as long and they contend for their shared database.
 const startSlots = 2
 
-// LockStart takes one of the start slots.
-func (d Dir) LockStart(ctx context.Context) (unlock func(), err error) {
+// Start takes one of the start slots.
+func (l Locks) Start(ctx context.Context) (unlock func(), err error) {
 	var slots []string
 	for i := range startSlots {
 		slots = append(slots, "start."+strconv.Itoa(i))
 	}
-	return d.lock(ctx, slots...)
+	return l.take(ctx, "starting agents", slots...)
 }
 
-// lock waits for any one of the named locks.
-func (d Dir) lock(ctx context.Context, names ...string) (func(), error) {
-	dir := string(d) + "/locks"
-	err := os.MkdirAll(dir, 0o700)
+func (l Locks) path(name string) string { return string(l.Dir) + "/locks/" + name + ".lock" }
+
+// take waits for any one of the named locks.
+func (l Locks) take(ctx context.Context, guarded string, names ...string) (func(), error) {
+	self, _ := proc.Lookup(os.Getpid())
+	began, told := time.Now(), l.Waiting == nil
+	err := os.MkdirAll(string(l.Dir)+"/locks", 0o700)
 	for pause := 5 * time.Millisecond; err == nil; pause = min(pause*2, 50*time.Millisecond) {
 		for _, name := range names {
-			lock := flock.New(dir+"/"+name+".lock", flock.SetPermissions(0o600))
+			lock := flock.New(l.path(name), flock.SetPermissions(0o600))
 			var locked bool
 			if locked, err = lock.TryLock(); locked {
+				// The lock holds even if a full disk keeps it from being signed.
+				_ = os.WriteFile(l.path(name), fmt.Appendln(nil, self.PID, self.Start), 0o600)
 				return func() { _ = lock.Unlock() }, nil
+			}
+		}
+		if !told && time.Since(began) >= time.Second {
+			// A command that starts several agents also queues behind itself.
+			if holder := l.otherHolder(self.ID, names); holder != "" {
+				l.Waiting(LockWait{For: guarded, Holder: holder})
+				told = true
 			}
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, LockWait{guarded, l.otherHolder(proc.ID{}, names), ctx.Err()}
 		case <-time.After(pause):
 		}
 	}
-	return nil, fmt.Errorf("cannot take a lock: %w; make %s writable", err, d)
+	return nil, fmt.Errorf("cannot take a lock: %w; make %s writable", err, l.Dir)
+}
+
+// otherHolder describes a holder of the locks that is not self, or returns "".
+func (l Locks) otherHolder(self proc.ID, names []string) string {
+	for _, name := range names {
+		var id proc.ID
+		signature, _ := files.Read(l.path(name), 64)
+		_, _ = fmt.Sscan(string(signature), &id.PID, &id.Start)
+		argv := proc.Argv(id.PID)
+		switch {
+		case !id.Alive() || len(argv) == 0:
+			// The first release did not sign its locks.
+			return "another ca"
+		case id != self:
+			return fmt.Sprintf("`%s` (pid %d)", commandName(argv), id.PID)
+		}
+	}
+	return ""
+}
+
+// commandName leaves out the arguments, which may be a prompt.
+func commandName(argv []string) string {
+	name := filepath.Base(argv[0])
+	if len(argv) > 1 && !strings.HasPrefix(argv[1], "-") {
+		name += " " + argv[1]
+	}
+	return name
 }

@@ -21,11 +21,16 @@ type Record struct {
 	Real      string `json:"real,omitempty"`
 	// Former are its workspaces from before a migration.
 	Former []string `json:"former,omitempty"`
+	// Moves are what migrations have done, since it last started, to a folder
+	// outside its workspace that it was working in. The oldest is first.
+	Moves []Move `json:"moves,omitempty"`
+	// Home is the program's data folder, which holds its sessions and its pin.
+	Home string `json:"home,omitempty"`
 	// Bin is the Copilot that it last ran.
 	Bin string `json:"bin,omitempty"`
-	// Flags are Copilot's flags beyond ConfigFlags, which are those that the
-	// config gave at the last start. Keeping them apart lets a restart both
-	// keep the agent's own flags and follow a changed config.
+	// Flags are the program's flags beyond ConfigFlags, which are those that the
+	// config gave. Both are from the last start that came up. Keeping them apart
+	// lets a restart both keep the agent's own flags and follow a changed config.
 	Flags       []string `json:"flags,omitempty"`
 	ConfigFlags []string `json:"config_flags,omitempty"`
 	// Spared are the user's other Copilots in its tmux session, which a stop
@@ -34,6 +39,14 @@ type Record struct {
 	// Running is whether it should be running: false after a deliberate stop.
 	Running bool   `json:"running"`
 	Drain   *Drain `json:"drain,omitempty"`
+}
+
+func (*Record) format() int { return 1 }
+
+// Move is one folder's change of place in a migration.
+type Move struct {
+	From string `json:"from"`
+	To   string `json:"to"`
 }
 
 // Drain marks a drained agent, which no launch may start.
@@ -67,10 +80,12 @@ func (d Dir) Record(name string) (Record, error) {
 // SaveRecord stores a record durably.
 func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) }
 
-// Forget drops an agent's record and run file.
+// Forget drops an agent's files.
 func (d Dir) Forget(name string) error {
-	if err := d.RemoveRun(name); err != nil {
-		return err
+	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.runPath(name), d.RecordPath(name)} {
+		if err := files.Remove(path); err != nil {
+			return err
+		}
 	}
-	return files.Remove(d.RecordPath(name))
+	return nil
 }

@@ -3,7 +3,6 @@ package state
 import (
 	"time"
 
-	"ca/internal/files"
 	"ca/internal/proc"
 )
 
@@ -39,23 +38,59 @@ type Run struct {
 	Tried string `json:"tried,omitempty"`
 	// Error is Copilot's own last words, in the phases Failed and Crashed.
 	Error string `json:"error,omitempty"`
+
+	// Protocol is the version of the host's control socket. A host that has
+	// none, as in the first release, is driven by signals.
+	Protocol int `json:"protocol,omitempty"`
+	// Pane is the id of the pane that the agent runs or last ran in.
+	Pane string `json:"pane,omitempty"`
+	// Evidence is the rank of the evidence for Session, if that was weaker than
+	// the program's own word.
+	Evidence string `json:"evidence,omitempty"`
+	// Dir is the folder that Session was working in.
+	Dir string `json:"dir,omitempty"`
+	// HasHistory is true once Session has been seen to hold a conversation.
+	HasHistory bool `json:"has_history,omitempty"`
+	// Flags are those that the host's program came up with. The launch copies them
+	// to the record, and if it was interrupted the next command does.
+	Flags *Flags `json:"flags,omitempty"`
+	// FlagError is why the host fell back on the agent's earlier flags.
+	FlagError string `json:"flag_error,omitempty"`
 }
 
-// RunDir returns the folder for run files and hand-over pipes.
+// Flags are as in a Record.
+type Flags struct {
+	Own    []string `json:"own,omitempty"`
+	Config []string `json:"config,omitempty"`
+}
+
+func (*Run) format() int { return 1 }
+
+// Lasting returns what stays true of the agent's session once its processes
+// are gone, for the next run file to begin with.
+func (r Run) Lasting() Run {
+	return Run{Session: r.Session, Evidence: r.Evidence, Dir: r.Dir, HasHistory: r.HasHistory}
+}
+
+// RunDir returns the folder for run files, views, sockets and hand-over pipes.
 func (d Dir) RunDir() string { return string(d) + "/run" }
+
+// SocketPath returns where an agent's host takes requests.
+func (d Dir) SocketPath(name string) string { return d.RunDir() + "/" + name + ".sock" }
 
 func (d Dir) runPath(name string) string { return d.RunDir() + "/" + name + ".json" }
 
-// Run loads an agent's run file. A missing or unreadable one is empty.
-func (d Dir) Run(name string) Run {
+// Run loads an agent's run file. A missing or damaged one is empty, and the only
+// error is a NewerError.
+func (d Dir) Run(name string) (Run, error) {
 	var r Run
-	if load(d.runPath(name), &r) != nil {
-		return Run{}
+	if err := load(d.runPath(name), &r); err != nil {
+		return Run{}, onlyNewer(err)
 	}
 	if r.Boot != proc.Boot() {
 		r.Host, r.Live = proc.ID{}, proc.ID{}
 	}
-	return r
+	return r, nil
 }
 
 // SaveRun stores an agent's run file.
@@ -63,6 +98,3 @@ func (d Dir) SaveRun(name string, r Run) error {
 	r.Boot, r.At = proc.Boot(), time.Now()
 	return save(d.runPath(name), &r)
 }
-
-// RemoveRun drops an agent's run file.
-func (d Dir) RemoveRun(name string) error { return files.Remove(d.runPath(name)) }

@@ -1,9 +1,10 @@
-// Package state keeps ca's own files: a record, a run file and a lock for
-// each agent.
+// Package state keeps ca's own files: a record, a run file, a view and a lock
+// for each agent.
 package state
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -12,9 +13,6 @@ import (
 
 // Dir is the state folder, $XDG_STATE_HOME/ca.
 type Dir string
-
-// version is the format of every file here. Fields may be added within it.
-const version = 1
 
 const maxSize = 8 << 20
 
@@ -25,7 +23,22 @@ type header struct {
 
 func (h *header) stamp() *int { return &h.Version }
 
-type stored interface{ stamp() *int }
+// stored is a kind of file. Each kind has a format of its own, to which fields
+// may be added. A higher one is for a file that an older ca must not act on.
+type stored interface {
+	stamp() *int
+	format() int
+}
+
+// NewerError is a file in a format that this ca does not know.
+type NewerError struct {
+	Path   string
+	Format int
+}
+
+func (e *NewerError) Error() string {
+	return fmt.Sprintf("%s was written by a newer ca (format %d); upgrade ca", e.Path, e.Format)
+}
 
 // load leaves value alone if the file is missing.
 func load(path string, value stored) error {
@@ -37,21 +50,44 @@ func load(path string, value stored) error {
 		err = json.Unmarshal(data, value)
 	}
 	switch {
-	case *value.stamp() > version:
-		return fmt.Errorf("%s was written by a newer ca (format %d); upgrade ca", path, *value.stamp())
+	case *value.stamp() > value.format():
+		return &NewerError{path, *value.stamp()}
 	case err != nil:
 		return fmt.Errorf("cannot read %s: %w; mend or delete the file", path, err)
 	}
 	return nil
 }
 
-func save(path string, value stored) error {
-	*value.stamp() = version
+// onlyNewer is for files that are no loss if they are damaged.
+func onlyNewer(err error) error {
+	if newer, ok := errors.AsType[*NewerError](err); ok {
+		return newer
+	}
+	return nil
+}
+
+// checkReplaceable fails if the file at path is in a later format than value.
+func checkReplaceable(path string, value stored) error {
+	var old header
+	data, _ := files.Read(path, maxSize)
+	if json.Unmarshal(data, &old) == nil && old.Version > value.format() {
+		return &NewerError{path, old.Version}
+	}
+	return nil
+}
+
+func save(path string, value stored) error { return saveWith(files.Write, path, value) }
+
+func saveWith(write func(string, []byte) error, path string, value stored) error {
+	if err := checkReplaceable(path, value); err != nil {
+		return err
+	}
+	*value.stamp() = value.format()
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	return files.Write(path, append(data, '\n'))
+	return write(path, append(data, '\n'))
 }
 
 // Names returns the agents that have a record.

@@ -5,6 +5,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -34,8 +36,11 @@ func main() {
 		c.home = os.Getenv("HOME") + "/.copilot"
 	}
 	if slices.Contains(c.args, "--version") {
-		fmt.Println("GitHub Copilot CLI 1.0.102.")
+		fmt.Printf("GitHub Copilot CLI %s.\n", version())
 		return
+	}
+	if slices.Contains(c.args, "--no-such-flag") {
+		must(errors.New("unknown option '--no-such-flag'"))
 	}
 	signal.Notify(c.signals, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGCONT, syscall.SIGTSTP)
 	// A write to the terminal from the background must fail, not stop it.
@@ -44,6 +49,7 @@ func main() {
 		must(os.Chdir(dir))
 	}
 	c.openLog()
+	c.logf("Starting Copilot CLI: %s", version())
 	id := c.flag("--session-id")
 	if id == "" {
 		id = uuid.NewString()
@@ -56,6 +62,8 @@ func main() {
 	}
 	c.interact()
 }
+
+func version() string { return cmp.Or(os.Getenv("STAND_IN_VERSION"), "1.0.102") }
 
 func must(err error) {
 	if err != nil {

@@ -31,6 +31,8 @@ type session struct {
 	id, dir string
 	// hold is nil until the session is locked.
 	hold *os.File
+	// written is true once this process has begun its part of the event log.
+	written bool
 }
 
 type event struct {
@@ -47,6 +49,8 @@ type data struct {
 	Tool     string     `json:"toolName,omitempty"`
 	Call     string     `json:"toolCallId,omitempty"`
 	Request  string     `json:"requestId,omitempty"`
+	Cwd      string     `json:"cwd,omitempty"`
+	Context  *data      `json:"context,omitempty"`
 }
 
 func openSession(home, id string) (*session, error) {
@@ -114,11 +118,17 @@ func (s *session) close() {
 
 func (s *session) emit(kind string, d data) {
 	path := s.dir + "/events.jsonl"
-	if info, err := os.Stat(path); (err != nil || info.Size() == 0) && kind != "session.start" {
+	if !s.written {
 		if kind == "session.shutdown" {
 			return
 		}
-		s.emit("session.start", data{})
+		s.written = true
+		opening := "session.resume"
+		if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+			opening = "session.start"
+		}
+		cwd, _ := syscall.Getwd()
+		s.emit(opening, data{Context: &data{Cwd: cwd}})
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(err)

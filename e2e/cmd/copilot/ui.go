@@ -114,7 +114,7 @@ func (c *copilot) takeKey() bool {
 }
 
 func (c *copilot) press(key rune) {
-	const enter, escape, ctrl = '\r', 0x1b, 0x1f
+	const enter, escape, backspace, ctrl = '\r', 0x1b, 0x7f, 0x1f
 	switch d := c.dialog; {
 	case key == 'z'&ctrl:
 		c.leaveScreen()
@@ -132,14 +132,17 @@ func (c *copilot) press(key rune) {
 	case d != nil:
 	case key == escape && c.working:
 		c.end("abort", data{})
-	case key == enter && !c.working:
+	case key == enter && !c.working && os.Getenv("STAND_IN_DROPS_ENTER") == "":
 		text := c.box
 		c.box, c.stash = c.stash, ""
 		c.submit(strings.TrimSpace(text))
 	case key == 's'&ctrl:
 		c.box, c.stash = c.stash, c.box
 	case key == 'u'&ctrl:
-		c.box = ""
+		c.box = c.box[:strings.LastIndex(c.box, "\n")+1]
+	case key == backspace:
+		_, size := utf8.DecodeLastRuneInString(c.box)
+		c.box = c.box[:len(c.box)-size]
 	case key >= ' ':
 		c.box += string(key)
 	}
@@ -153,6 +156,9 @@ func (c *copilot) submit(text string) {
 		c.show(uuid.NewString())
 	case command == "/resume":
 		c.show(arg)
+	case command == "/cwd":
+		must(os.Chdir(arg))
+		c.current().emit("session.context_changed", data{Cwd: arg})
 	case command == "/restart":
 		c.restart()
 	case command == "/exit" || text == "exit":
@@ -184,7 +190,7 @@ func (c *copilot) draw() {
 		footer = " @ files · # issues"
 	}
 	if c.working {
-		footer = " Working · esc cancel"
+		footer = " ● Working esc esc interrupt"
 	}
 	if c.blurred {
 		cursor = "l"
@@ -193,8 +199,10 @@ func (c *copilot) draw() {
 		footer += " · stashed"
 	}
 	frame := []string{rule, "❯ " + oneLine(c.box), rule, footer}
+	// The cursor is in the box, two rows above the footer.
+	place := fmt.Sprintf("\x1b[2A\x1b[%dG", 3+utf8.RuneCountInString(oneLine(c.box)))
 	if c.dialog != nil {
 		frame, cursor = []string{"╭" + rule, "│ " + c.dialog.title, "│ enter to select · esc to cancel", "╰" + rule}, "l"
 	}
-	fmt.Print("\x1b[H\x1b[2J", strings.Join(append(c.lines[:len(c.lines):len(c.lines)], frame...), "\r\n"), "\x1b[?25", cursor)
+	fmt.Print("\x1b[H\x1b[2J", strings.Join(append(c.lines[:len(c.lines):len(c.lines)], frame...), "\r\n"), place, "\x1b[?25", cursor)
 }

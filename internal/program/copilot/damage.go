@@ -9,30 +9,15 @@ import (
 	"strconv"
 	"strings"
 
+	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/logtail"
+	"ca/internal/program"
 )
 
-// Damage is one thing that would make Copilot refuse a session.
-type Damage struct {
-	File string `json:"file"`
-	// Line is 0 when the whole file is at fault.
-	Line    int    `json:"line"`
-	Problem string `json:"problem"`
-	Remedy  string `json:"remedy"`
-}
-
-func (d Damage) String() string {
-	if d.Line == 0 {
-		return d.File + ": " + d.Problem
-	}
-	return fmt.Sprintf("%s line %d: %s", d.File, d.Line, d.Problem)
-}
-
-// Checkup is the damage found in a session.
-type Checkup struct {
-	// Damage holds the first maxListed of Total.
-	Damage []Damage `json:"damage"`
-	Total  int      `json:"total"`
+// checkup is the damage found in a session, with what a repair needs.
+type checkup struct {
+	api.Checkup
 
 	badInfo, badEvents, noStart bool
 	// firstTime is the first sound event's timestamp.
@@ -48,39 +33,38 @@ const (
 	dropLine = "dropped the line"
 )
 
-func (c *Checkup) add(d Damage) {
-	if c.Total++; c.Total <= maxListed {
-		c.Damage = append(c.Damage, d)
+func (c *checkup) add(file string, line int, problem, remedy string) {
+	c.Total++
+	if c.Total <= maxListed {
+		c.Damage = append(c.Damage, api.Damage{File: file, Line: line, Problem: problem, Remedy: remedy})
 	}
-}
-
-// CheckOptions is what is known of a session besides its files.
-type CheckOptions struct {
-	// Held is true if a live process may be part-way through writing a line.
-	Held bool
-	// Refusal is what Copilot said when it last failed to load the session,
-	// if the log has not changed since. It may name a line whose fault lies
-	// in a field that ca does not know.
-	Refusal string
 }
 
 var refusedLine = lazyRegexp(`(?i)\bline (\d+)`)
 
-// Check reads a whole session, in constant memory, and changes nothing.
-func (h Home) Check(session string, opts CheckOptions) (Checkup, error) {
-	var c Checkup
-	if m := refusedLine().FindStringSubmatch(opts.Refusal); m != nil && strings.Contains(opts.Refusal, session) {
+// Check implements program.Repairer.
+func (h Home) Check(session string, opts program.CheckOptions) (api.Checkup, error) {
+	c, err := h.check(session, opts)
+	return c.Checkup, err
+}
+
+func (h Home) check(session string, opts program.CheckOptions) (checkup, error) {
+	var c checkup
+	// A line's number means nothing once the log has changed.
+	stamp, _ := files.StampOf(h.events(session))
+	unchanged := stamp.Modified < opts.RefusedAt.UnixNano()
+	if m := refusedLine().FindStringSubmatch(opts.Refusal); m != nil && unchanged && strings.Contains(opts.Refusal, session) {
 		c.refused, _ = strconv.Atoi(m[1])
 	}
 	if data, err := h.InfoFile(session); err == nil {
 		if _, err := ParseInfo(data); err != nil {
 			c.badInfo = true
-			c.add(Damage{h.workspaceFile(session), 0, err.Error(), "removed the file, which Copilot writes again"})
+			c.add(h.workspaceFile(session), 0, err.Error(), "removed the file, which Copilot writes again")
 		}
 	} else if !files.Missing(err) {
 		return c, err
 	}
-	path := h.Events(session)
+	path := h.events(session)
 	f, err := files.Open(path)
 	if files.Missing(err) {
 		return c, nil
@@ -90,13 +74,14 @@ func (h Home) Check(session string, opts CheckOptions) (Checkup, error) {
 	}
 	defer f.Close()
 	before, number := c.Total, 0
-	err = scanForward(f, 0, f.Size, maxCheckedLine, func(l line) error {
-		if number++; l.open && opts.Held {
+	err = logtail.Forward(f, 0, f.Size, maxCheckedLine, func(l logtail.Line) error {
+		number++
+		if l.Open && opts.Held {
 			return nil
 		}
 		v := c.judge(l, number)
 		if v.problem != "" {
-			c.add(Damage{path, number, v.problem, v.remedy})
+			c.add(path, number, v.problem, v.remedy)
 		}
 		if v.keep && c.firstTime == "" {
 			c.firstTime, c.noStart = v.time, v.eventType != sessionStart
@@ -104,7 +89,7 @@ func (h Home) Check(session string, opts CheckOptions) (Checkup, error) {
 		return nil
 	})
 	if c.noStart {
-		c.add(Damage{path, 1, "no session.start event", "added one"})
+		c.add(path, 1, "no session.start event", "added one")
 	}
 	c.badEvents = c.Total > before
 	return c, err
@@ -117,16 +102,16 @@ type verdict struct {
 	eventType, time string
 }
 
-func (c *Checkup) judge(l line, number int) verdict {
-	head, tail := withoutNULs(l.head), withoutNULs(l.tail)
-	hadNULs := len(head) < len(l.head) || len(tail) < len(l.tail)
-	if l.tail == nil && len(bytes.TrimSpace(l.head)) == 0 {
+func (c *checkup) judge(l logtail.Line, number int) verdict {
+	head, tail := withoutNULs(l.Head), withoutNULs(l.Tail)
+	hadNULs := len(head) < len(l.Head) || len(tail) < len(l.Tail)
+	if l.Tail == nil && len(bytes.TrimSpace(l.Head)) == 0 {
 		return verdict{}
 	}
 	v, err := verdict{keep: true}, error(nil)
-	if l.tail == nil {
+	if l.Tail == nil {
 		v.eventType, v.time, err = checkEvent(head)
-	} else if e := parseEnds(line{head: head, tail: tail}); e.Type == "" && !hadNULs || e.Time.IsZero() {
+	} else if e := parseEnds(logtail.Line{Head: head, Tail: tail}); e.Type == "" && !hadNULs || e.Time.IsZero() {
 		err = errNotJSON
 	} else {
 		v.eventType, v.time = e.Type, e.Time.Format(timeLayout)
@@ -134,7 +119,7 @@ func (c *Checkup) judge(l line, number int) verdict {
 	switch {
 	case err != nil && hadNULs:
 		return verdict{problem: "NUL bytes in place of an event", remedy: dropLine}
-	case err != nil && l.open:
+	case err != nil && l.Open:
 		return verdict{problem: "the last line is cut short", remedy: dropLine}
 	case err != nil:
 		return verdict{problem: err.Error(), remedy: dropLine}
@@ -142,7 +127,7 @@ func (c *Checkup) judge(l line, number int) verdict {
 		v.problem, v.remedy = "NUL bytes", "removed them and kept the event"
 	case number == c.refused && number > 1:
 		return verdict{problem: "Copilot refused this " + v.eventType + " event", remedy: dropLine}
-	case l.open:
+	case l.Open:
 		v.problem, v.remedy = "no newline at the end", "added one"
 	}
 	return v

@@ -7,10 +7,12 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"ca/internal/logtail"
 )
 
-// Event is one line of events.jsonl, with the fields that ca uses.
-type Event struct {
+// event is one line of events.jsonl, with the fields that ca uses.
+type event struct {
 	Type string    `json:"type"`
 	ID   string    `json:"id"`
 	Time time.Time `json:"timestamp"`
@@ -18,12 +20,36 @@ type Event struct {
 	Subagent string `json:"agentId"`
 	Data     struct {
 		Content      string     `json:"content"`
-		Message      string     `json:"message"`
 		ToolRequests []struct{} `json:"toolRequests"`
 		ToolName     string     `json:"toolName"`
 		ToolCall     string     `json:"toolCallId"`
 		Request      string     `json:"requestId"`
 		ParentCall   string     `json:"parentToolCallId"`
+
+		// Of a prompt.
+		Source       string `json:"source"`
+		AgentMode    string `json:"agentMode"`
+		Continuation bool   `json:"isAutopilotContinuation"`
+		// Of an error.
+		Message  string `json:"message"`
+		MayRetry bool   `json:"eligibleForAutoSwitch"`
+		// Of a completed task.
+		Summary string `json:"summary"`
+		Outcome string `json:"outcome"`
+		Success *bool  `json:"success"`
+		// Of a hook.
+		HookType string `json:"hookType"`
+		Output   struct {
+			Decision string `json:"decision"`
+		} `json:"output"`
+
+		NewMode       string `json:"newMode"`
+		ExecutionMode string `json:"executionMode"`
+		InfoType      string `json:"infoType"`
+		Cwd           string `json:"cwd"`
+		Context       struct {
+			Cwd string `json:"cwd"`
+		} `json:"context"`
 	} `json:"data"`
 }
 
@@ -32,7 +58,14 @@ const (
 	sessionResume       = "session.resume"
 	sessionShutdown     = "session.shutdown"
 	sessionError        = "session.error"
+	sessionInfo         = "session.info"
+	contextChanged      = "session.context_changed"
+	modeChanged         = "session.mode_changed"
+	compactionStart     = "session.compaction_start"
+	compactionComplete  = "session.compaction_complete"
+	taskComplete        = "session.task_complete"
 	userMessage         = "user.message"
+	notification        = "system.notification"
 	turnStart           = "assistant.turn_start"
 	assistantMessage    = "assistant.message"
 	turnEnd             = "assistant.turn_end"
@@ -40,39 +73,40 @@ const (
 	toolComplete        = "tool.execution_complete"
 	permissionRequested = "permission.requested"
 	permissionCompleted = "permission.completed"
+	subagentStarted     = "subagent.started"
 	subagentCompleted   = "subagent.completed"
 	subagentFailed      = "subagent.failed"
-	compactionStart     = "session.compaction_start"
-	compactionComplete  = "session.compaction_complete"
-	taskComplete        = "session.task_complete"
+	hookStart           = "hook.start"
+	hookEnd             = "hook.end"
 	abort               = "abort"
 )
 
 var knownTypes = []string{
-	sessionStart, sessionResume, sessionShutdown, sessionError, userMessage, turnStart, assistantMessage, turnEnd,
-	toolStart, toolComplete, permissionRequested, permissionCompleted, subagentCompleted, subagentFailed,
-	compactionStart, compactionComplete, taskComplete, abort,
+	turnStart, assistantMessage, turnEnd, toolStart, toolComplete, hookStart, hookEnd, userMessage, notification,
+	permissionRequested, permissionCompleted, subagentStarted, subagentCompleted, subagentFailed, abort,
+	sessionStart, sessionResume, sessionShutdown, sessionError, sessionInfo, contextChanged, modeChanged,
+	compactionStart, compactionComplete, taskComplete,
 }
 
 // maxEventLine is the longest line that is parsed whole to learn a state.
 const maxEventLine = 256 << 10
 
-// parseEvent reads a line. It returns false for a damaged one, and for a type
-// that says nothing about what Copilot is doing.
-func parseEvent(l line) (Event, bool) {
-	if rest, ok := bytes.CutPrefix(l.head, []byte(`{"type":"`)); ok {
-		if name, _, _ := bytes.Cut(rest, []byte(`"`)); !slices.Contains(knownTypes, string(name)) {
-			return Event{}, false
+// parseEvent reads a line that has one of the types. It returns false for any
+// other, mostly without parsing it, and for a damaged one.
+func parseEvent(l logtail.Line, types []string) (event, bool) {
+	if rest, ok := bytes.CutPrefix(l.Head, []byte(`{"type":"`)); ok {
+		if name, _, _ := bytes.Cut(rest, []byte(`"`)); !slices.Contains(types, string(name)) {
+			return event{}, false
 		}
 	}
-	if l.tail != nil {
+	if l.Tail != nil {
 		e := parseEnds(l)
-		return e, slices.Contains(knownTypes, e.Type) && !e.Time.IsZero()
+		return e, slices.Contains(types, e.Type) && !e.Time.IsZero()
 	}
-	var e Event
+	var e event
 	// A field of an unexpected type is skipped, and the others still count.
-	_ = json.Unmarshal(l.head, &e)
-	return e, slices.Contains(knownTypes, e.Type)
+	_ = json.Unmarshal(l.Head, &e)
+	return e, slices.Contains(types, e.Type)
 }
 
 // A quote inside a JSON string is escaped, so this cannot match in content.
@@ -80,20 +114,20 @@ var stringField = lazyRegexp(`[{,] ?"(\w+)": ?"([^"\\]*)"`)
 
 // parseEnds reads an over-long line from its two ends: Copilot writes the
 // type and ids before the bulk, and the time after it.
-func parseEnds(l line) Event {
-	var e Event
+func parseEnds(l logtail.Line) event {
+	var e event
 	var stamp string
 	fields := map[string]*string{
-		"type": &e.Type, "toolName": &e.Data.ToolName, "toolCallId": &e.Data.ToolCall,
+		"type": &e.Type, "toolName": &e.Data.ToolName, "toolCallId": &e.Data.ToolCall, "hookType": &e.Data.HookType,
 		"requestId": &e.Data.Request, "parentToolCallId": &e.Data.ParentCall, "agentId": &e.Subagent,
 	}
-	for _, m := range slices.Backward(stringField().FindAllSubmatch(l.head, -1)) {
+	for _, m := range slices.Backward(stringField().FindAllSubmatch(l.Head, -1)) {
 		if field := fields[string(m[1])]; field != nil {
 			*field = string(m[2])
 		}
 	}
-	fields = map[string]*string{"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent}
-	for _, m := range stringField().FindAllSubmatch(l.tail, -1) {
+	fields = map[string]*string{"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent, "agentMode": &e.Data.AgentMode}
+	for _, m := range stringField().FindAllSubmatch(l.Tail, -1) {
 		if field := fields[string(m[1])]; field != nil {
 			*field = string(m[2])
 		}
@@ -107,26 +141,8 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-func (e Event) main() bool { return e.Subagent == "" && e.Data.ParentCall == "" }
+func (e event) inMain() bool { return e.Subagent == "" && e.Data.ParentCall == "" }
 
-// Prompt returns the text of a prompt submitted to the main conversation.
-func (e Event) Prompt() (string, bool) { return e.Data.Content, e.Type == userMessage && e.main() }
-
-// Reply returns the text of an answer in the main conversation.
-func (e Event) Reply() (string, bool) {
-	return e.Data.Content, e.Type == assistantMessage && e.main() && e.Data.Content != ""
-}
-
-// Failure says why a turn ended badly, if this event ended one.
-func (e Event) Failure() (string, bool) {
-	switch {
-	case !e.main():
-	case e.Type == sessionError:
-		return "the model failed: " + e.Data.Message, true
-	case e.Type == abort:
-		return "the turn was aborted", true
-	case e.Type == sessionShutdown:
-		return "Copilot shut down", true
-	}
-	return "", false
-}
+// opens reports whether e is the first that a process writes to a session.
+// Nothing before it can still be going on.
+func (e event) opens() bool { return e.inMain() && (e.Type == sessionStart || e.Type == sessionResume) }

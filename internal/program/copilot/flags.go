@@ -54,13 +54,13 @@ func named(flag []string, names []string) bool {
 	return slices.Contains(names, name)
 }
 
-// Has reports whether any of the options is present.
-func (f Flags) Has(names ...string) bool {
+// has reports whether any of the options is present.
+func (f Flags) has(names ...string) bool {
 	return slices.ContainsFunc(f, func(flag []string) bool { return named(flag, names) })
 }
 
-// Value returns the value of the last of the options given, or "".
-func (f Flags) Value(names ...string) string {
+// value returns the value of the last of the options given, or "".
+func (f Flags) value(names ...string) string {
 	for _, flag := range slices.Backward(f) {
 		if named(flag, names) {
 			if _, values := split(flag); len(values) > 0 {
@@ -78,11 +78,11 @@ func (f Flags) without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
 }
 
-// Portable returns the options that a replacement process should get.
-func (f Flags) Portable() Flags { return f.without(onceFlags...).Minus(Flags{{"--log-level=info"}}) }
+// portable returns the options that a replacement process should get.
+func (f Flags) portable() Flags { return f.without(onceFlags...).minus(Flags{{"--log-level=info"}}) }
 
-// Minus returns the options that other lacks.
-func (f Flags) Minus(other Flags) Flags {
+// minus returns the options that other lacks.
+func (f Flags) minus(other Flags) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool {
 		name, values := split(flag)
 		return slices.ContainsFunc(other, func(o []string) bool {
@@ -95,11 +95,11 @@ func (f Flags) Minus(other Flags) Flags {
 // Plus returns the options of both, with other's winning.
 func (f Flags) Plus(other Flags) Flags {
 	for _, name := range singleFlags {
-		if other.Has(name) {
+		if other.has(name) {
 			f = f.without(name)
 		}
 	}
-	return slices.Concat(f, other.Minus(f))
+	return slices.Concat(f, other.minus(f))
 }
 
 // CheckExtra refuses arguments from the user that would defeat supervision.

@@ -1,11 +1,8 @@
-// Package copilot is the only code that knows the GitHub Copilot CLI's files,
-// arguments and screen.
 package copilot
 
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -14,30 +11,34 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ca/internal/files"
+	"ca/internal/program"
 )
 
 // Home is Copilot's data folder, $COPILOT_HOME.
 type Home string
 
-// Sessions returns the folder that holds a folder for each session.
-func (h Home) Sessions() string { return string(h) + "/session-state" }
+var _ interface {
+	program.Sessions
+	program.Repairer
+	program.SharedStore
+} = Home("")
 
-// Session returns a session's folder.
-func (h Home) Session(id string) string { return h.Sessions() + "/" + id }
+func (h Home) sessions() string { return string(h) + "/session-state" }
 
-// Events returns the path of a session's event log.
-func (h Home) Events(id string) string { return h.Session(id) + "/events.jsonl" }
+func (h Home) session(id string) string { return h.sessions() + "/" + id }
 
-func (h Home) workspaceFile(id string) string { return h.Session(id) + "/workspace.yaml" }
+func (h Home) events(id string) string { return h.session(id) + "/events.jsonl" }
+
+func (h Home) workspaceFile(id string) string { return h.session(id) + "/workspace.yaml" }
 
 func (h Home) logs() string { return string(h) + "/logs" }
 
 // Has reports whether the session has a folder.
-func (h Home) Has(id string) bool { return id != "" && files.Exists(h.Session(id)) }
+func (h Home) Has(id string) bool { return id != "" && files.Exists(h.session(id)) }
 
 // List returns the id of every session.
 func (h Home) List() ([]string, error) {
-	names, err := files.Names(h.Sessions())
+	names, err := files.Names(h.sessions())
 	var ids []string
 	for _, name := range names {
 		if id, ok := ParseID(name); ok && id == name {
@@ -47,14 +48,14 @@ func (h Home) List() ([]string, error) {
 	return ids, err
 }
 
-// EventsSize returns the size of a session's event log, which may be absent.
-func (h Home) EventsSize(id string) int64 {
-	info, err := os.Stat(h.Events(id))
-	if err != nil {
-		return 0
-	}
-	return info.Size()
+// Size implements program.Sessions.
+func (h Home) Size(id string) int64 {
+	stamp, _ := files.StampOf(h.events(id))
+	return stamp.Size
 }
+
+// NewID implements program.Sessions.
+func (Home) NewID() string { return uuid.NewString() }
 
 const idLength = 36
 
@@ -67,19 +68,6 @@ func ParseID(text string) (string, bool) {
 	return strings.ToLower(text), true
 }
 
-// Info is what workspace.yaml says of a session.
-type Info struct {
-	Cwd       string
-	Client    string
-	Title     string
-	Summaries int
-	Updated   time.Time
-}
-
-// FromCLI reports whether the CLI made the session, and not an SDK or an app.
-// Early versions did not record their name.
-func (i Info) FromCLI() bool { return i.Client == "" || i.Client == "github/cli" }
-
 const maxInfoSize = 1 << 20
 
 // InfoFile reads a session's workspace.yaml without parsing it.
@@ -88,16 +76,16 @@ func (h Home) InfoFile(id string) ([]byte, error) {
 }
 
 // Info reads a session's workspace.yaml.
-func (h Home) Info(id string) (Info, error) {
+func (h Home) Info(id string) (program.Info, error) {
 	data, err := h.InfoFile(id)
 	if err != nil {
-		return Info{}, err
+		return program.Info{}, err
 	}
 	return ParseInfo(data)
 }
 
 // ParseInfo parses workspace.yaml.
-func ParseInfo(data []byte) (Info, error) {
+func ParseInfo(data []byte) (program.Info, error) {
 	var doc *struct {
 		Cwd       string `yaml:"cwd"`
 		Client    string `yaml:"client_name"`
@@ -108,14 +96,18 @@ func ParseInfo(data []byte) (Info, error) {
 	}
 	var oddField *yaml.TypeError
 	if err := yaml.Unmarshal(data, &doc); err != nil && !errors.As(err, &oddField) {
-		return Info{}, fmt.Errorf("not YAML: %w", err)
+		return program.Info{}, fmt.Errorf("not YAML: %w", err)
 	}
 	if doc == nil {
-		return Info{}, errors.New("empty")
+		return program.Info{}, errors.New("empty")
 	}
-	info := Info{Cwd: doc.Cwd, Client: doc.Client, Title: doc.Name, Summaries: doc.Summaries}
+	info := program.Info{Cwd: doc.Cwd, Client: doc.Client, Title: doc.Name, Summaries: doc.Summaries}
 	if info.Title == "" {
 		info.Title = doc.Summary
+	}
+	// Early versions did not record their own name.
+	if info.Client == "github/cli" {
+		info.Client = ""
 	}
 	info.Updated, _ = time.Parse(time.RFC3339, doc.Updated)
 	return info, nil
@@ -123,7 +115,7 @@ func ParseInfo(data []byte) (Info, error) {
 
 // CarryOverPrompt tells a fresh session where an old one left its notes.
 func (h Home) CarryOverPrompt(old string) string {
-	dir := h.Session(old)
+	dir := h.session(old)
 	return fmt.Sprintf("This session takes over from an earlier one, %s. Catch up from what it left, where present: "+
 		"the plan in %s, the checkpoints in %s/ and the files in %s/. Do not read its events.jsonl, which is very large. "+
 		"Then say briefly where the work stands.",

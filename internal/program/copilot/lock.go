@@ -13,57 +13,45 @@ import (
 	"ca/internal/files"
 )
 
-// Lock is a process's claim on a session: the file inuse.<pid>.lock.
-type Lock struct {
-	PID  int
-	Path string
+// lock is a process's claim on a session: the file inuse.<pid>.lock.
+type lock struct {
+	pid  int
+	path string
 }
 
-// LockOf returns the lock that pid would hold on a session.
-func (h Home) LockOf(session string, pid int) Lock {
-	return Lock{pid, h.Session(session) + "/inuse." + strconv.Itoa(pid) + ".lock"}
+// lockOf returns the lock that pid would hold on a session.
+func (h Home) lockOf(session string, pid int) lock {
+	return lock{pid, h.session(session) + "/inuse." + strconv.Itoa(pid) + ".lock"}
 }
 
-// Locks returns the locks in a session's folder, live or not.
-func (h Home) Locks(session string) ([]Lock, error) {
-	names, err := files.Names(h.Session(session))
-	var locks []Lock
+// locks returns the locks in a session's folder, live or not.
+func (h Home) locks(session string) ([]lock, error) {
+	names, err := files.Names(h.session(session))
+	var locks []lock
 	for _, name := range names {
 		rest, isInUse := strings.CutPrefix(name, "inuse.")
 		number, isLock := strings.CutSuffix(rest, ".lock")
 		if pid, err := strconv.Atoi(number); isInUse && isLock && err == nil && pid > 0 {
-			locks = append(locks, Lock{pid, h.Session(session) + "/" + name})
+			locks = append(locks, lock{pid, h.session(session) + "/" + name})
 		}
 	}
 	return locks, err
 }
 
-// LockedBy returns those of the sessions on which a process started at the
-// given time holds a lock.
-func (h Home) LockedBy(pid int, started time.Time, sessions []string) []string {
-	var held []string
-	for _, id := range sessions {
-		if h.LockOf(id, pid).MadeSince(started) {
-			held = append(held, id)
-		}
-	}
-	return held
-}
-
-// MadeSince reports whether the lock exists and is young enough to belong to
+// madeSince reports whether the lock exists and is young enough to belong to
 // a process started at that time. An older one names a reused pid.
-func (l Lock) MadeSince(started time.Time) bool {
-	info, err := os.Stat(l.Path)
+func (l lock) madeSince(started time.Time) bool {
+	info, err := os.Stat(l.path)
 	return err == nil && info.ModTime().After(started.Add(-clockSlack))
 }
 
-func (l Lock) hold() string { return strings.TrimSuffix(l.Path, ".lock") + ".hold" }
+func (l lock) holdPath() string { return strings.TrimSuffix(l.path, ".lock") + ".hold" }
 
-// Held reports whether some process has the lock's .hold file under flock.
+// held reports whether some process has the lock's .hold file under flock.
 // That proves the lock live, even from another pid namespace. Older Copilots
 // make no such file, so false proves nothing.
-func (l Lock) Held() bool {
-	f, err := files.Open(l.hold())
+func (l lock) held() bool {
+	f, err := files.Open(l.holdPath())
 	if err != nil {
 		return false
 	}
@@ -71,20 +59,16 @@ func (l Lock) Held() bool {
 	return errors.Is(unix.Flock(f.Fd(), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
 }
 
-// Remove deletes a dead lock. The .hold goes first, so that an interrupted
-// removal is found again.
-func (l Lock) Remove() error {
-	if err := files.Remove(l.hold()); err != nil {
-		return err
-	}
-	return files.Remove(l.Path)
+// owned is for a session that the process with the lock's pid is known to have
+// opened. It reports whether that process has locked it, without the clock.
+func (l lock) owned() bool {
+	return files.Exists(l.path) && (l.held() || !files.Exists(l.holdPath()))
 }
 
-// Store returns the path of the database that all Copilots share.
+// Store implements program.SharedStore.
 func (h Home) Store() string { return string(h) + "/session-store.db" }
 
-// StoreWriter reports whether the database is locked for writing right now,
-// and by which pid if the system tells. It takes no lock itself.
+// StoreWriter implements program.SharedStore.
 func (h Home) StoreWriter() (pid int, locked bool) {
 	// SQLite's lock bytes: the WAL write lock, and the 512 bytes at 1 GiB.
 	for _, r := range []struct {

@@ -9,22 +9,31 @@ import (
 
 	"github.com/google/uuid"
 
+	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/logtail"
+	"ca/internal/program"
 )
 
 const timeLayout = "2006-01-02T15:04:05.000Z"
 
-// Repair mends what Check found, after it has put the session's event log and
-// workspace.yaml in the folder backup. Nobody may hold the session: unheld is
-// asked again just before the log is replaced.
-func (h Home) Repair(session string, c Checkup, backup string, unheld func() error) error {
-	for _, path := range []string{h.Events(session), h.workspaceFile(session)} {
+// Repair implements program.Repairer.
+func (h Home) Repair(session string, opts program.CheckOptions, backup string, unheld func() error) (api.Checkup, error) {
+	c, err := h.check(session, opts)
+	if err == nil && c.Total > 0 {
+		err = h.mend(session, c, backup, unheld)
+	}
+	return c.Checkup, err
+}
+
+func (h Home) mend(session string, c checkup, backup string, unheld func() error) error {
+	for _, path := range []string{h.events(session), h.workspaceFile(session)} {
 		if err := copyFile(path, filepath.Join(backup, filepath.Base(path))); err != nil && !files.Missing(err) {
 			return fmt.Errorf("the backup failed, so nothing was changed: %w", err)
 		}
 	}
 	if c.badEvents {
-		err := files.WriteFrom(h.Events(session), func(w io.Writer) error {
+		err := files.WriteFrom(h.events(session), func(w io.Writer) error {
 			if err := h.rewrite(w, session, c); err != nil {
 				return err
 			}
@@ -52,8 +61,8 @@ func copyFile(from, to string) error {
 	})
 }
 
-func (h Home) rewrite(w io.Writer, session string, c Checkup) error {
-	f, err := files.Open(h.Events(session))
+func (h Home) rewrite(w io.Writer, session string, c checkup) error {
+	f, err := files.Open(h.events(session))
 	if err != nil {
 		return err
 	}
@@ -64,14 +73,15 @@ func (h Home) rewrite(w io.Writer, session string, c Checkup) error {
 		}
 	}
 	out, number := nulFilter{w}, 0
-	return scanForward(f, 0, f.Size, maxCheckedLine, func(l line) (err error) {
-		if number++; !c.judge(l, number).keep {
+	return logtail.Forward(f, 0, f.Size, maxCheckedLine, func(l logtail.Line) (err error) {
+		number++
+		if !c.judge(l, number).keep {
 			return nil
 		}
-		if l.tail == nil {
-			_, err = out.Write(l.head)
+		if l.Tail == nil {
+			_, err = out.Write(l.Head)
 		} else {
-			_, err = io.Copy(out, io.NewSectionReader(f, l.start, l.end-l.start))
+			_, err = io.Copy(out, io.NewSectionReader(f, l.Start, l.End-l.Start))
 		}
 		if err == nil {
 			_, err = io.WriteString(w, "\n")

@@ -3,129 +3,187 @@ package copilot
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"ca/internal/program"
 )
 
-// Screen is what Copilot's interface shows. No file says whether Copilot is
-// ready for input, is at a start-up dialog, or holds a draft. The zero value
-// is a screen that was not recognised.
-type Screen struct {
-	// Dialog names an open dialog, which any Enter would answer.
-	Dialog string
-	// Prompt is true if the input box is showing. The rest describe it.
-	Prompt  bool
-	Working bool
-	Draft   bool
-	// Stashed is true if a draft has been put aside with Ctrl+S.
-	Stashed bool
-	// Shell is true if the box would run its text as a shell command.
-	Shell bool
+// Copilot draws, from the top: the conversation, the input box between two
+// edges, a footer, and the rows of the user's own status line. The first and the
+// last can hold anything, so neither is trusted. Only the box's edges start in
+// the first column above the status line, and the cursor is in the box.
+
+// ParseScreen implements program.Program. No file says whether Copilot is ready
+// for input, is at a start-up dialog, or holds a draft.
+func (Program) ParseScreen(c program.Capture) program.Screen {
+	lines := strings.Split(c.Text, "\n")
+	for i, l := range lines {
+		lines[i] = strings.TrimRight(l, " \r")
+	}
+	c.CursorX -= cutSidebar(lines)
+	for top := range lines {
+		bottom, isBox := boxAt(lines, top)
+		if !isBox {
+			continue
+		}
+		// Without the focus Copilot hides its cursor, as it does in most dialogs.
+		if c.Cursor && top < c.CursorY && c.CursorY < bottom || !c.Cursor && !hasDialogFrame(lines[:top]) {
+			return readBox(lines, top, bottom, c)
+		}
+		lines = lines[:top]
+		break
+	}
+	return program.Screen{Dialog: dialogKind(lines)}
 }
 
-// Dialogs that come before the first prompt and write no event.
-const (
-	DialogTrust = "folder trust"
-	DialogInUse = "session in use"
-)
-
-// footerLines is how far a footer may wrap in a narrow pane.
-const footerLines = 4
-
-// ParseScreen reads a captured pane. It trusts only the bottom of it, since
-// the conversation above can quote anything.
-func ParseScreen(text string) Screen {
-	lines := screenLines(text)
-	if len(lines) == 0 {
-		return Screen{}
+// cutSidebar takes an open sidebar off the lines, and returns its width.
+func cutSidebar(lines []string) int {
+	isDivided := func(l string) bool {
+		left, right, _ := strings.Cut(l, "│")
+		return left != "" && isEdge(right)
 	}
-	last := lines[len(lines)-1]
-	if startsWith(last, "╰") || isRule(last) {
-		return Screen{Dialog: dialogName(lines)}
+	edge := slices.IndexFunc(lines, isDivided)
+	if edge < 0 || slices.ContainsFunc(lines[:edge], isEdge) {
+		return 0
 	}
-	box, footer, framed := inputBox(lines)
-	has := func(hints ...string) bool {
-		return slices.ContainsFunc(hints, func(hint string) bool { return strings.Contains(footer, hint) })
+	left, _, _ := strings.Cut(lines[edge], "│")
+	// A table or a quote in the conversation has no divider down the whole pane.
+	if divided := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return !strings.Contains(l, "│") }); len(divided) < len(lines)*3/4 {
+		return 0
 	}
-	empty, drafting := has("/ commands"), has("@ files")
-	working := has("Working", "esc cancel", "esc interrupt", "edit prompt")
-	switch {
-	case has("enter to select", "enter to submit", "enter accept", "esc to cancel"):
-		return Screen{Dialog: dialogName(lines)}
-	case !framed && !empty && !drafting:
-		return Screen{}
+	for i, l := range lines {
+		_, lines[i], _ = strings.Cut(l, "│")
 	}
-	shell := has("shell mode") || startsWith(box, "!") && !drafting
-	return Screen{
-		Prompt:  true,
-		Working: working,
-		// An empty box may show a placeholder, so the footer decides first.
-		Draft:   drafting || !empty && strings.Trim(box, "❯┃! ") != "",
-		Stashed: has("stashed"),
-		Shell:   shell,
-	}
-}
-
-// screenLines returns the lines that are not blank, less an open sidebar.
-func screenLines(text string) []string {
-	var lines []string
-	for l := range strings.SplitSeq(text, "\n") {
-		if l = strings.TrimRight(l, " \r"); l != "" {
-			lines = append(lines, l)
-		}
-	}
-	if n := len(lines); n > 0 && strings.Count(lines[n-1], "│") == 1 {
-		for i, l := range lines {
-			_, lines[i], _ = strings.Cut(l, "│")
-		}
-	}
-	return lines
+	return utf8.RuneCountInString(left) + 1
 }
 
 func startsWith(l string, marks ...string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(l, mark) })
 }
 
-// isRule matches the edges of the input box, in plain and in true colour.
-// A form inside a dialog has the same edges, but indented.
-func isRule(l string) bool {
-	return startsWith(l, "────", "╻▄", "╹▀", "▄▄", "▀▀")
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// inputBox returns the text in the input box and the footer below it. With no
-// box to be seen, the last lines stand for the footer.
-func inputBox(lines []string) (box, footer string, framed bool) {
-	join := func(lines []string) string { return strings.Join(strings.Fields(strings.Join(lines, " ")), " ") }
-	var edges []int
-	for i := len(lines) - 1; i >= 0 && len(edges) < 2; i-- {
-		if isRule(lines[i]) {
-			edges = append(edges, i)
-		}
-	}
-	if len(edges) < 2 || len(lines)-1-edges[0] > footerLines || !startsWith(join(lines[edges[1]+1:edges[0]]), "❯", "┃", "!") {
-		return "", join(lines[len(lines)-1:]), false
-	}
-	return join(lines[edges[1]+1 : edges[0]]), join(lines[edges[0]+1:]), true
-}
+// isEdge matches the edges of the input box, in plain and in true colour.
+func isEdge(l string) bool { return startsWith(l, "────", "╻▄", "╹▀") }
 
-func dialogName(lines []string) string {
-	top := 0
-	for i, l := range lines[:len(lines)-1] {
-		if startsWith(l, "╭") || isRule(l) {
-			top = i
-		}
+const searchMark = "(reverse-i-search)"
+
+// boxMarks begin the box's first line. The last is for screen readers.
+var boxMarks = []string{"❯ ", "┃ ", "! ", searchMark, "Start of Prompt Indicator"}
+
+func markOf(l string) string {
+	if strings.HasPrefix(l, "(fail") && strings.Contains(l, "i-search)") {
+		return searchMark
 	}
-	text := strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines[top:], " "), "│", " ")), " ")
-	for _, known := range [][2]string{
-		{"Confirm folder trust", DialogTrust}, {"Do you trust the files", DialogTrust},
-		{"Session in use", DialogInUse}, {"Resume anyway", DialogInUse},
-		{"Do you want to", "approval"}, {"needs information", "question"}, {"Question", "question"},
-	} {
-		if strings.Contains(text, known[0]) {
-			return known[1]
-		}
-	}
-	// A box with no key hints is something else's output.
-	if lower := strings.ToLower(text); strings.Contains(lower, "esc") || strings.Contains(lower, "enter") {
-		return "dialog"
+	if i := slices.IndexFunc(boxMarks, func(mark string) bool { return strings.HasPrefix(l+" ", mark) }); i >= 0 {
+		return boxMarks[i]
 	}
 	return ""
+}
+
+// boxAt reports whether an input box begins at the line top, and where it ends.
+func boxAt(lines []string, top int) (bottom int, ok bool) {
+	if !isEdge(lines[top]) || top+1 == len(lines) || markOf(lines[top+1]) == "" {
+		return 0, false
+	}
+	height := slices.IndexFunc(lines[top+1:], isEdge)
+	return top + 1 + height, height > 0
+}
+
+func readBox(lines []string, top, bottom int, c program.Capture) program.Screen {
+	footer := footerOf(lines[bottom+1:])
+	mark := markOf(lines[top+1])
+	s := program.Screen{Box: true, Busy: busyOf(footer), Stashed: strings.Contains(footer, "stashed")}
+	text := strings.Trim(strings.TrimPrefix(strings.Join(lines[top+1:bottom], ""), strings.TrimSpace(mark)), " ┃")
+	// An empty box may show a placeholder, which only the footer tells from text.
+	// Spaces alone show only in where the cursor is.
+	saysEmpty := containsAny(footer, "/ commands")
+	s.Draft = text != "" && !saysEmpty || bottom-top > 2 || c.Cursor && c.CursorX > utf8.RuneCountInString(mark) && !saysEmpty
+	switch {
+	case mark == searchMark:
+		// A search hides the draft, and is somebody's input itself.
+		s.Mode, s.Draft = program.SearchMode, true
+	case mark == "! " || strings.Contains(footer, "shell mode"):
+		s.Mode = program.ShellMode
+	case strings.Contains(footer, "-- NORMAL --"):
+		s.Mode = program.NormalMode
+	case strings.HasPrefix(strings.TrimSpace(footer), "-- ") && !strings.Contains(footer, "-- INSERT --"):
+		s.Mode = program.OtherMode
+	}
+	return s
+}
+
+// footerOf tells the footer from the status line below it. It is one row, with
+// its right part after a gap. In a narrow pane 1.0.63 moves that part to a row
+// of its own.
+func footerOf(below []string) string {
+	if len(below) == 0 {
+		return ""
+	}
+	if !strings.Contains(strings.TrimSpace(below[0]), "  ") {
+		for _, l := range below[1:min(len(below), 3)] {
+			if strings.HasPrefix(l, " ✎ stashed") {
+				return below[0] + l
+			}
+		}
+	}
+	return below[0]
+}
+
+func busyOf(footer string) program.Busy {
+	switch {
+	case strings.Contains(footer, "Loading:"):
+		return program.NotBusy
+	case strings.Contains(footer, "Waiting for background ag"):
+		return program.BusySubagents
+	case strings.Contains(footer, "Waiting for background sh"):
+		return program.BusyShells
+	case strings.Contains(footer, "esc cancel"):
+		// This is 1.0.63's hint, for both.
+		return program.BusyTurnOrShells
+	case containsAny(footer, "Working", "Cancelling", "esc interrupt", "edit prompt", "○ ", "◎ ", "● ", "◉ "):
+		return program.BusyTurn
+	}
+	return program.NotBusy
+}
+
+// keyHints end every dialog.
+var keyHints = []string{"enter to select", "enter to submit", "enter accept", "enter select", "esc to cancel", "esc cancel", "↑/↓"}
+
+// hasDialogFrame reports whether a dialog is drawn in the lines. The conversation
+// cannot quote one, since it is indented.
+func hasDialogFrame(lines []string) bool {
+	return slices.ContainsFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") || isEdge(l) }) && dialogKind(lines) != ""
+}
+
+var dialogTitles = [][2]string{
+	{"Confirm folder trust", program.DialogTrust}, {"Do you trust the files", program.DialogTrust},
+	{"Session in use", program.DialogInUse}, {"Resume anyway", program.DialogInUse},
+	{"Plan Ready for Review", program.DialogPlan}, {"needs information", program.DialogQuestion},
+	{"Do you want to", program.DialogApproval}, {"Question", program.DialogQuestion},
+}
+
+// dialogKind names the dialog in lines that hold no input box, or returns "".
+func dialogKind(lines []string) string {
+	// It runs from its frame, if it has one on screen, to its key hints.
+	top := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╭") || isEdge(l) })
+	lines = lines[max(top, 0):]
+	if end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") }); end >= 0 {
+		lines = lines[:end+1]
+	}
+	text := strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines, " "), "│", " ")), " ")
+	lower := strings.ToLower(text)
+	if !containsAny(lower, keyHints...) && (top < 0 || !containsAny(lower, "esc", "enter")) {
+		return ""
+	}
+	// The title comes before any words that the dialog quotes.
+	kind, first := program.DialogOther, len(text)
+	for _, title := range dialogTitles {
+		if at := strings.Index(text, title[0]); at >= 0 && at < first {
+			kind, first = title[1], at
+		}
+	}
+	return kind
 }

@@ -6,39 +6,44 @@ import (
 	"os/exec"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"ca/internal/environ"
 )
 
-// Install is how a user gets or upgrades Copilot.
-const Install = "npm install -g @github/copilot"
+// Install implements program.Launcher.
+func (Program) Install() string { return "npm install -g @github/copilot" }
 
 var (
-	// oldest is the first version with --session-id.
-	oldest         = []int{1, 0, 51}
-	versionPattern = lazyRegexp(`(\d+)\.(\d+)\.(\d+)`)
+	firstWithSessionID = []int{1, 0, 51}
+	// Before this, Ctrl+S ran a command.
+	firstWithStash = []int{1, 0, 60}
+
+	versionPattern = lazyRegexp(`\d+\.\d+\.\d+`)
 )
+
+// olderThan is also true of a version that cannot be read.
+func olderThan(version string, first []int) bool {
+	var parts []int
+	for part := range strings.FieldsFuncSeq(version, func(r rune) bool { return r == '.' || r == '-' }) {
+		n, _ := strconv.Atoi(part)
+		parts = append(parts, n)
+	}
+	return slices.Compare(parts, first) < 0
+}
 
 // CheckVersion runs `copilot --version`, which takes up to seconds, and fails
 // if Copilot is too old. Output with no version in it passes: a start will
 // show what is wrong in Copilot's own words.
-func CheckVersion(ctx context.Context, bin string, env environ.List) error {
+func (p Program) CheckVersion(ctx context.Context, bin string, env environ.List) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, bin, "--version")
 	cmd.Env, cmd.Dir, cmd.WaitDelay = env, "/", time.Second
 	out, err := cmd.Output()
-	match := versionPattern().FindStringSubmatch(string(out))
-	if err != nil || match == nil {
-		return nil //nolint:nilerr // See above.
-	}
-	version := make([]int, len(oldest))
-	for i := range version {
-		version[i], _ = strconv.Atoi(match[i+1])
-	}
-	if slices.Compare(version, oldest) < 0 {
-		return fmt.Errorf("%s is Copilot CLI %s, too old for --session-id (1.0.51 or later); upgrade it with `%s`", bin, match[0], Install)
+	if version := versionPattern().FindString(string(out)); err == nil && version != "" && olderThan(version, firstWithSessionID) {
+		return fmt.Errorf("%s is Copilot CLI %s, too old for --session-id (1.0.51 or later); upgrade it with `%s`", bin, version, p.Install())
 	}
 	return nil
 }

@@ -1,75 +1,59 @@
 // Package host is the process in an agent's pane.
 //
-// It does no job control: it and Copilot share the terminal's foreground
-// process group. That is the one arrangement in which a superseded Copilot can
+// It does no job control: it and the program share the terminal's foreground
+// process group. That is the one arrangement in which a superseded process can
 // be killed without the live one losing the keyboard.
 //
-// Everything happens on one goroutine, so reaping any child cannot take the
-// exit status of a subprocess that is being waited for.
+// Each phase of its state machine has a method that works until the phase is
+// over, and returns the event that ended it. All of that happens on one
+// goroutine, so reaping any child cannot take the exit status of a subprocess
+// that is being waited for.
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"runtime"
 	"runtime/debug"
-	"strconv"
 	"syscall"
 	"time"
 
+	"ca/internal/debuglog"
 	"ca/internal/environ"
-	"ca/internal/fleet"
-	"ca/internal/hooks"
 	"ca/internal/journal"
 	"ca/internal/proc"
-	"ca/internal/program/copilot"
 	"ca/internal/state"
-	"ca/resolver"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/terminate"
 	"ca/tmux"
-)
-
-// Hold asks a host to end its Copilot and then keep the pane open for a
-// successor. SIGTERM and SIGHUP ask it to end its Copilot and exit.
-const Hold = syscall.SIGUSR1
-
-// Grace is how long Copilot gets between SIGTERM and SIGKILL, and ServerGrace
-// is the same for what it leaves behind.
-const (
-	Grace       = 10 * time.Second
-	ServerGrace = time.Second
-)
-
-const (
-	// maxCrashes in a row make the host give up. A run that lasts for
-	// stableAfter starts the count again.
-	maxCrashes  = 5
-	stableAfter = time.Minute
-	firstDelay  = 500 * time.Millisecond
-	holdLimit   = 3 * time.Minute
 )
 
 type host struct {
 	Spec
 	env     environ.List
-	home    copilot.Home
-	pins    resolver.Store
+	home    fleet.Home
 	store   state.Dir
 	journal journal.Journal
+	debug   *debuglog.Log
 	tmux    tmux.Server
-	term    terminal
-	signals chan os.Signal
+	pane    string
+	term    *terminal
 
-	run state.Run
-	// pinned is the session that this host last wrote to the pin.
-	pinned string
-	// unsaved is true while the run file could not be written.
-	unsaved bool
-	// stop is the signal that asked the host to end, or nil.
-	stop os.Signal
-	// state is the one last journalled.
-	state fleet.State
+	signals  chan os.Signal
+	requests chan call
+	// asked is a request that the machine has yet to be given, and waiting are
+	// the callers to answer once the program is gone.
+	asked   *event
+	waiting []call
+	// hungUp is true if the pane was closed, or given to another process.
+	hungUp bool
+
+	records
+	announcer announcer
+	// run is the latest start.
+	run *run
 }
 
 // Run hosts the agent that the pipe describes. After a deliberate exit it does
@@ -79,8 +63,8 @@ func Run(pipe string) error {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(25)
 	signals := make(chan os.Signal, 64)
-	// A handler, unlike ignoring, is not passed on to Copilot.
-	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGTERM, Hold)
+	// A handler, unlike ignoring, is not passed on to the program.
+	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGTERM, holdSignal)
 	spec, err := receive(pipe)
 	if err != nil {
 		return err
@@ -89,129 +73,111 @@ func Run(pipe string) error {
 	if self.Session != self.PID || self.TTY == 0 {
 		return fmt.Errorf("a host must be its pane's own process; start the agent with `ca %s`", spec.Agent)
 	}
-	pane := environ.List(os.Environ()).Only(fleet.PaneVariables...)
+	paneEnv := environ.List(os.Environ()).Only(fleet.PaneVariables...)
+	env := spec.Env.list().Without(fleet.PaneVariables...).With(paneEnv...).With("PWD=" + spec.Dir)
 	h := &host{
-		Spec: spec, env: spec.Env.list().Without(fleet.PaneVariables...).With(pane...).With("PWD=" + spec.Dir),
-		home: copilot.Home(spec.CopilotHome), pins: resolver.Store(spec.CopilotHome),
-		store: state.Dir(spec.StateDir), journal: journal.In(spec.StateDir),
-		tmux: tmux.Server{Bin: spec.Tmux, Socket: spec.Socket},
-		term: openTerminal(), signals: signals, run: state.Run{Host: self.ID},
+		Spec: spec, env: env, home: fleet.OpenHome(spec.CopilotHome),
+		store: state.Dir(spec.StateDir), journal: journal.In(spec.StateDir), debug: debuglog.In(spec.StateDir, debuglog.Wanted(env)),
+		tmux: tmux.Server{Bin: spec.Tmux, Socket: spec.Socket}, pane: paneEnv.Get("TMUX_PANE"),
+		term: openTerminal(), signals: signals, requests: make(chan call),
 	}
+	h.Cwd = cmp.Or(h.Cwd, h.Dir)
+	h.beginRecords(self.ID)
+	h.listen(self.ID)
 	// The switch lets Linux exercise the path that macOS always takes.
-	proc.AdoptOrphans(h.env.Get("CA_NO_SUBREAPER") == "")
+	proc.AdoptOrphans(env.Get("CA_NO_SUBREAPER") == "")
 	return h.supervise()
 }
 
 func (h *host) supervise() error {
-	cause, crashes, everUp := "launch", 0, false
-	for {
-		end := h.runCopilot(cause)
-		if everUp = everUp || end.wasUp; end.wasUp {
-			h.Prompt = ""
-		}
-		switch {
-		case h.stop != nil:
-		case end.restart != nil:
-			cause, h.Flags = "restart", end.restart.Args
-		case end.deliberate && everUp:
-			h.log(journal.Exit, end.how)
-			return h.leave(state.Exited, "")
-		default:
-			if end.lasted > stableAfter {
-				crashes = 0
-			}
-			crashes++
-			if !everUp && (crashes > maxCrashes || !copilot.StoreBusy(end.words)) {
-				h.log(journal.Exit, "the start failed: "+end.report())
-				h.setPhase(state.Failed, end.report())
-				return nil
-			}
-			if everUp {
-				cause = "crash"
-				h.log(journal.Crash, end.report())
-				h.report(fleet.Crashed, end.how)
-			}
-			if crashes > maxCrashes {
-				return h.leave(state.Crashed, end.report())
-			}
-			if interrupted := h.backOff(firstDelay << (crashes - 1)); interrupted {
-				return h.leave(state.Crashed, end.report())
-			}
-		}
-		if h.stop == Hold && h.hold() {
-			cause = "restart"
-		}
-		if h.stop != nil {
-			h.markStopped()
-			return nil
-		}
-		if err := h.chooseNext(cause); err != nil {
-			return h.leave(state.Crashed, err.Error())
-		}
+	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), flags: h.Flags, fallback: h.Fallback}
+	for !m.phase.final() {
+		e := h.work(m)
+		next := m.next(e)
+		h.debug.Note(h.Agent, "host", "%s, then %s (%s): now %s", m.phase, e.kind, cmp.Or(e.ending.How, e.why), next.phase)
+		h.record(m, e, next)
+		m = next
 	}
+	return h.leave(m.phase)
 }
 
-// chooseNext picks the session for the next run, and makes sure that nobody
-// opened it while Copilot was down.
-func (h *host) chooseNext(cause string) error {
-	if cause == "launch" {
-		return nil
+// work carries out a phase.
+func (h *host) work(m machine) event {
+	if m.phase == ending {
+		return h.run.end()
 	}
-	h.Why = "its pin, after a " + cause
-	// A pin that could not be written is out of date.
-	if pin, _ := h.pins.Pin(h.Agent); pin != "" && h.pinned == h.Session {
-		h.Session = pin
+	if e, isAsked := h.wait(0); isAsked {
+		return e
 	}
-	holders, _ := fleet.HoldersOf(h.home, h.Session, filepath.Base(h.Bin))
-	if len(holders) > 0 {
-		return fmt.Errorf("session %s is now open in %s, so Copilot was not started again", h.Session, holders[0])
+	switch m.phase {
+	case launching:
+		return h.launch(m)
+	case backingOff:
+		return h.backOff(m.delay())
+	case holding:
+		return h.hold()
 	}
-	return nil
+	return h.run.watch()
 }
 
-// backOff waits before a retry, and reports whether the user pressed Ctrl+C.
-func (h *host) backOff(delay time.Duration) (interrupted bool) {
-	h.setPhase(state.Starting, "")
-	h.term.say("ca: Copilot ended unexpectedly; starting it again in %s (Ctrl+C for a shell)", delay)
-	for deadline := time.Now().Add(delay); h.stop == nil && time.Now().Before(deadline); {
-		if h.pause(time.Until(deadline)) == syscall.SIGINT {
-			return true
-		}
+// wait sleeps until a signal comes or the time is up. It returns a request to
+// stop or hold, if there is one.
+func (h *host) wait(limit time.Duration) (event, bool) {
+	if h.asked == nil {
+		h.sleep(limit)
 	}
-	return false
+	if e := h.asked; e != nil {
+		h.asked = nil
+		return *e, true
+	}
+	return event{}, false
 }
 
-// pause sleeps until a signal comes or the time is up.
-func (h *host) pause(limit time.Duration) os.Signal {
-	timer := time.NewTimer(limit)
+// sleep returns the signal that cut it short, or nil. It leaves a request in asked.
+func (h *host) sleep(limit time.Duration) os.Signal {
+	var sig os.Signal
+	timer := time.NewTimer(max(limit, time.Millisecond))
 	defer timer.Stop()
 	select {
 	case <-timer.C:
 		return nil
-	case sig := <-h.signals:
-		switch sig {
-		case syscall.SIGHUP, syscall.SIGTERM, Hold:
-			h.stop = sig
-		case syscall.SIGTSTP:
-			// Copilot has dropped its interface and waits for the SIGCONT
-			// that a shell's fg would send. It needs a moment to get there.
-			time.Sleep(150 * time.Millisecond)
-			_ = syscall.Kill(0, syscall.SIGCONT)
+	case c := <-h.requests:
+		h.waiting, h.asked = append(h.waiting, c), &event{kind: askedToStop, why: c.Why}
+		if c.Op == Hold {
+			h.asked.kind = askedToHold
 		}
-		return sig
+		return nil
+	case sig = <-h.signals:
 	}
+	why := fmt.Sprintf("a signal (%s)", sig)
+	switch sig {
+	case syscall.SIGHUP, syscall.SIGTERM:
+		h.asked, h.hungUp = &event{kind: askedToStop, why: why}, sig == syscall.SIGHUP
+	case holdSignal:
+		h.asked = &event{kind: askedToHold, why: why}
+	case syscall.SIGTSTP:
+		// The program has dropped its interface and waits for the SIGCONT that a
+		// shell's fg would send. It needs a moment to get there.
+		time.Sleep(150 * time.Millisecond)
+		h.swallow("undoing Ctrl+Z", terminate.ResumeOwnGroup())
+	case syscall.SIGINT, syscall.SIGCHLD:
+		if h.run != nil {
+			h.run.signalled(sig)
+		}
+	}
+	return sig
 }
 
-// copilotEnv marks Copilot, and so all that it starts, as this agent's.
-func (h *host) copilotEnv() environ.List {
-	return h.env.With(fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
+func (h *host) backOff(delay time.Duration) event {
+	h.term.say("ca: %s ended unexpectedly; starting it again in %s (Ctrl+C for a shell)", h.home.Name(), delay)
+	for deadline := time.Now().Add(delay); h.asked == nil && time.Now().Before(deadline); {
+		if h.sleep(time.Until(deadline)) == syscall.SIGINT {
+			return event{kind: interrupted}
+		}
+	}
+	return event{kind: timeUp}
 }
 
-func (h *host) fire(event, reason string) {
-	child, err := hooks.Fire(h.Self, h.env.With(h.Locators...), hooks.Event{Name: event, Agent: h.Agent, Session: h.Session, Workspace: h.Dir, Reason: reason})
-	if err != nil {
-		h.log(journal.Hook, fmt.Sprintf("%s could not run: %v", event, err))
-		return
-	}
-	_ = child.Release()
-}
+// swallow is for an error that must not end the agent, and that nobody is there
+// to be shown.
+func (h *host) swallow(doing string, err error) { h.debug.Error(h.Agent, doing, err) }

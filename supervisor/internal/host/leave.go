@@ -2,75 +2,106 @@ package host
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
-	"ca/internal/fleet"
-	"ca/internal/journal"
+	"ca/configs"
 	"ca/internal/proc"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/tmux"
 )
 
 // The ways in which a host gives up its pane.
 
-func (h *host) markStopped() {
-	if h.run.Phase != state.Stopped {
-		h.log(journal.Exit, fmt.Sprintf("its host was told to stop (%s)", h.stop))
-		h.report(fleet.Stopped, "")
-		h.setPhase(state.Stopped, "")
-	}
-}
+const holdLimit = 3 * time.Minute
 
 // hold keeps the pane open for a successor. Whoever asked for that has the
 // agent's lock until there is one, so a free lock means that they have died or
-// failed. hold then reports that this host must carry on.
-func (h *host) hold() (abandoned bool) {
-	h.markStopped()
-	for deadline := time.Now().Add(holdLimit); h.stop == Hold && time.Now().Before(deadline); {
+// failed, and that this host must carry on.
+func (h *host) hold() event {
+	for deadline := time.Now().Add(holdLimit); time.Now().Before(deadline); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
-		unlock, err := h.store.LockAgent(ctx, h.Agent)
-		if cancel(); err == nil {
-			defer unlock()
-			// A stop may have come with the lock that was just let go of.
-			if h.pause(10 * time.Millisecond); h.stop != Hold {
-				return false
+		unlock, err := state.Locks{Dir: h.store}.Agent(ctx, h.Agent)
+		cancel()
+		if err != nil {
+			if e, isAsked := h.wait(200 * time.Millisecond); isAsked {
+				return e
 			}
-			h.stop = nil
-			h.setPhase(state.Starting, "")
-			return true
+			continue
 		}
-		h.pause(200 * time.Millisecond)
+		defer unlock()
+		// A stop may have come with the lock that was just let go of.
+		if e, isAsked := h.wait(10 * time.Millisecond); isAsked {
+			return e
+		}
+		h.setPhase(state.Starting, "")
+		return event{kind: abandoned}
 	}
-	return false
+	return event{kind: timeUp}
 }
 
-// leave hands the pane to the user's shell, under Copilot's last words.
-func (h *host) leave(phase state.Phase, words string) error {
-	// At a shutdown Copilot may act on its SIGTERM before the host sees its own.
-	for deadline := time.Now().Add(100 * time.Millisecond); time.Now().Before(deadline); {
-		h.pause(time.Until(deadline))
-	}
-	if h.stop != nil {
-		h.markStopped()
+// leave ends the host, in one of the final phases.
+func (h *host) leave(last phase) error {
+	switch last {
+	case exited:
+		h.term.say("ca: %s has exited; `ca %s` brings it back", h.home.Name(), h.Agent)
+	case gaveUp:
+		h.term.say("ca: not starting %s again: %s\nca: see `ca doctor %s`, then `ca %[3]s`", h.home.Name(), h.file.Error, h.Agent)
+	default:
+		if h.hungUp {
+			h.swallow("leaving a follower", h.leaveFollower())
+		}
 		return nil
 	}
-	if phase == state.Crashed {
-		h.log(journal.Exit, "its host gave up: "+words)
-		h.report(fleet.Crashed, words)
-		h.term.say("ca: not starting Copilot again: %s\nca: see `ca doctor %s`, then `ca %[2]s`", words, h.Agent)
-	} else {
-		h.report(fleet.Stopped, "")
-		h.term.say("ca: Copilot has exited; `ca %s` brings it back", h.Agent)
-	}
-	h.setPhase(phase, words)
 	proc.AdoptOrphans(false)
-	_ = os.Chdir(h.Dir)
+	h.swallow("going to the workspace", os.Chdir(h.Dir))
 	// tmux sets SHELL to the one that the user's other panes get.
 	for _, shell := range []string{os.Getenv("SHELL"), "/bin/sh"} {
-		_ = syscall.Exec(shell, []string{"-" + filepath.Base(shell)}, h.env)
+		h.swallow("running a shell", syscall.Exec(shell, []string{"-" + filepath.Base(shell)}, h.env))
 	}
-	return fmt.Errorf("cannot run a shell; check tmux's default-shell")
+	return errors.New("cannot run a shell; check tmux's default-shell")
+}
+
+// leaveFollower is for a pane that a script has taken with `tmux respawn-pane`.
+// Unless something notes what runs there now, a reboot would undo the swap.
+func (h *host) leaveFollower() error {
+	panes, err := h.tmux.Panes(context.Background())
+	if !slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.ID == h.pane && !p.Dead && p.PID != os.Getpid() }) {
+		return err
+	}
+	cmd := exec.Command(h.Self, fleet.FollowMode, h.Agent, h.pane)
+	cmd.Env, cmd.Dir = configs.Relocated(fleet.Unmarked(h.env), h.Locators), "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd.Start()
+}
+
+// oldShellTime is how long after a start the host tries to close OldShell's pane.
+const oldShellTime = 20 * time.Second
+
+// closeOldShell is for a launch that was typed into the shell that /exit left.
+// That pane was in use then, and the user has since been switched to this one.
+func (r *run) closeOldShell(now time.Time) {
+	if r.OldShell.PID == 0 || now.Sub(r.oldShellTried) < time.Second {
+		return
+	}
+	if r.oldShellTried.IsZero() {
+		r.oldShellUntil = now.Add(oldShellTime)
+	}
+	r.oldShellTried = now
+	panes, _ := r.tmux.Panes(context.Background())
+	table, err := proc.Read()
+	panes = slices.DeleteFunc(panes, func(p tmux.Pane) bool { return p.PID != r.OldShell.PID })
+	if err != nil || len(panes) == 0 || !table.Has(r.OldShell) || now.After(r.oldShellUntil) {
+		r.OldShell = proc.ID{}
+		return
+	}
+	if !slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.Visible }) && fleet.Vacant(panes[0], table) {
+		r.swallow("closing the old shell's pane", r.tmux.KillPane(context.Background(), panes[0].ID))
+	}
 }

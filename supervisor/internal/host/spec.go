@@ -11,19 +11,28 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/files"
+	"ca/internal/proc"
 	"ca/internal/state"
 )
 
 // Spec is what a launch tells a new host. The two may be different versions of
 // ca, if it was upgraded in between, so fields are only ever added.
 type Spec struct {
-	Agent, Dir, Bin string
+	// Dir is the workspace, and Cwd is the folder to start in, if that is another.
+	Agent, Dir, Cwd, Bin string
 	// Session is the one to start on, and Why is the reason for that.
 	Session, Why string
+	Cause        Cause
 	// Prompt is submitted after the first start.
 	Prompt string
-	Flags  []string
-	Env    Env
+	// Flags are Chosen's, merged. Fallback, unless nil, are tried if they fail.
+	Flags    []string
+	Chosen   *state.Flags
+	Fallback *[]string
+	Env      Env
+	// OldShell, if set, is what an earlier host became after /exit. Its pane is
+	// closed once nobody is using it.
+	OldShell proc.ID
 	// Locators lead a hook to the settings that the launch had.
 	Locators              []string
 	CopilotHome, StateDir string

@@ -3,23 +3,67 @@ package host
 import (
 	"fmt"
 	"os"
+	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"ca/internal/proc"
 	"ca/internal/render"
 )
 
-// terminal is the pane, with the modes that it had before Copilot ran.
-type terminal struct{ sane *term.State }
+// terminal is the pane.
+type terminal struct {
+	// sane are the modes that it had before the program ran.
+	sane *term.State
+	// read and written are its access and modification times, as last left.
+	read, written int64
+	// timesWork is true once they have been seen to move, and could be set back.
+	timesWork bool
+	guessed   time.Time
+}
 
-func openTerminal() terminal {
-	sane, _ := term.GetState(0)
-	return terminal{sane}
+func openTerminal() *terminal {
+	t := &terminal{}
+	t.sane, _ = term.GetState(0)
+	t.activity(time.Now())
+	t.timesWork = false
+	return t
 }
 
 const (
-	// modesOff undoes what a killed Copilot leaves on: the alternate screen,
+	// timeGrain is how coarsely Linux keeps a terminal's times.
+	timeGrain = 8
+	// guessEvery is how often output is assumed where the times tell nothing.
+	guessEvery = 3 * time.Second
+)
+
+// activity reports whether the terminal has been read from, and written to, since
+// the last call. That costs one system call, where a capture costs a subprocess.
+// It sets the times back after each change, so that the next one shows at once.
+func (t *terminal) activity(now time.Time) (input, output bool) {
+	var st unix.Stat_t
+	if unix.Fstat(0, &st) == nil {
+		input, output = st.Atim.Sec != t.read, st.Mtim.Sec != t.written
+	}
+	if input || output {
+		t.read, t.written = st.Atim.Sec, st.Mtim.Sec
+		earlier := unix.NsecToTimeval(now.Add(-2 * timeGrain * time.Second).UnixNano())
+		if unix.Futimes(0, []unix.Timeval{earlier, earlier}) == nil {
+			t.read, t.written, t.timesWork = earlier.Sec, earlier.Sec, true
+		}
+	}
+	if !t.timesWork && now.Sub(t.guessed) > guessEvery {
+		output, t.guessed = true, now
+	}
+	return input, output
+}
+
+// tellsOfKeys reports whether activity can be trusted to have seen every key.
+func (t *terminal) tellsOfKeys() bool { return t.timesWork }
+
+const (
+	// modesOff undoes what a killed program leaves on: the alternate screen,
 	// mouse, focus and paste reports, extended keys, margins and colours.
 	// Mode 1047, unlike 1049, does not move the cursor back over an error.
 	modesOff = "\x1b[?2026l\x1b[?1047l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1004l\x1b[?2004l" +
@@ -27,17 +71,17 @@ const (
 	clearScreen = "\x1b[H\x1b[2J"
 )
 
-func (t terminal) reset() {
+func (t *terminal) reset() {
 	if t.sane != nil {
 		_ = term.Restore(0, t.sane)
 	}
 	_, _ = os.Stdout.WriteString(modesOff)
-	// Keys meant for Copilot must not reach a shell.
+	// Keys meant for the program must not reach a shell.
 	proc.FlushInput(0)
 }
 
-func (terminal) clear() { _, _ = os.Stdout.WriteString(clearScreen) }
+func (*terminal) clear() { _, _ = os.Stdout.WriteString(clearScreen) }
 
-func (terminal) say(format string, args ...any) {
+func (*terminal) say(format string, args ...any) {
 	_, _ = os.Stdout.WriteString("\n" + render.Lines(fmt.Sprintf(format, args...)) + "\n")
 }

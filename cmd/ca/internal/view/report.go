@@ -1,0 +1,86 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"ca/internal/api"
+	"ca/internal/render"
+)
+
+// Report gives the findings by agent, and a line that sums them up. fixing is
+// true if the doctor was asked to fix.
+func Report(paint render.Painter, report api.Report, fixing bool) string {
+	found := report.Findings
+	var b strings.Builder
+	for i, f := range found {
+		if i == 0 || f.Agent != found[i-1].Agent {
+			heading := string(f.Agent)
+			if heading == "" {
+				heading = "(all agents)"
+			}
+			b.WriteString(paint.Paint(render.Bold, heading) + "\n" + Trees(paint, report.Trees[string(f.Agent)]))
+		}
+		b.WriteString(Finding(paint, f))
+		if i == len(found)-1 || f.Agent != found[i+1].Agent {
+			b.WriteString("\n")
+		}
+	}
+	return b.String() + summary(report, fixing) + "\n"
+}
+
+// Finding gives one finding, with a line for each piece of evidence.
+func Finding(paint render.Painter, f api.Finding) string {
+	label := string(f.Outcome)
+	if f.Outcome == api.Reported {
+		label = "next"
+		if f.Fixable {
+			label = "--fix"
+		}
+	}
+	action := f.Action
+	if f.Outcome == api.Reported && f.Wait != "" {
+		action += ": not yet, since " + f.Wait
+	}
+	return fmt.Sprintf("  %s %s\n%s\n    %s: %s\n",
+		paint.Paint(render.ColourOf(string(f.Severity)), string(f.Severity)), f.Kind,
+		render.Indent("    ", strings.ReplaceAll(render.Lines(f.Evidence), "; ", "\n")),
+		paint.Paint(render.ColourOf(label), label), render.Line(action))
+}
+
+func summary(report api.Report, fixing bool) string {
+	found := report.Findings
+	var fixed, faults, notes, fixable int
+	for _, f := range found {
+		switch {
+		case f.Outcome == api.Fixed:
+			fixed++
+		case f.Severity == api.Note:
+			notes++
+		default:
+			faults++
+			if f.Fixable {
+				fixable++
+			}
+		}
+	}
+	line := render.Count(report.Examined, "agent") + " examined: "
+	if fixed > 0 {
+		line += fmt.Sprintf("%d fixed, ", fixed)
+	}
+	if faults == 0 {
+		line += "no faults"
+	} else {
+		line += render.Count(faults, "fault")
+	}
+	if fixed > 0 {
+		line += " left"
+	}
+	if notes > 0 {
+		line += ", " + render.Count(notes, "note")
+	}
+	if fixable > 0 && !fixing {
+		line += fmt.Sprintf("; `ca doctor --fix` can repair %d", fixable)
+	}
+	return line
+}

@@ -1,0 +1,137 @@
+package api
+
+import "time"
+
+// State is what an agent is doing. There are eight for good: detail goes in a
+// reason.
+type State string
+
+// The states.
+const (
+	Starting State = "starting"
+	Idle     State = "idle"
+	Working  State = "working"
+	Waiting  State = "waiting"
+	Stopped  State = "stopped"
+	Drained  State = "drained"
+	Crashed  State = "crashed"
+	Unknown  State = "unknown"
+)
+
+// With gives the state with its reason, if there is one.
+func (s State) With(reason string) string {
+	if reason == "" {
+		return string(s)
+	}
+	return string(s) + " (" + reason + ")"
+}
+
+// Agent is one line of `ca ls`.
+type Agent struct {
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Session and PID are the live program's.
+	Session      OrNull     `json:"session"`
+	Pin          OrNull     `json:"pin"`
+	PID          *int       `json:"pid"`
+	Workspace    string     `json:"workspace"`
+	Hosted       bool       `json:"hosted"`
+	RSS          uint64     `json:"rss_bytes"`
+	LastActivity *time.Time `json:"last_activity"`
+	// Cwd is the folder that it works in, or would come back in.
+	Cwd string `json:"cwd"`
+	// Reason adds to State, as "approval" does to waiting.
+	Reason string `json:"reason"`
+	// Since is when the state began, as far as is known.
+	Since time.Time `json:"since,omitzero"`
+	// Pane is the tmux pane to see it in, while it runs.
+	Pane OrNull `json:"pane"`
+	// BadPin is true if its pin cannot be read.
+	BadPin bool `json:"bad_pin,omitempty"`
+	// Title is the program's name for the session, if it was asked for.
+	Title string `json:"title,omitempty"`
+}
+
+// Active returns the time of its last activity, or the zero time.
+func (a Agent) Active() time.Time {
+	if a.LastActivity == nil {
+		return time.Time{}
+	}
+	return *a.LastActivity
+}
+
+// ListOptions asks for what costs extra in a listing.
+type ListOptions struct{ Memory, Titles bool }
+
+// Listing is every agent.
+type Listing struct {
+	Agents []Agent `json:"agents"`
+	// Incomplete, unless empty, is why some agents may be missing.
+	Incomplete string `json:"incomplete,omitempty"`
+}
+
+// Status is one agent, with the evidence.
+type Status struct {
+	Agent
+	Title string `json:"title"`
+	// Evidence is why Session is taken to be the one on screen.
+	Evidence string `json:"evidence"`
+	// Blockers are what a stop would cost, and Busy is the same in words.
+	Busy      string    `json:"busy"`
+	Blockers  Blockers  `json:"blockers"`
+	Flags     []string  `json:"flags"`
+	Processes []Process `json:"processes"`
+	Trees     []Tree    `json:"trees"`
+	Others    []Other   `json:"other_sessions"`
+	Errors    []string  `json:"errors"`
+}
+
+// Role is what a process is to an agent.
+type Role string
+
+// The roles. A Process has only the first three.
+const (
+	// Wrapper only runs its child, as npm's script does.
+	Wrapper Role = "wrapper"
+	// Superseded waits above the child that it restarted into.
+	Superseded Role = "superseded"
+	Live       Role = "live"
+	Host       Role = "host"
+	Suspended  Role = "suspended"
+	Background Role = "background"
+	// Second is on a terminal, beside the agent's own.
+	Second Role = "second"
+)
+
+// Process is one of the program's processes.
+type Process struct {
+	PID  int      `json:"pid"`
+	Role Role     `json:"role"`
+	RSS  uint64   `json:"rss_bytes"`
+	CPU  float64  `json:"cpu_seconds"`
+	Argv []string `json:"argv"`
+}
+
+// Tree is the processes in one of an agent's panes.
+type Tree struct {
+	Pane string `json:"pane"`
+	Root Node   `json:"root"`
+}
+
+// Node is one process in a Tree. All but its pid and name may be empty.
+type Node struct {
+	PID      int       `json:"pid"`
+	Name     string    `json:"name"`
+	Role     Role      `json:"role,omitempty"`
+	RSS      uint64    `json:"rss_bytes,omitempty"`
+	Session  string    `json:"session,omitempty"`
+	Active   time.Time `json:"last_activity,omitzero"`
+	Children []Node    `json:"children,omitempty"`
+}
+
+// Other is a session that is open in a program but not on its screen.
+type Other struct {
+	Session string `json:"session"`
+	// Busy is "" if closing it would cost nothing.
+	Busy string `json:"busy"`
+}

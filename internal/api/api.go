@@ -1,0 +1,73 @@
+// Package api is what the commands and the dashboard know of a fleet: the
+// interface that they call, the plain values that it returns, and its errors.
+// The JSON forms are ca's contract, and only ever gain fields.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"os/exec"
+	"time"
+
+	"ca/internal/journal"
+)
+
+// Fleet is the agents of one machine. The supervisor implements it, and
+// documents each method.
+type Fleet interface {
+	Known(wanted ...string) ([]string, error)
+	List(context.Context, ListOptions) (Listing, error)
+	Status(ctx context.Context, name string) (Status, error)
+	Preview(ctx context.Context, pane string) (string, error)
+	Sessions(name string) ([]Session, error)
+	Who(ctx context.Context, prefix string) (Use, error)
+	Pinned(name string) (Pin, error)
+	Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(Entry))
+	Wait(ctx context.Context, agents []string, target string, anyOne bool) ([]Outcome, error)
+
+	Up(ctx context.Context, agents []string, opts Launch, done func(Outcome)) ([]Outcome, error)
+	Attach(ctx context.Context, up Outcome) (*exec.Cmd, error)
+	Stop(ctx context.Context, agents []string, force bool) []Outcome
+	Restart(ctx context.Context, name string, flags []string, force bool) Outcome
+	Renew(ctx context.Context, name string, how Renewal) Outcome
+	Pin(ctx context.Context, name, prefix string) error
+	Forget(ctx context.Context, name string) error
+	Send(ctx context.Context, name string, m Message) (Sent, error)
+
+	Examine(context.Context, Examination) (Report, error)
+	Repair(ctx context.Context, name string, dryRun bool) (Repaired, error)
+	Assess(ctx context.Context, agents []string) ([]Draining, error)
+	Drain(ctx context.Context, agents []string, how Drain) ([]Draining, error)
+	CheckDrained(ctx context.Context, agents []string, force bool) (Remains, error)
+	Migrate(ctx context.Context, from, to string, dryRun bool) (Migrated, error)
+	Resume(ctx context.Context, agents []string, skipDrained bool, done func(Outcome)) []Outcome
+
+	// Executable and TmuxSocket are what a service needs to reach the fleet.
+	Executable() string
+	TmuxSocket() string
+}
+
+// User is whoever gave the command.
+type User struct {
+	// Say shows progress or a warning. It may be called from any goroutine.
+	Say func(message string)
+	// Ask puts a yes-or-no question. It is nil when there is no terminal.
+	Ask func(question string) bool
+	// Confirm, if set, is asked in place of Ask whether to end a busy agent. It
+	// is for an interface that has the terminal to itself.
+	Confirm func(question string) bool
+}
+
+// Entry is one line of the journal.
+type Entry = journal.Entry
+
+// OrNull is text that JSON gives as null when it is empty.
+type OrNull string
+
+// MarshalJSON implements json.Marshaler.
+func (t OrNull) MarshalJSON() ([]byte, error) {
+	if t == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(t))
+}

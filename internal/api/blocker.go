@@ -1,0 +1,102 @@
+package api
+
+import (
+	"fmt"
+	"strings"
+
+	"ca/internal/render"
+)
+
+// BlockerKind is a kind of thing that ending a program, or typing into it,
+// could harm.
+type BlockerKind string
+
+// The kinds of blocker.
+const (
+	Turn     BlockerKind = "turn"
+	Subagent BlockerKind = "subagent"
+	Dialog   BlockerKind = "dialog"
+	Shell    BlockerKind = "shell"
+	Draft    BlockerKind = "draft"
+	Typing   BlockerKind = "typing"
+	// Unseen is whatever keeps the others from being ruled out.
+	Unseen BlockerKind = "unseen"
+)
+
+// Blocker is one thing in the way. Two are equal if they are the same thing, so
+// accepting the loss of one turn is not accepting the loss of the next.
+type Blocker struct {
+	Kind BlockerKind `json:"kind"`
+	// Detail is a dialog's kind, where a draft is, or what cannot be seen.
+	Detail string `json:"detail,omitempty"`
+	// ID tells one turn, dialog or subagent from another.
+	ID string `json:"id,omitempty"`
+	// PID is a shell's.
+	PID int `json:"pid,omitempty"`
+	// Session is set if it is in an open session that is not on screen.
+	Session string `json:"session,omitempty"`
+	// Second is set if it is in a second process of the agent's, and is its pid.
+	Second int `json:"second,omitempty"`
+}
+
+// Where a draft can be.
+const (
+	InBox   = "in the input box"
+	Stashed = "stashed"
+)
+
+// Word sums the blocker up as Other.Busy does.
+func (b Blocker) Word() string {
+	switch b.Kind {
+	case Dialog:
+		return string(Waiting)
+	case Draft:
+		return "holding a stashed draft"
+	case Unseen:
+		return "unreadable"
+	}
+	return string(Working)
+}
+
+func (b Blocker) String() string {
+	if pid := b.Second; pid != 0 {
+		b.Second = 0
+		return fmt.Sprintf("in its second process, pid %d, %s", pid, b.String())
+	}
+	if b.Session != "" {
+		return fmt.Sprintf("its other open session %s is %s", render.Short(b.Session), b.Word())
+	}
+	switch b.Kind {
+	case Turn:
+		return "a turn is under way"
+	case Subagent:
+		return "a subagent is working"
+	case Dialog:
+		return "it is waiting at a dialog (" + b.Detail + ")"
+	case Shell:
+		if b.PID == 0 {
+			return "a background shell is running"
+		}
+		return fmt.Sprintf("a background shell is running (pid %d)", b.PID)
+	case Draft:
+		return "a draft is " + b.Detail
+	case Typing:
+		return "someone has just typed in its tmux session"
+	}
+	return b.Detail
+}
+
+// Blockers is everything in the way of an act. With none, the act is safe.
+type Blockers []Blocker
+
+// String words the first of each kind.
+func (all Blockers) String() string {
+	var parts []string
+	worded := map[BlockerKind]bool{}
+	for _, b := range all {
+		if !worded[b.Kind] {
+			worded[b.Kind], parts = true, append(parts, b.String())
+		}
+	}
+	return strings.Join(parts, ", and ")
+}

@@ -1,0 +1,51 @@
+package api
+
+// Outcome is where one agent stands after a command.
+type Outcome struct {
+	Name string `json:"name"`
+	// Result is what the command did, in a word or two.
+	Result string `json:"result"`
+	State  string `json:"state"`
+	// Detail adds to State, or explains a failure.
+	Detail    string `json:"detail"`
+	Session   string `json:"session"`
+	Workspace string `json:"workspace"`
+	// Err is set if Result is "failed".
+	Err error `json:"-"`
+}
+
+// Launch is what a user may add to a start.
+type Launch struct {
+	// Dir is the workspace of a new agent, as an absolute path.
+	Dir string
+	// Flags, unless nil, replace the agent's own flags for its program.
+	Flags []string
+	// Offer asks whether to leave a large session for a fresh one.
+	Offer bool
+}
+
+// Renewal is how to move an agent to a fresh session.
+type Renewal struct {
+	// CarryOver opens it with a prompt that points at the old one's notes.
+	CarryOver bool
+	Force     bool
+}
+
+// MaxMessage is the most bytes that one send takes.
+const MaxMessage = 1 << 20
+
+// Message is something to say to an agent.
+type Message struct {
+	Text string
+	// Command sends Text as a slash command. Otherwise it is only ever text.
+	Command bool
+	// Wait also waits for the turn to end, and returns its final reply.
+	Wait bool
+}
+
+// Sent is a message that the program has taken.
+type Sent struct {
+	Name    string `json:"name"`
+	Session string `json:"session"`
+	Reply   string `json:"reply"`
+}

@@ -1,0 +1,101 @@
+package copilot
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"ca/internal/files"
+	"ca/internal/program"
+)
+
+const (
+	// exitRestart is the status with which a Copilot that was started by a loader
+	// asks it for a /restart. 1.0.63 does so even when the loader is gone.
+	exitRestart     = 75
+	exitInterrupted = 128 + int(syscall.SIGINT)
+)
+
+// Ended implements program.Program. /exit and a SIGTERM are alike in status,
+// log and events, so both are Orderly.
+func (p Program) Ended(exit program.Exit) program.Ending {
+	// Without a status, which only a parent learns, the log tells: Copilot lets
+	// go of its session on every orderly exit, and before a restart.
+	end, orderly, mayRestart := program.Ending{How: "ended"}, exit.Closed, exit.Closed
+	if s := exit.Status; s != nil && s.Signaled() {
+		end.How = fmt.Sprintf("was ended by a signal (%s)", s.Signal())
+		orderly, mayRestart = s.Signal() == syscall.SIGINT, false
+	} else if s != nil {
+		code := s.ExitStatus()
+		refusedDialog := code == 1 && exit.AtDialog && exit.Closed
+		end.How = fmt.Sprintf("exited with status %d", code)
+		orderly, mayRestart = code == 0 || code == exitInterrupted || refusedDialog, code == exitRestart
+	}
+	if mayRestart && exit.WasUp {
+		flags, asked := Home(p).restartRequest(originOf(exit.Env).Loader, exit.Last.Started)
+		if !asked {
+			flags = exit.Launch.Flags
+		}
+		if asked || exit.Status != nil {
+			return program.Ending{Kind: program.Restart, How: end.How, Flags: flags}
+		}
+	}
+	if orderly && exit.WasUp {
+		end.Kind = program.Orderly
+		return end
+	}
+	end.Words = Home(p).lastWords(exit)
+	// All Copilots share one database.
+	if strings.Contains(end.Words, "database is locked") {
+		end.Kind = program.Transient
+	}
+	return end
+}
+
+// restartRequest returns the flags that Copilot has left for its loader.
+func (h Home) restartRequest(loader int, since time.Time) ([]string, bool) {
+	path := fmt.Sprintf("%s/restart/%d.json", h, loader)
+	if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
+		return nil, false
+	}
+	var request struct {
+		Args []string `json:"argv"`
+	}
+	data, err := files.Read(path, maxInfoSize)
+	return request.Args, err == nil && json.Unmarshal(data, &request) == nil
+}
+
+// lastWords returns what Copilot printed, or the log of a start that left the
+// screen blank.
+func (h Home) lastWords(exit program.Exit) string {
+	words := ownWords(exit.Output())
+	if words != "" || exit.WasUp {
+		return words
+	}
+	path := exit.Last.Log
+	if path == "" {
+		path = h.failedStartLog(exit.Started, exit.Launch.Session)
+	}
+	if words = logErrors(path); words != "" {
+		words += "\n(from " + path + ")"
+	}
+	return words
+}
+
+// ownWords drops blank lines, and the advice to reinstall that npm's wrapper
+// gives after a signal.
+func ownWords(screen string) string {
+	var lines []string
+	for line := range strings.SplitSeq(screen, "\n") {
+		if line = strings.TrimRight(line, " "); line != "" {
+			lines = append(lines, line)
+		}
+		if strings.Contains(line, "was terminated by signal") {
+			break
+		}
+	}
+	return strings.Join(lines, "\n")
+}

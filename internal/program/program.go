@@ -1,0 +1,118 @@
+// Package program is the seam between ca and the coding agents that it runs.
+//
+// A program reads and describes. It never signals, pins or calls tmux, and the
+// code on this side of the seam never asks which program it has.
+package program
+
+import (
+	"context"
+	"syscall"
+	"time"
+
+	"ca/internal/environ"
+	"ca/internal/proc"
+)
+
+// Program is one coding agent's command line, with one data folder: its home.
+type Program interface {
+	// Name is what messages call it.
+	Name() string
+	Home() string
+	// HomeOf returns the home of a process that has the environment.
+	HomeOf(environ.List) string
+	// HomeVariable is the variable that chooses a home.
+	HomeVariable() string
+
+	Launcher
+	// Finder returns a finder that may cache what it reads, for one look.
+	Finder(*proc.Table, proc.System) Finder
+	ParseScreen(Capture) Screen
+	Typist
+	// Ended says what the end of a process meant.
+	Ended(Exit) Ending
+	Sessions() Sessions
+}
+
+// Launcher knows a program's command line.
+type Launcher interface {
+	// Install is how a user gets or upgrades the program.
+	Install() string
+	// CheckVersion fails if the executable is too old. It may take seconds.
+	CheckVersion(ctx context.Context, bin string, env environ.List) error
+	// CheckFlags refuses flags from the user that would defeat supervision.
+	CheckFlags(flags []string) error
+	// MergeFlags returns the config's flags with an agent's own, which win.
+	MergeFlags(config, own []string) []string
+	// OwnFlags returns the flags that a person gave an instance, less the
+	// config's and those that belong to one start.
+	OwnFlags(in Instance, config []string) []string
+	// Command returns the arguments and environment for a start.
+	Command(Launch) (args []string, env environ.List)
+	// Unmarked returns env without what the program sets for its children.
+	Unmarked(env environ.List) environ.List
+	// OriginOf reads those marks.
+	OriginOf(env environ.List) Origin
+}
+
+// Launch is one start.
+type Launch struct {
+	Session, Dir string
+	// Prompt, if any, is submitted once the program is ready.
+	Prompt string
+	Flags  []string
+	Env    environ.List
+}
+
+// Origin is what a process's environment says of the program that started it.
+type Origin struct {
+	// Session is set for tools and MCP servers.
+	Session string
+	// Loader is the pid of the program's outermost process, wrappers aside.
+	Loader int
+	// Tool is true below a tool's shell, and false for an MCP server.
+	Tool bool
+	// Helper is true for the program's own detached helpers.
+	Helper bool
+}
+
+// Exit is what a host knows of a program that has gone.
+type Exit struct {
+	// Status is nil if the last process was not the host's child.
+	Status *syscall.WaitStatus
+	// Launch is how it was started, at Started.
+	Launch  Launch
+	Started time.Time
+	// Last and Env are its last live process's, and are empty if none was seen.
+	Last Member
+	Env  environ.List
+	// WasUp is true if it got as far as its input box or a dialog, and AtDialog
+	// if it ended at one before ever showing the box.
+	WasUp, AtDialog bool
+	// Closed is as in its last Status.
+	Closed bool
+	// Output returns what it left on the screen.
+	Output func() string
+}
+
+// Ending is what an Exit meant.
+type Ending struct {
+	Kind EndKind
+	// How is like "exited with status 1", and Words are the program's own.
+	How, Words string
+	// Flags are those to start it with again, for a Restart.
+	Flags []string
+}
+
+// EndKind is a way of ending.
+type EndKind int
+
+// The ways of ending.
+const (
+	Died EndKind = iota
+	// Orderly is a clean shutdown. A person may have asked for it, or a signal.
+	Orderly
+	// Restart is an exit in order to be started again.
+	Restart
+	// Transient is a failed start that may work if it is tried again.
+	Transient
+)

@@ -1,0 +1,89 @@
+package program
+
+import (
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/proc"
+)
+
+// Sessions is the conversations in a program's home.
+type Sessions interface {
+	// NewID returns the id for a session that does not exist yet.
+	NewID() string
+	Has(id string) bool
+	// Size is that of a session's transcript, and 0 if it has no history.
+	Size(id string) int64
+	Info(id string) (Info, error)
+	// LastActivity returns the time of a session's latest record, if it has one.
+	LastActivity(id string) time.Time
+	// LastShown returns what a process that is gone had on screen at the end,
+	// and the folder that it was working in.
+	LastShown(Trace) (shown Shown, dir string)
+	// CarryOverPrompt tells a fresh session where an old one left its notes.
+	CarryOverPrompt(old string) string
+
+	// Claims returns who has a session open without showing it, and its locks
+	// that mean nothing. running are the known instances, by innermost pid.
+	Claims(id string, running Running) ([]Claim, []StaleLock, error)
+	// LockLeftBy returns the lock that a process that has ended left on a session.
+	LockLeftBy(pid int, id string) (StaleLock, bool)
+	Unlock(StaleLock) error
+}
+
+// Info describes a session.
+type Info struct {
+	Cwd, Title string
+	// Client is the app that made it, or "" for the program itself.
+	Client    string
+	Summaries int
+	Updated   time.Time
+}
+
+// Running is the instances on a machine.
+type Running struct {
+	// ByPID has each by its innermost pid. Servers are those with no screen.
+	ByPID   map[int]*Instance
+	Servers []*Instance
+}
+
+// Claim is a live process's hold on a session.
+type Claim struct {
+	proc.ID
+	// Label is as for an Instance.
+	Label, Evidence string
+}
+
+// StaleLock is a lock whose pid is dead or is now another process's.
+type StaleLock struct {
+	PID            int
+	Path, Evidence string
+}
+
+// Repairer is for Sessions whose files can be checked and mended.
+type Repairer interface {
+	// Check reads a whole session, in constant memory, and changes nothing.
+	Check(id string, opts CheckOptions) (api.Checkup, error)
+	// Repair mends what Check finds, after copying the files into the folder
+	// backup. Nobody may hold the session: unheld is asked again at the last moment.
+	Repair(id string, opts CheckOptions, backup string, unheld func() error) (api.Checkup, error)
+}
+
+// CheckOptions is what is known of a session besides its files.
+type CheckOptions struct {
+	// Held is true if a live process may be part-way through writing a line.
+	Held bool
+	// Refusal is what the program said when it failed to load the session, at
+	// RefusedAt. It may name a line whose fault lies in a field unknown to ca.
+	Refusal   string
+	RefusedAt time.Time
+}
+
+// SharedStore is for Sessions that share a database, which one process can keep
+// from all the others.
+type SharedStore interface {
+	Store() string
+	// StoreWriter reports whether it is locked for writing now, and by which pid
+	// if the system tells. It takes no lock itself.
+	StoreWriter() (pid int, locked bool)
+}

@@ -1,0 +1,69 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"ca/configs"
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/program"
+)
+
+// findExecutable resolves the executable. last is the one that the agent last
+// ran, which stands in when nothing is configured and PATH is cron's.
+func findExecutable(prog program.Program, settings configs.Agent, last, path string, replacing bool) (string, error) {
+	candidates := []string{settings.Bin}
+	switch {
+	case !settings.BinSet && replacing:
+		candidates = []string{last, settings.Bin}
+	case !settings.BinSet || filepath.Base(last) == settings.Bin:
+		candidates = append(candidates, last)
+	}
+	for _, candidate := range candidates {
+		if bin, ok := files.Executable(candidate, path); ok {
+			return bin, nil
+		}
+	}
+	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set copilot_bin", prog.Name(), settings.Bin, prog.Install())
+}
+
+// fingerprint changes when an executable is replaced.
+func fingerprint(bin string) string {
+	info, err := os.Stat(bin)
+	if err != nil {
+		return bin
+	}
+	return fmt.Sprint(bin, " ", info.Size(), " ", info.ModTime().UnixNano())
+}
+
+// checkVersion asks each installation once, since the answer takes as long as
+// a start.
+func (s *Supervisor) checkVersion(ctx context.Context, prog program.Program, bin string, env environ.List) error {
+	id := fingerprint(bin)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	remembered, _ := s.fleet.State.Fleet()
+	if slices.Contains(s.checked, id) || slices.Contains(remembered.Checked, id) {
+		return nil
+	}
+	if err := prog.CheckVersion(ctx, bin, env); err != nil {
+		return err
+	}
+	if ctx.Err() == nil {
+		s.checked = append(s.checked, id)
+	}
+	return ctx.Err()
+}
+
+// stablePath prefers the name on PATH to the file behind it, which a package
+// manager removes at the next upgrade.
+func stablePath(self string, cfg *configs.Config) string {
+	if link, ok := files.Executable("ca", environ.List(cfg.Environ()).Get("PATH")); ok && files.Same(link, self) {
+		return link
+	}
+	return self
+}

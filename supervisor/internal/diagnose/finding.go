@@ -1,0 +1,103 @@
+// Package diagnose turns what was observed into findings, each with its fix.
+// It is pure: it reads nothing and signals nothing.
+package diagnose
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"ca/internal/api"
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/supervisor/internal/fleet"
+)
+
+// The kinds.
+const (
+	Stacked     api.FindingKind = "stacked"
+	Duplicate   api.FindingKind = "duplicate"
+	Detached    api.FindingKind = "detached"
+	Leftover    api.FindingKind = "leftover"
+	PinDrift    api.FindingKind = "pin-drift"
+	PinMissing  api.FindingKind = "pin-missing"
+	PinInvalid  api.FindingKind = "pin-invalid"
+	PinShared   api.FindingKind = "pin-shared"
+	StaleLock   api.FindingKind = "stale-lock"
+	Held        api.FindingKind = "held"
+	Damaged     api.FindingKind = "damaged"
+	StoreLocked api.FindingKind = "store-locked"
+	Oversized   api.FindingKind = "oversized"
+	Workspace   api.FindingKind = "workspace"
+	Down        api.FindingKind = "down"
+	Setup       api.FindingKind = "setup"
+)
+
+// Finding is an api.Finding with the means to fix it.
+type Finding struct {
+	Kind     api.FindingKind
+	Severity api.Severity
+	// Agent and Session are empty where they do not apply.
+	Agent, Session string
+	// PIDs are the processes at fault, and never the live one.
+	PIDs     []int
+	Evidence string
+	// Action is what a fix does or did, or what the user can do.
+	Action  string
+	Outcome api.Resolution
+	Fix     Fix
+}
+
+// Op is a kind of fix.
+type Op int
+
+// The fixes. None is for a finding that is only reported.
+const (
+	None Op = iota
+	// SetPin pins the finding's Session.
+	SetPin
+	// Reap kills Targets, which are above Stack's live process, outermost first.
+	Reap
+	// Replace ends the agent's stack and starts it again under a host.
+	Replace
+	// EndStack ends Stack, which is not the live one.
+	EndStack
+	// EndProcesses ends Targets.
+	EndProcesses
+	// Unlock removes Lock.
+	Unlock
+)
+
+// Fix is how to put a finding right.
+type Fix struct {
+	Op      Op
+	Stack   *fleet.Stack
+	Targets []proc.ID
+	Lock    program.StaleLock
+	// Wait is why it is not safe yet, and "" if it is.
+	Wait string
+}
+
+// Plain returns the finding as commands see it.
+func (f Finding) Plain() api.Finding {
+	return api.Finding{
+		Kind: f.Kind, Severity: f.Severity, Agent: api.OrNull(f.Agent), Session: api.OrNull(f.Session), PIDs: append([]int{}, f.PIDs...),
+		Evidence: f.Evidence, Action: f.Action, Outcome: f.Outcome, Fixable: f.Fix.Op != None, Wait: f.Fix.Wait,
+	}
+}
+
+// Remains reports whether a fault is still there.
+func (f Finding) Remains() bool { return f.Plain().Remains() }
+
+// Noteworthy reports whether a quiet sweep speaks of it: a fault, or a fix.
+func (f Finding) Noteworthy() bool { return f.Plain().Noteworthy() }
+
+// Key is the same for a finding and its repeat in a later look.
+func (f Finding) Key() string { return fmt.Sprint(f.Agent, f.Kind, f.Session, f.PIDs) }
+
+// MarshalJSON gives the form in ca's contract.
+func (f Finding) MarshalJSON() ([]byte, error) { return json.Marshal(f.Plain()) }
+
+// Report returns a fault that has no fix.
+func Report(kind api.FindingKind, evidence, action string) Finding {
+	return Finding{Kind: kind, Severity: api.Fault, Evidence: evidence, Action: action, Outcome: api.Reported}
+}

@@ -1,0 +1,163 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+
+	"ca/internal/proc"
+	"ca/internal/state"
+	"ca/supervisor/internal/policy"
+	"ca/tmux"
+)
+
+// Agent is everything observed about one agent.
+type Agent struct {
+	Name, Workspace string
+	Home            Home
+	Record          state.Record
+	Run             state.Run
+	Pin             string
+	// RecordErr is why its record or run file cannot be used.
+	RecordErr error
+	PinErr    error
+
+	// Panes are those of its tmux session, and any that its program was moved to.
+	Panes []tmux.Pane
+	// NameClash is a pane of a tmux session that has its name but is not its own.
+	NameClash *tmux.Pane
+	// Host is nil unless a host runs in HostPane.
+	Host     *proc.Process
+	HostPane tmux.Pane
+	// Stacks are the interactive programs in its panes, and Live is the agent's
+	// own among them.
+	Stacks []Stack
+	Live   *Stack
+	// OutsideTmux is its host or program, alive but in no pane of this tmux server.
+	OutsideTmux *proc.Process
+	// ObserveErr says why it could not be observed. Nothing else is then known.
+	ObserveErr error
+
+	// Verdict's blockers are complete only after a look WithScreens.
+	policy.Verdict
+	// Since is when the state began, as far as is known.
+	Since        time.Time
+	LastActivity time.Time
+
+	view state.View
+}
+
+// Hosted reports whether the agent runs under a host.
+func (a *Agent) Hosted() bool { return a.Host != nil }
+
+// Running reports whether there is a program, or a host about to start one.
+func (a *Agent) Running() bool { return a.Live != nil || a.Host != nil }
+
+// Holding reports whether its host only keeps the pane open for a successor.
+func (a *Agent) Holding() bool {
+	return a.Host != nil && a.Live == nil && a.Run.Host == a.Host.ID && a.Run.Phase == state.Stopped
+}
+
+// HostStarting reports whether its host has yet to see the program come up.
+func (a *Agent) HostStarting() bool {
+	return a.Host != nil && (a.Run.Host != a.Host.ID || a.Run.Phase == state.Starting)
+}
+
+// Wanted reports whether the agent should be running: it was started, and has
+// not been stopped, drained or left with /exit since.
+func (a *Agent) Wanted() bool {
+	return a.Record.Running && a.Record.Drain == nil && a.Run.Phase != state.Exited
+}
+
+// Session returns the session on screen, or "" if none is known to be.
+func (a *Agent) Session() string {
+	if a.Live == nil {
+		return ""
+	}
+	return a.Live.Shown.Session
+}
+
+// Owns reports whether a session is the agent's pin or is on its screen.
+func (a *Agent) Owns(session string) bool {
+	return session != "" && (session == a.Pin || session == a.Session())
+}
+
+// Pane returns the pane in which to see the agent.
+func (a *Agent) Pane() (tmux.Pane, bool) {
+	if a.Live != nil {
+		return a.Live.Pane, true
+	}
+	return a.HostPane, a.Host != nil
+}
+
+// Duplicates returns the agent's other programs: those on its own session, and
+// those that it has left suspended or in the background.
+func (a *Agent) Duplicates() []*Stack {
+	var found []*Stack
+	for i := range a.Stacks {
+		s := &a.Stacks[i]
+		sameSession := s.Shown.Session != "" && s.Shown.Session == a.Session()
+		if a.Live != nil && s != a.Live && (sameSession || !s.OnTerminal && !s.Bystander) {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// OwnStacks returns the stacks that ending the agent ends, the live one last.
+func (a *Agent) OwnStacks() []*Stack {
+	if a.Live == nil {
+		return nil
+	}
+	return append(a.Duplicates(), a.Live)
+}
+
+// OwnProcesses returns every member of those.
+func (a *Agent) OwnProcesses() (ids []proc.ID) {
+	for _, s := range a.OwnStacks() {
+		ids = append(ids, s.IDs()...)
+	}
+	return ids
+}
+
+// Describe gives the state with its reason.
+func (a *Agent) Describe() string { return a.State.With(a.Reason) }
+
+// Judge sets the verdict on the agent and on each of its stacks.
+func (a *Agent) Judge(now time.Time) {
+	if a.Live == nil || a.ObserveErr != nil {
+		a.judgeAbsence()
+		return
+	}
+	a.Live.Pin, a.Live.HostStarting = a.pinFacts(), a.HostStarting()
+	for i := range a.Stacks {
+		a.Stacks[i].Judge(now)
+	}
+	a.Verdict = a.Live.Verdict
+	for _, second := range a.Duplicates() {
+		a.Verdict = a.WithSecond(second.Verdict, second.Inner().PID)
+	}
+	a.Since, a.LastActivity = a.Live.Activity.Since, a.Live.Activity.Last
+	if a.Since.IsZero() {
+		a.Since = a.Live.Inner().Started
+	}
+}
+
+func (a *Agent) judgeAbsence() {
+	absence := policy.Absence{
+		Hosted: a.Hosted(), Holding: a.Holding(), Drained: a.Record.Drain != nil,
+		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed,
+	}
+	a.Since = a.Run.At
+	switch outside := a.OutsideTmux; {
+	case a.ObserveErr != nil:
+		absence.Unseen, a.Since = a.ObserveErr.Error(), time.Time{}
+	case a.Hosted():
+	case outside != nil && outside.TTY == 0:
+		absence.Unseen = fmt.Sprintf("its pane is gone, and pid %d is still shutting down", outside.PID)
+	case outside != nil:
+		absence.Unseen = fmt.Sprintf("pid %d runs outside this tmux server; check tmux_socket", outside.PID)
+	case absence.Drained:
+		a.Since = a.Record.Drain.At
+	}
+	a.Verdict = policy.JudgeAbsence(absence)
+}

@@ -1,0 +1,179 @@
+package fleet
+
+import (
+	"path/filepath"
+	"slices"
+
+	"ca/internal/files"
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/tmux"
+)
+
+// Claim finds an agent's panes, host and programs, and reads their records.
+func (x *ProcessIndex) Claim(a *Agent) {
+	hosts := x.claimPanes(a)
+	for _, pane := range a.Panes {
+		root, alive := x.table.Get(pane.PID)
+		if !alive || pane.Dead {
+			continue
+		}
+		hosted := slices.Contains(hosts, pane.ID)
+		if hosted && (a.Host == nil || root.ID == a.Run.Host) {
+			a.Host, a.HostPane = &root, pane
+		}
+		x.claimStacks(a, pane, root, hosted)
+	}
+	for i := range a.Stacks {
+		a.Stacks[i].Bystander = x.isBystander(a, &a.Stacks[i])
+	}
+	a.chooseLive()
+	a.OutsideTmux = x.outsideTmux(a)
+}
+
+func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, hosted bool) {
+	finder, aliases := x.finder(a.Home), x.aliases
+	if a.Record.Bin != "" {
+		aliases = append(slices.Clip(aliases), filepath.Base(a.Record.Bin))
+	}
+	for _, in := range finder.Instances(x.inPane(root, hosted), aliases...) {
+		outer := in.Members[0]
+		if in.Nested || !in.Interactive || outer.TTY != root.TTY && !x.startedByUser(a.Home, outer.Process) {
+			continue
+		}
+		var trace program.Trace
+		if in.Inner().ID == a.Run.Live {
+			trace = a.trace()
+		}
+		s := NewStack(a.Home, finder, x.table, in, trace, a.view)
+		s.Pane = pane
+		s.Poll(x.now)
+		a.Stacks = append(a.Stacks, s)
+	}
+}
+
+// startedByUser tells a program under `script` or `sudo`, which has another
+// terminal, from one that a tool started.
+func (x *ProcessIndex) startedByUser(home Home, p proc.Process) bool {
+	origin := home.OriginOf(x.system.Environ(p.PID))
+	return p.TTY != 0 && origin.Session == "" && !origin.Tool
+}
+
+// isBystander tells the user's own program from the agent's. Being in the
+// agent's tmux session is not enough: people open other windows there.
+func (x *ProcessIndex) isBystander(a *Agent, s *Stack) bool {
+	if a.Hosted() {
+		return s.Pane.ID != a.HostPane.ID
+	}
+	if slices.Contains(s.IDs(), a.Run.Live) || a.Pin != "" && s.Shown.Session == a.Pin {
+		return false
+	}
+	if slices.Contains(a.Record.Spared, s.Inner().ID) {
+		return true
+	}
+	if own := a.Run.Pane; own != "" && own != s.Pane.ID {
+		hasOwnPane := slices.ContainsFunc(a.Panes, func(p tmux.Pane) bool { return p.ID == own })
+		ranBesideAgent := s.Inner().Started.Before(a.Run.At)
+		if hasOwnPane || ranBesideAgent {
+			return true
+		}
+	}
+	// The agent's may have changed folder since its start, so either will do.
+	return !a.livesIn(s.Dir) && !a.livesIn(x.system.Cwd(s.Members[0].PID))
+}
+
+func (x *ProcessIndex) outsideTmux(a *Agent) *proc.Process {
+	host, alive := x.table.Get(a.Run.Host.PID)
+	if alive && a.Host == nil && host.ID == a.Run.Host && hostedAgent(x.system.Argv(host.PID)) == a.Name {
+		return &host
+	}
+	if live, alive := x.table.Get(a.Run.Live.PID); alive && !a.Running() && live.ID == a.Run.Live && live.TTY != 0 {
+		return &live
+	}
+	return nil
+}
+
+// claimPanes sets the agent's panes, and returns those that run its host.
+func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string) {
+	add := func(pane tmux.Pane, host string) {
+		if (host == "" || host == a.Name) && !slices.ContainsFunc(a.Panes, func(p tmux.Pane) bool { return p.ID == pane.ID }) {
+			a.Panes = append(a.Panes, pane)
+			if host != "" {
+				hosts = append(hosts, pane.ID)
+			}
+		}
+	}
+	// For a while the shell launcher named its sessions copilot-<name>.
+	for _, name := range []string{a.Name, "copilot-" + a.Name} {
+		panes := x.bySession[name]
+		in := make([]string, len(panes))
+		for i, pane := range panes {
+			in[i] = x.hostIn(pane)
+		}
+		switch {
+		case len(panes) == 0:
+		case slices.Contains(in, a.Name) || a.livesIn(panes[0].Path):
+			for i, pane := range panes {
+				add(pane, in[i])
+			}
+		case name == a.Name:
+			a.NameClash = &panes[0]
+		}
+	}
+	if len(hosts) > 0 {
+		return hosts
+	}
+	// The user may have renamed the tmux session, or moved the pane.
+	live, alive := x.table.Get(a.Run.Live.PID)
+	alive = alive && live.ID == a.Run.Live
+	for _, pane := range x.panes {
+		if x.hosts[pane.ID] == a.Name || pane.PID == a.Run.Host.PID && x.hostIn(pane) == a.Name {
+			add(pane, a.Name)
+		} else if alive && pane.PID == live.Session {
+			add(pane, x.hostIn(pane))
+		}
+	}
+	return hosts
+}
+
+func (a *Agent) livesIn(dir string) bool {
+	known := append([]string{a.Workspace, a.Record.Workspace}, a.Record.Former...)
+	if dir == "" || slices.Contains(known, dir) {
+		return dir != ""
+	}
+	return slices.ContainsFunc(known, func(k string) bool { return files.Same(k, dir) })
+}
+
+// chooseLive picks the agent's own program when its panes hold several.
+func (a *Agent) chooseLive() {
+	// Each test outranks those after it.
+	rank := func(s *Stack) (n int) {
+		for _, holds := range []bool{
+			s.OnTerminal,
+			s.Inner().ID == a.Run.Live || a.Pin != "" && s.Shown.Session == a.Pin,
+			a.Pin != "" && s.Shown.Session == a.Pin && s.Pane.Visible,
+		} {
+			n *= 2
+			if holds {
+				n++
+			}
+		}
+		return n
+	}
+	var rival *Stack
+	for i := range a.Stacks {
+		switch s := &a.Stacks[i]; {
+		case s.Bystander:
+		case a.Live == nil || rank(s) > rank(a.Live):
+			a.Live, rival = s, nil
+		case rank(s) == rank(a.Live) && s.Shown.Session != a.Live.Shown.Session:
+			rival = s
+		case rank(s) == rank(a.Live) && s.Pane.Visible && !a.Live.Pane.Visible:
+			a.Live = s
+		}
+	}
+	if rival != nil && a.Live.Inner().ID != a.Run.Live {
+		a.Live.rivalled = "two processes on different sessions could be the agent's: " + a.Live.Shown.Evidence + "; " + rival.Shown.Evidence
+		a.Live.Shown = program.Shown{Evidence: a.Live.rivalled}
+	}
+}

@@ -1,0 +1,179 @@
+package fleet
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/internal/state"
+	"ca/supervisor/internal/policy"
+	"ca/tmux"
+)
+
+// Stack is one running program, with all that is known of it. A host keeps one
+// for weeks and a command makes one for a moment, and both judge it here.
+type Stack struct {
+	program.Instance
+	program.Status
+	Home Home
+	// Pane is empty for a stack that is in no agent's pane.
+	Pane tmux.Pane
+	// OnTerminal and Recoverable are as in policy.Facts.
+	OnTerminal, Recoverable bool
+	// Bystander is true for one in an agent's pane that is the user's own.
+	Bystander bool
+	// Shells are the commands that its tools are still running.
+	Shells []proc.Process
+	// Others are its other open sessions. Only ReadOthers fills them in.
+	Others []program.Other
+	Screen program.Screen
+	// Drew, Stashes, Pin and HostStarting are as in policy.Facts.
+	Drew         bool
+	Stashes      []string
+	Pin          policy.Pin
+	HostStarting bool
+	Verdict      policy.Verdict
+
+	watcher program.Watcher
+	// screenOutput is the time of the last output that Screen takes in, as tmux
+	// gives it, or 0 if there may have been more within that second.
+	screenOutput int64
+	// rivalled, unless empty, is why its session cannot be taken for the agent's.
+	rivalled string
+}
+
+// NewStack inspects an instance and starts to watch it. The view may be empty,
+// or be another process's. Nothing is known of its session before a Poll.
+func NewStack(home Home, finder program.Finder, table *proc.Table, in program.Instance, trace program.Trace, view state.View) Stack {
+	s := Stack{Instance: in, Home: home}
+	finder.Inspect(&s.Instance, trace)
+	inner := s.Inner()
+	if view.Live == inner.ID && view.Log == inner.Log {
+		trace.Cursor, s.Drew, s.Stashes = view.Cursor, view.Drew, view.Stashes
+		if json.Unmarshal(view.Screen, &s.Screen) == nil {
+			s.screenOutput = view.Output
+		}
+	}
+	s.watcher, s.Shells = finder.Watch(s.Instance, trace), finder.Shells(s.Instance)
+	s.OnTerminal = hasTerminal(inner.Process, table)
+	// A job is its shell's child. An orphan, or one with no terminal, is nobody's.
+	parent, hasParent := table.Get(s.Members[0].Parent)
+	s.Recoverable = inner.TTY != 0 && hasParent && parent.Session == inner.Session
+	return s
+}
+
+// hasTerminal reports whether keys reach p, or an editor or a shell that it has
+// lent its terminal to.
+func hasTerminal(p proc.Process, table *proc.Table) bool {
+	if p.Foreground() || p.Stopped || p.TTY == 0 {
+		return p.Foreground()
+	}
+	return slices.ContainsFunc(table.Descendants(p.PID), func(d proc.Process) bool { return d.TTY == p.TTY && d.Foreground() })
+}
+
+// Poll brings the status up to date, and returns what happened meanwhile.
+func (s *Stack) Poll(now time.Time) (events []program.Event) {
+	s.Status, events = s.watcher.Poll(now)
+	if s.rivalled != "" {
+		s.Shown = program.Shown{Evidence: s.rivalled}
+	}
+	return events
+}
+
+// WholeText makes later events carry even very long prompts and replies.
+func (s *Stack) WholeText() { s.watcher.WholeText() }
+
+// ReadOthers brings Others up to date.
+func (s *Stack) ReadOthers(now time.Time) { s.Others = s.watcher.Others(now) }
+
+// OpenSessions returns the session on screen and the Others.
+func (s *Stack) OpenSessions() []string {
+	ids := []string{s.Shown.Session}
+	for _, other := range s.Others {
+		ids = append(ids, other.Session)
+	}
+	return ids
+}
+
+// ReadShells brings Shells up to date. It costs a read of the process table.
+func (s *Stack) ReadShells() error {
+	table, err := proc.Read()
+	if err == nil {
+		s.Shells = s.Home.Finder(table, proc.Local).Shells(s.Instance)
+	}
+	return err
+}
+
+// ScreenIsFinal reports whether Screen stays true until the pane's next output.
+func (s *Stack) ScreenIsFinal() bool { return s.screenOutput != 0 }
+
+func (s *Stack) screenIsCurrent() bool {
+	return s.ScreenIsFinal() && s.screenOutput == s.Pane.Output.Unix()
+}
+
+// Capture reads the stacks' screens in one call. One that cannot be read is a
+// screen that is not recognised.
+func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
+	panes := make([]string, len(stacks))
+	for i, s := range stacks {
+		panes[i] = s.Pane.ID
+	}
+	before := time.Now().Unix()
+	screens, err := server.Screens(ctx, panes...)
+	after := time.Now().Unix()
+	for _, s := range stacks {
+		shot, read := screens[s.Pane.ID]
+		s.Screen = s.Home.ParseScreen(program.Capture{Text: shot.Text, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY})
+		s.Drew, s.screenOutput = s.Drew || s.Screen.Box, 0
+		if !read {
+			continue
+		}
+		s.Pane.FullScreen, s.Pane.Cursor = shot.FullScreen, shot.Cursor
+		if output := shot.Output.Unix(); output < before || output > after {
+			s.screenOutput = output
+		}
+	}
+	return err
+}
+
+// Refresh looks again at a stack whose processes are taken to be the same. The
+// screen comes last, since it is the first to show a new turn.
+func (s *Stack) Refresh(ctx context.Context, server tmux.Server) ([]program.Event, error) {
+	events := s.Poll(time.Now())
+	var err error
+	if s.OnTerminal {
+		err = Capture(ctx, server, s)
+	}
+	// Only the shells tell what such a screen means.
+	if err == nil && s.Screen.Busy == program.BusyTurnOrShells && !s.Activity.Turn {
+		err = s.ReadShells()
+	}
+	s.Judge(time.Now())
+	return events, err
+}
+
+// Judge brings Verdict up to date with the rest.
+func (s *Stack) Judge(now time.Time) {
+	f := policy.Facts{
+		Status: s.Status, Others: s.Others, Stashes: s.Stashes, Pin: s.Pin,
+		Started: s.Inner().Started, OnTerminal: s.OnTerminal, Suspended: s.Inner().Stopped, Recoverable: s.Recoverable,
+		Shells: proc.PIDs(proc.IDs(s.Shells)), HostStarting: s.HostStarting,
+		Screen: s.Screen, FullScreen: s.Pane.FullScreen, Drew: s.Drew,
+	}
+	if s.Pane.Visible {
+		f.Typed = s.Pane.Input
+	}
+	s.Verdict = policy.Judge(f, now)
+}
+
+// View returns what another reader needs in order to go on from here.
+func (s *Stack) View() state.View {
+	screen, _ := json.Marshal(s.Screen)
+	return state.View{
+		Live: s.Inner().ID, Log: s.Inner().Log, Cursor: s.watcher.Cursor(),
+		Screen: screen, Output: s.screenOutput, Drew: s.Drew, Stashes: slices.Clone(s.Stashes),
+	}
+}

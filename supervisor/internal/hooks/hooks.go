@@ -1,0 +1,103 @@
+// Package hooks runs the user's commands when something happens to an agent.
+//
+// Each event gets a detached process, ca in a hidden mode, which reads the
+// config afresh. So a slow hook holds nothing up, and a changed hook applies
+// to agents that have been running for weeks.
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"ca/configs"
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/render"
+	"ca/supervisor/internal/terminate"
+)
+
+// Mode is the hidden argument that makes ca run an event's hooks.
+const Mode = "__hook"
+
+// Name is an event's, as the config has it.
+type Name string
+
+// The events.
+const (
+	OnStart   Name = "on_start"
+	OnAttach  Name = "on_attach"
+	OnWaiting Name = "on_waiting"
+	OnIdle    Name = "on_idle"
+	OnCrash   Name = "on_crash"
+)
+
+// Event is what a hook is told, through its environment and no other way.
+type Event struct {
+	Name                              Name
+	Agent, Session, Workspace, Reason string
+}
+
+// Fire starts the process that runs the event's hooks. self is ca's own
+// executable, and env must lead it to the settings. The caller reaps the process.
+func Fire(self string, env environ.List, e Event) (*os.Process, error) {
+	cmd := exec.Command(self, Mode)
+	cmd.Env = env.With("CA_EVENT="+string(e.Name), "CA_AGENT="+e.Agent, "CA_SESSION="+e.Session, "CA_WORKSPACE="+e.Workspace, "CA_REASON="+render.Lines(e.Reason))
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	err := cmd.Start()
+	return cmd.Process, err
+}
+
+// Timeout is how long each command may run.
+const Timeout = time.Minute
+
+// Run runs the hooks for the event that the environment describes, in order,
+// and journals those that fail or are slow.
+func Run(cfg *configs.Config, timeout time.Duration) {
+	env := environ.List(cfg.Environ())
+	event, agent := env.Get("CA_EVENT"), env.Get("CA_AGENT")
+	for _, command := range cfg.Hooks(agent, event) {
+		began := time.Now()
+		err := run(command, env, timeout)
+		if took := time.Since(began); err == nil && took > timeout/6 {
+			err = fmt.Errorf("was slow: it took %s", took.Round(time.Second))
+		}
+		if err != nil {
+			journal.In(cfg.StateDir).Add(journal.Entry{Agent: agent, Kind: journal.Hook, Session: env.Get("CA_SESSION"), Evidence: event + " " + err.Error()})
+		}
+	}
+}
+
+func run(command string, env environ.List, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	cmd.Env, cmd.SysProcAttr = env, &syscall.SysProcAttr{Setsid: true}
+	if dir := env.Get("CA_WORKSPACE"); files.CheckDir(dir) == nil {
+		cmd.Dir = dir
+	}
+	cmd.Cancel = func() error { return terminate.KillChildGroup(cmd.Process.Pid) }
+	// A pipe would break what the hook leaves running in the background.
+	output, err := os.CreateTemp("", "ca-hook-*")
+	if err == nil {
+		defer output.Close()
+		_ = os.Remove(output.Name())
+		cmd.Stderr = output
+	}
+	switch err := cmd.Run(); {
+	case err == nil:
+		return nil
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("was killed after %s", timeout)
+	default:
+		said, _ := io.ReadAll(io.NewSectionReader(output, 0, 500))
+		return fmt.Errorf("failed (%w): %s", err, strings.TrimSpace(string(said)))
+	}
+}

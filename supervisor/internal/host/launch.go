@@ -1,0 +1,68 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/program"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+)
+
+// launch starts the program.
+func (h *host) launch(m machine) event {
+	if m.everUp {
+		if err := h.chooseAgain(m.cause); err != nil {
+			return event{kind: refused, why: err.Error()}
+		}
+	}
+	// The marks make all that the program starts recognisable as this agent's.
+	env := h.env.With("PWD="+h.Cwd, fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
+	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Flags: m.flags, Env: env}
+	if m.onceFlags != nil {
+		launch.Flags = m.onceFlags
+	}
+	args, env := h.home.Command(launch)
+	h.term.clear()
+	began := time.Now()
+	child, err := os.StartProcess(h.Bin, append([]string{h.Bin}, args...), &os.ProcAttr{Dir: h.Cwd, Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	if err != nil {
+		return event{kind: ended, ending: program.Ending{How: "could not be run", Words: err.Error()}}
+	}
+	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.onceFlags != nil}
+	h.swallow("releasing the child", child.Release())
+	h.file.Tried = h.Session
+	h.setPhase(state.Starting, "")
+	h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Start, Session: h.Session, PID: h.run.root, Evidence: h.Why})
+	h.announce(api.Starting, string(m.cause), "")
+	return event{kind: launched}
+}
+
+// chooseAgain picks the session and folder for a start after the first, and makes
+// sure that both are still there, and that nobody has opened the session meanwhile.
+func (h *host) chooseAgain(cause Cause) error {
+	h.Prompt, h.Why = "", "its pin, after a "+string(cause)
+	// A pin that could not be written is out of date. Any other has the last word.
+	if pin, _ := h.home.Pins.Pin(h.Agent); pin != "" && pin != h.Session && h.pinned == h.Session {
+		h.Session, h.Cwd, h.rank = pin, h.Dir, program.NoEvidence
+	}
+	if err := fleet.CheckHistory(h.home, h.Agent, h.Session, h.file); err != nil {
+		return err
+	}
+	if h.Cwd != h.Dir && files.Missing(files.CheckDir(h.Cwd)) {
+		h.Why += "; " + fleet.FolderGone(h.Cwd)
+		h.Cwd = h.Dir
+	}
+	holders, err := fleet.HoldersOf(h.home, h.Session, filepath.Base(h.Bin))
+	h.swallow("looking for the session's holders", err)
+	if len(holders) > 0 {
+		return fmt.Errorf("session %s is now open in %s", h.Session, holders[0])
+	}
+	return nil
+}

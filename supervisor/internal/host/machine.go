@@ -1,0 +1,156 @@
+package host
+
+import (
+	"time"
+
+	"ca/internal/program"
+)
+
+// phase is where a host stands. docs/architecture.md draws the phases.
+type phase string
+
+const (
+	launching  phase = "launching"   // about to start the program
+	starting   phase = "starting"    // it has been started, and is not up yet
+	running    phase = "running"     // it has shown its input box or a dialog
+	ending     phase = "ending"      // ending it, as asked
+	backingOff phase = "backing off" // waiting to start it again
+	holding    phase = "holding"     // keeping the pane for a successor
+
+	// The host does not come back from these.
+	stopped phase = "stopped" // as asked
+	failed  phase = "failed"  // the first start did not come up
+	exited  phase = "exited"  // the user left the program, and gets a shell
+	gaveUp  phase = "gave up" // it cannot be kept running; the user gets a shell
+)
+
+func (p phase) final() bool { return p == stopped || p == failed || p == exited || p == gaveUp }
+
+// Cause is why a program is started, as on_start is told.
+type Cause string
+
+// The causes.
+const (
+	Launch  Cause = "launch"
+	Restart Cause = "restart"
+	crash   Cause = "crash"
+)
+
+// event is what ends a phase.
+type event struct {
+	kind eventKind
+	// why is who asked, or why a start was refused.
+	why string
+	// ending and lasted describe the run, for ended.
+	ending program.Ending
+	lasted time.Duration
+}
+
+type eventKind string
+
+const (
+	launched    eventKind = "launched"
+	refused     eventKind = "refused" // it must not be started again
+	cameUp      eventKind = "came up"
+	ended       eventKind = "ended"
+	askedToStop eventKind = "asked to stop"
+	askedToHold eventKind = "asked to hold"
+	timeUp      eventKind = "time up"
+	interrupted eventKind = "interrupted" // Ctrl+C in the pane
+	abandoned   eventKind = "abandoned"   // whoever asked it to hold has gone
+)
+
+const (
+	// maxCrashes in a row make the host give up. A run that lasts for
+	// stableAfter starts the count again.
+	maxCrashes  = 5
+	stableAfter = time.Minute
+	firstDelay  = 500 * time.Millisecond
+)
+
+// machine is the host's state. Its one method is pure, and decides all that the
+// host does next.
+type machine struct {
+	phase phase
+	cause Cause
+	// flags are the launch's. onceFlags, unless nil, replace them for one start:
+	// what the program asks to be restarted with must not outlast that run.
+	flags, onceFlags []string
+	// fallback, unless nil, are the flags to try if the first start fails.
+	fallback *[]string
+
+	everUp  bool
+	crashes int
+	// hold is true if the pane is to be kept once the program has been ended.
+	hold bool
+}
+
+// delay is how long to back off.
+func (m machine) delay() time.Duration { return firstDelay << (m.crashes - 1) }
+
+// next returns the state after an event.
+func (m machine) next(e event) machine {
+	switch e.kind {
+	case askedToStop, askedToHold:
+		m.hold = e.kind == askedToHold
+		if m.phase == starting || m.phase == running {
+			m.phase = ending
+			return m
+		}
+		return m.asAsked()
+	case launched:
+		m.phase, m.onceFlags = starting, nil
+	case cameUp:
+		m.phase, m.everUp, m.fallback = running, true, nil
+	case ended:
+		if m.phase == ending {
+			return m.asAsked()
+		}
+		return m.afterEnd(e)
+	case timeUp:
+		if m.phase == holding {
+			m.phase = stopped
+		} else {
+			m.phase = launching
+		}
+	case abandoned:
+		m.phase, m.cause = launching, Restart
+	case refused, interrupted:
+		m.phase = gaveUp
+	}
+	return m
+}
+
+func (m machine) asAsked() machine {
+	m.phase = stopped
+	if m.hold {
+		m.phase = holding
+	}
+	return m
+}
+
+// afterEnd decides what follows an end that nobody asked the host for.
+func (m machine) afterEnd(e event) machine {
+	kind := e.ending.Kind
+	if e.lasted > stableAfter {
+		m.crashes = 0
+	}
+	mayRetry := m.crashes < maxCrashes
+	switch {
+	case kind == program.Restart:
+		m.phase, m.cause, m.onceFlags = launching, Restart, append([]string{}, e.ending.Flags...)
+	case kind == program.Orderly && m.everUp:
+		m.phase = exited
+	case m.everUp && mayRetry:
+		m.phase, m.cause, m.crashes = backingOff, crash, m.crashes+1
+	case m.everUp:
+		m.phase = gaveUp
+	case kind == program.Transient && mayRetry:
+		m.phase, m.crashes = backingOff, m.crashes+1
+	case m.fallback != nil:
+		m.phase, m.flags, m.fallback = launching, *m.fallback, nil
+	default:
+		m.phase = failed
+	}
+	return m
+}

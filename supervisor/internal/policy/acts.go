@@ -1,0 +1,101 @@
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/program"
+)
+
+// Act is a way of ending a program. Any loss stops every one of them, and some
+// wait for more.
+type Act struct {
+	// quiet is how long nobody must have typed.
+	quiet time.Duration
+	// patient waits for a start or a switch to finish.
+	patient bool
+}
+
+// typingPause lets someone who is typing get as far as a draft or a prompt.
+const typingPause = 3 * time.Second
+
+// The acts.
+var (
+	// Stop is for stop, restart and new. Whoever asks may well be typing the
+	// command in the agent's own tmux session.
+	Stop = Act{}
+	// Drain can afford to wait.
+	Drain = Act{quiet: typingPause, patient: true}
+	// Fix was not asked for just now, so it must not take a pane from its user.
+	Fix = Act{quiet: 30 * time.Second, patient: true}
+)
+
+// Against returns what stands in the way of an act. With nothing, it is safe.
+func (v Verdict) Against(act Act) api.Blockers {
+	blockers := slices.Clone(v.losses)
+	if act.patient && v.changing {
+		blockers = append(unseen("it is still starting"), blockers...)
+	}
+	if v.typedWithin(act.quiet) {
+		blockers = append(blockers, api.Blocker{Kind: api.Typing})
+	}
+	return blockers
+}
+
+func (v Verdict) typedWithin(d time.Duration) bool { return v.watched && v.quietFor < d }
+
+// Changing reports whether a start or a switch is under way, after which the
+// verdict may well be another.
+func (v Verdict) Changing() bool { return v.changing }
+
+// InTurn reports whether the main conversation is at work or at a dialog.
+func (v Verdict) InTurn() bool {
+	return slices.ContainsFunc(v.losses, func(b api.Blocker) bool {
+		return (b.Kind == api.Turn || b.Kind == api.Dialog) && b.Session == "" && b.Second == 0
+	})
+}
+
+// AgainstSend returns what keeps text from being typed now. A subagent or a
+// shell does not, since the prompt is free, and a draft can mostly be put aside.
+// A command that switches session would leave that draft behind.
+func (v Verdict) AgainstSend(switches bool) api.Blockers {
+	if switches {
+		return slices.Concat(v.unready, v.unreadyToSwitch)
+	}
+	return v.unready
+}
+
+func (f Facts) unready(v Verdict, work api.Blockers) api.Blockers {
+	work = slices.DeleteFunc(slices.Clone(work), func(b api.Blocker) bool { return b.Kind != api.Turn && b.Kind != api.Dialog })
+	switch screen := f.Screen; {
+	case v.State == api.Starting || v.State == api.Unknown:
+		return unseen("it is " + v.State.With(v.Reason))
+	case len(work) > 0:
+		return work
+	case !screen.Box:
+		return unseen("its input box is not on screen")
+	case f.Err != nil:
+		return unseen("its events cannot be read: " + f.Err.Error())
+	case !f.Shown.Settled():
+		return unseen("it is unclear which session is on screen: " + f.Shown.Evidence)
+	case f.WarmingUp:
+		return unseen("it has only just opened its session")
+	case screen.Mode == program.ShellMode || screen.Mode == program.OtherMode:
+		return unseen("its input box is in " + string(screen.Mode) + " mode")
+	case screen.Draft && v.typedWithin(typingPause):
+		return api.Blockers{{Kind: api.Typing}}
+	case screen.Mode == program.SearchMode:
+		// Whether a draft lies under the search shows once that is left.
+	case screen.Draft && screen.Stashed:
+		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and another is stashed already"}}
+	case screen.Draft && !f.CanStash:
+		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and this version may not be able to stash it"}}
+	}
+	return f.unclear()
+}
+
+// Accepted reports whether every blocker is one whose loss was agreed to.
+func Accepted(blockers, agreed api.Blockers) bool {
+	return !slices.ContainsFunc(blockers, func(b api.Blocker) bool { return !slices.Contains(agreed, b) })
+}

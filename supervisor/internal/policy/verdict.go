@@ -1,0 +1,255 @@
+// Package policy decides what an agent is doing, what stands in the way of each
+// act, and whether its pin moves. Nothing else does. It is pure: it reads no
+// file and no clock.
+package policy
+
+import (
+	"slices"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/program"
+)
+
+// StartTime is how long a program that shows nothing yet counts as starting.
+const StartTime = time.Minute
+
+// The reasons for Working when no turn is under way.
+const (
+	ReasonSubagent = "subagent"
+	ReasonShell    = "background shell"
+)
+
+// Facts are all that was observed of one running program.
+type Facts struct {
+	program.Status
+	Others []program.Other
+	// Stashes are the sessions last seen with a draft put aside.
+	Stashes []string
+	Pin     Pin
+
+	Started time.Time
+	// OnTerminal is true if keys reach it. If not, it is Suspended or in the
+	// background, and is Recoverable if a shell's fg would bring it back.
+	OnTerminal, Suspended, Recoverable bool
+	// Shells are the pids of the commands that its tools still run.
+	Shells []int
+	// HostStarting is true until its host has seen it come up.
+	HostStarting bool
+
+	// Screen is its pane's, and means nothing unless it is OnTerminal.
+	Screen     program.Screen
+	FullScreen bool
+	// Drew is true if its input box has ever been seen.
+	Drew bool
+	// Typed is when someone who can see the pane last sent a key.
+	Typed time.Time
+}
+
+// Verdict is what an agent is doing. Its methods say what that means for an act.
+type Verdict struct {
+	State api.State
+	// Reason adds to State, as "approval" does to waiting.
+	Reason string
+
+	// losses are what ending it would cost.
+	losses api.Blockers
+	// unready is why it cannot take text now, and unreadyToSwitch adds why it
+	// cannot take a command that leaves the session.
+	unready, unreadyToSwitch api.Blockers
+	// changing is true while a start or a switch is under way.
+	changing bool
+	// quietFor is how long nobody has typed, if anyone is watching.
+	quietFor time.Duration
+	watched  bool
+}
+
+// Judge gives the verdict on a running program.
+func Judge(f Facts, now time.Time) Verdict {
+	if !f.OnTerminal {
+		f.Screen, f.Typed = program.Screen{}, time.Time{}
+	}
+	work := f.work(now)
+	v := Verdict{quietFor: now.Sub(f.Typed).Abs(), watched: !f.Typed.IsZero()}
+	v.State, v.Reason = f.state(work, now)
+	v.changing = v.State == api.Starting
+	v.losses = slices.Concat(work, f.drafts(), f.offScreen(now), f.unseen(v.State, now))
+	v.unready, v.unreadyToSwitch = f.unready(v, work), f.drafts()
+	return v
+}
+
+// lapsed reports whether a turn that may have ended silently is taken to have.
+func lapsed(a program.Activity, now time.Time) bool {
+	return a.Lapse > 0 && now.Sub(a.Last).Abs() > a.Lapse
+}
+
+// logged returns the work that a session's records show.
+func logged(a program.Activity, now time.Time) (work api.Blockers) {
+	if a.Dialog != "" {
+		work = append(work, api.Blocker{Kind: api.Dialog, Detail: a.Dialog, ID: a.DialogID})
+	}
+	if a.Turn && !lapsed(a, now) {
+		work = append(work, api.Blocker{Kind: api.Turn, ID: a.TurnID})
+	}
+	for _, id := range a.Subagents {
+		work = append(work, api.Blocker{Kind: api.Subagent, ID: id})
+	}
+	return work
+}
+
+func has(blockers api.Blockers, kinds ...api.BlockerKind) bool {
+	return slices.ContainsFunc(blockers, func(b api.Blocker) bool { return slices.Contains(kinds, b.Kind) })
+}
+
+// work returns what is going on in the session on screen. The screen is ahead
+// of the records and shows dialogs that they lack, so either is believed.
+func (f Facts) work(now time.Time) api.Blockers {
+	work := logged(f.Activity, now)
+	add := func(shows bool, b api.Blocker) {
+		if shows && !has(work, b.Kind) {
+			work = append(work, b)
+		}
+	}
+	busy := f.Screen.Busy
+	add(f.Screen.Dialog != "", api.Blocker{Kind: api.Dialog, Detail: f.Screen.Dialog})
+	add(busy == program.BusyTurn || busy == program.BusyTurnOrShells && len(f.Shells) == 0, api.Blocker{Kind: api.Turn})
+	add(busy == program.BusySubagents, api.Blocker{Kind: api.Subagent})
+	// The commands of a turn or a subagent come and go, and are part of it.
+	if !has(work, api.Turn, api.Subagent) {
+		for _, pid := range f.Shells {
+			work = append(work, api.Blocker{Kind: api.Shell, PID: pid})
+		}
+		add(busy == program.BusyShells, api.Blocker{Kind: api.Shell})
+	}
+	return work
+}
+
+func (f Facts) state(work api.Blockers, now time.Time) (api.State, string) {
+	dialog := slices.IndexFunc(work, func(b api.Blocker) bool { return b.Kind == api.Dialog })
+	switch {
+	case f.Suspended:
+		return api.Unknown, "suspended"
+	case !f.OnTerminal:
+		return api.Unknown, "in the background, where no key reaches it"
+	case dialog >= 0:
+		return api.Waiting, work[dialog].Detail
+	case has(work, api.Turn):
+		return api.Working, ""
+	case has(work, api.Subagent):
+		return api.Working, ReasonSubagent
+	case has(work, api.Shell):
+		return api.Working, ReasonShell
+	case f.starting(now):
+		return api.Starting, ""
+	case f.Screen.Box:
+		return api.Idle, ""
+	}
+	return api.Unknown, "its screen is not recognised, as when an editor is open"
+}
+
+func (f Facts) young(now time.Time) bool { return now.Sub(f.Started) < StartTime }
+
+func (f Facts) starting(now time.Time) bool {
+	if f.Shown.Changing {
+		// The old frame stays on screen for a while after a restart.
+		justChanged := now.Sub(f.Shown.Since).Abs() < StartTime || now.Sub(f.Activity.Last).Abs() < StartTime
+		return f.young(now) || justChanged || !f.Screen.Box
+	}
+	neverUsed := f.young(now) && f.Activity.TurnID == ""
+	return !f.Screen.Box && !f.Drew && (f.HostStarting || neverUsed)
+}
+
+func (f Facts) drafts() (drafts api.Blockers) {
+	if f.Screen.Draft {
+		drafts = append(drafts, api.Blocker{Kind: api.Draft, Detail: api.InBox})
+	}
+	if f.Screen.Stashed {
+		drafts = append(drafts, api.Blocker{Kind: api.Draft, Detail: api.Stashed})
+	}
+	return drafts
+}
+
+// offScreen returns what is going on in the other open sessions.
+func (f Facts) offScreen(now time.Time) (all api.Blockers) {
+	for _, other := range f.Others {
+		own := logged(other.Activity, now)
+		if other.Err != nil {
+			own = append(own, api.Blocker{Kind: api.Unseen})
+		}
+		if slices.Contains(f.Stashes, other.Session) {
+			own = append(own, api.Blocker{Kind: api.Draft, Detail: api.Stashed})
+		}
+		for _, b := range own {
+			b.Session = other.Session
+			all = append(all, b)
+		}
+	}
+	return all
+}
+
+func unseen(detail string) api.Blockers { return api.Blockers{{Kind: api.Unseen, Detail: detail}} }
+
+// unseen returns what keeps the program from being proved safe to end. The proof
+// is an input box that is seen and empty, or a process that never drew one.
+func (f Facts) unseen(state api.State, now time.Time) api.Blockers {
+	neverDrew := !f.Opened && !f.Drew && !f.FullScreen && (f.young(now) || f.HostStarting)
+	switch {
+	case f.Err != nil:
+		return unseen("its events cannot be read: " + f.Err.Error())
+	case f.Shown.Missing:
+		return unseen("its session's folder is gone, so the conversation exists only in this process")
+	case !f.OnTerminal && f.Recoverable:
+		return unseen("it is suspended or in the background, so a draft cannot be ruled out")
+	case !f.OnTerminal:
+		// Nobody can get at its box again, whatever is in it.
+		return nil
+	case !f.Screen.Recognised() && !neverDrew:
+		return unseen("its input box is not on screen, so a draft cannot be ruled out")
+	case state == api.Starting:
+		return nil
+	}
+	return f.unclear()
+}
+
+func (f Facts) unclear() api.Blockers {
+	if f.Shown.Session == "" || f.Pin.Decide(f.Shown) == TooWeak {
+		return unseen("it is unclear which session is on screen: " + f.Shown.Evidence)
+	}
+	return nil
+}
+
+// Absence is what is known of an agent in which no program was found.
+type Absence struct {
+	// Unseen, unless empty, is why there may be one all the same.
+	Unseen string
+	// Hosted is true if a host is about to start one, or is Holding its pane.
+	Hosted, Holding bool
+	Drained, Failed bool
+}
+
+// JudgeAbsence gives the verdict on an agent that has no program.
+func JudgeAbsence(a Absence) Verdict {
+	v := Verdict{State: api.Stopped}
+	switch {
+	case a.Unseen != "":
+		v.State, v.Reason, v.losses = api.Unknown, a.Unseen, unseen("it cannot be seen: "+a.Unseen)
+	case a.Hosted:
+		v.State, v.changing = api.Starting, !a.Holding
+	case a.Drained:
+		v.State = api.Drained
+	case a.Failed:
+		v.State = api.Crashed
+	}
+	v.unready = unseen("it is " + v.State.With(v.Reason))
+	return v
+}
+
+// WithSecond adds what ending the agent's second process would cost.
+func (v Verdict) WithSecond(second Verdict, pid int) Verdict {
+	v.losses = slices.Clone(v.losses)
+	for _, b := range second.losses {
+		b.Second = pid
+		v.losses = append(v.losses, b)
+	}
+	return v
+}

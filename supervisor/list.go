@@ -1,0 +1,173 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/proc"
+	"ca/resolver"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/policy"
+)
+
+// The verbs that only look.
+
+// List returns every agent. If tmux does not answer they are all unknown, and
+// come with the error.
+func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error) {
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{})
+	if err != nil {
+		return Listing{}, err
+	}
+	var memory fleet.Memory
+	if opts.Memory {
+		memory = snap.Memory()
+	}
+	listing := Listing{Agents: make([]api.Agent, len(snap.Agents))}
+	agents := make([]*fleet.Agent, len(snap.Agents))
+	for i := range snap.Agents {
+		agents[i] = &snap.Agents[i]
+		listing.Agents[i] = listed(agents[i], memory)
+	}
+	if opts.Titles {
+		for i, title := range files.Each(agents, files.Patience, (*fleet.Agent).Title, func(*fleet.Agent) string { return "" }) {
+			listing.Agents[i].Title = title
+		}
+	}
+	if snap.ListErr != nil {
+		listing.Incomplete = snap.ListErr.Error()
+	}
+	return listing, snap.TmuxErr
+}
+
+func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
+	row := api.Agent{
+		Name: a.Name, State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.Session()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
+		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live),
+	}
+	if a.Live != nil {
+		row.PID = &a.Live.Inner().PID
+	}
+	if !a.LastActivity.IsZero() {
+		row.LastActivity = &a.LastActivity
+	}
+	if pane, running := a.Pane(); running {
+		row.Pane = api.OrNull(pane.ID)
+	}
+	return row
+}
+
+// Status returns one agent, with the evidence for its state. One that cannot be
+// seen is unknown, and comes with the error.
+func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: []string{name}, WithScreens: true})
+	if err != nil {
+		return Status{}, err
+	}
+	a, memory := &snap.Agents[0], snap.Memory()
+	status := Status{
+		Agent: listed(a, memory), Title: a.Title(), Flags: append([]string{}, a.Record.Flags...), Trees: trees(a, snap.Table, memory),
+		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: others(a), Errors: []string{},
+	}
+	if a.Live != nil {
+		r := describe(a, s.fleet)
+		status.Blockers = append(status.Blockers, a.Against(policy.Stop)...)
+		status.Evidence, status.Busy = a.Live.Shown.Evidence, status.Blockers.String()
+		status.Flags = append([]string{}, a.Home.MergeFlags(r.ConfigFlags, r.Flags)...)
+	}
+	for i := range a.Stacks {
+		for _, m := range a.Stacks[i].Members {
+			status.Processes = append(status.Processes, api.Process{PID: m.PID, Role: m.Role, RSS: memory[m.PID], CPU: proc.CPUTime(m.PID).Seconds(), Argv: append([]string{m.Path}, m.Args...)})
+		}
+	}
+	for _, err := range []error{a.PinErr, a.RecordErr} {
+		if err != nil {
+			status.Errors = append(status.Errors, err.Error())
+		}
+	}
+	if a.Run.Error != "" {
+		status.Errors = append(status.Errors, a.Run.Error)
+	}
+	return status, a.ObserveErr
+}
+
+// others returns the sessions that an agent has open off screen.
+func others(a *fleet.Agent) []Other {
+	all := []Other{}
+	if a.Live == nil {
+		return all
+	}
+	blockers := a.Live.Verdict.Against(policy.Stop)
+	for _, open := range a.Live.Others {
+		other := Other{Session: open.Session}
+		if i := slices.IndexFunc(blockers, func(b Blocker) bool { return b.Session == open.Session }); i >= 0 {
+			other.Busy = blockers[i].Word()
+		}
+		all = append(all, other)
+	}
+	return all
+}
+
+// Preview returns the text in an agent's pane.
+func (s *Supervisor) Preview(ctx context.Context, pane string) (string, error) {
+	texts, err := s.fleet.Tmux.Capture(ctx, pane)
+	return texts[pane], err
+}
+
+// Sessions lists an agent's sessions, in the order that a start with no pin
+// would choose them.
+func (s *Supervisor) Sessions(name string) ([]api.Session, error) {
+	a := s.fleet.Load(name)
+	sessions := a.Home.Sessions()
+	ranked, err := a.Home.Pins.Rank(a.ForResolver())
+	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
+		info, _ := sessions.Info(a.Pin)
+		ranked = append(ranked, resolver.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
+	}
+	all := []api.Session{}
+	for _, c := range ranked {
+		all = append(all, api.Session{ID: c.ID, Title: c.Title, Summaries: c.Summaries, Updated: c.Updated, Excluded: c.Excluded, Pinned: c.ID == a.Pin, Bytes: sessions.Size(c.ID)})
+	}
+	return all, err
+}
+
+// Who returns the processes that have the session with that id or prefix open.
+func (s *Supervisor) Who(ctx context.Context, prefix string) (api.Use, error) {
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{Everyone: true})
+	if err != nil {
+		return api.Use{}, err
+	}
+	home, session, err := s.findSession(snap, prefix)
+	if err != nil {
+		return api.Use{}, api.WithCode(api.ExitUsage, err)
+	}
+	use, err := snap.Holders().Of(home, session)
+	who := api.Use{Session: session, Holders: []api.Holder{}, PinnedBy: []string{}, StaleLocks: []int{}}
+	for _, h := range use.Holders {
+		who.Holders = append(who.Holders, h.Holder)
+	}
+	for i := range snap.Agents {
+		if snap.Agents[i].Pin == session {
+			who.PinnedBy = append(who.PinnedBy, snap.Agents[i].Name)
+		}
+	}
+	for _, lock := range use.Stale {
+		who.StaleLocks, who.StaleEvidence = append(who.StaleLocks, lock.PID), append(who.StaleEvidence, lock.Evidence)
+	}
+	return who, err
+}
+
+// findSession looks in the agents' own homes for what the fleet's lacks.
+func (s *Supervisor) findSession(snap *fleet.Snapshot, prefix string) (fleet.Home, string, error) {
+	session, err := s.fleet.Home.Pins.Expand(prefix)
+	for i := 0; i < len(snap.Agents) && !s.fleet.Home.Sessions().Has(session); i++ {
+		if home := snap.Agents[i].Home; home != s.fleet.Home {
+			if own, _ := home.Pins.Expand(prefix); home.Sessions().Has(own) {
+				return home, own, nil
+			}
+		}
+	}
+	return s.fleet.Home, session, err
+}

@@ -1,0 +1,71 @@
+package supervisor
+
+import (
+	"ca/internal/api"
+	"ca/supervisor/internal/diagnose"
+	"ca/supervisor/internal/fleet"
+)
+
+// The values that the supervisor takes and returns, under names that a program
+// outside this module can use. Their fields are documented where they are declared.
+type (
+	// User is whoever gave the command.
+	User = api.User
+	// Launch is what a user may add to a start.
+	Launch = api.Launch
+	// Renewal is how to move an agent to a fresh session.
+	Renewal = api.Renewal
+	// Outcome is where one agent stands after a command.
+	Outcome = api.Outcome
+	// BusyError is an agent that was left running, since ending it would cost work.
+	BusyError = api.BusyError
+	// Blocker is one thing that ending an agent would cost.
+	Blocker = api.Blocker
+
+	// Message is something to say to an agent.
+	Message = api.Message
+	// Sent is a message that the program has taken.
+	Sent = api.Sent
+	// Entry is one line of the journal.
+	Entry = api.Entry
+
+	// Drain is how to empty the fleet.
+	Drain = api.Drain
+	// Draining is where one agent stands in a drain.
+	Draining = api.Draining
+	// Other is a session that is open in a program but not on its screen.
+	Other = api.Other
+	// Occupant is a process that works in an agent's workspace.
+	Occupant = api.Occupant
+	// Migrated is what a migration changed, or would change.
+	Migrated = api.Migrated
+	// Move is one agent's change of folder.
+	Move = api.Move
+
+	// Finding is one thing that is wrong, or worth knowing, with its fix.
+	Finding = diagnose.Finding
+	// Snapshot is the fleet as a Sweep has Seen it.
+	Snapshot = fleet.Snapshot
+	// Agent is one agent in a Snapshot.
+	Agent = fleet.Agent
+	// Repaired is what a repair found in a session.
+	Repaired = api.Repaired
+	// Checkup is the damage found in a session.
+	Checkup = api.Checkup
+	// Damage is one thing that would make a program refuse a session.
+	Damage = api.Damage
+
+	// ListOptions asks for what costs extra in a Listing.
+	ListOptions = api.ListOptions
+	// Listing is every agent.
+	Listing = api.Listing
+	// Status is one agent, with the evidence.
+	Status = api.Status
+	// Examination is one run of the doctor, and gives a Report.
+	Examination = api.Examination
+	// Report is what the doctor found.
+	Report = api.Report
+)
+
+// MaxMessage is the most bytes that one send takes.
+const MaxMessage = api.MaxMessage

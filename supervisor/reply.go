@@ -1,0 +1,77 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/program"
+)
+
+// answer is how a turn has gone so far.
+type answer struct {
+	reply, failure string
+	// over is true once another turn has begun.
+	over bool
+}
+
+func (a *answer) follow(events []program.Event) {
+	for _, e := range events {
+		a.over = a.over || e.Kind == program.Prompted && e.NewTurn
+		switch {
+		case a.over:
+		case e.Kind == program.Replied:
+			a.reply, a.failure = e.Text, ""
+		case e.Kind == program.Failed:
+			a.failure = e.Text
+		}
+	}
+}
+
+// awaitReply follows the turn that the prompt began, to its end.
+func (d *delivery) awaitReply(ctx context.Context) (string, error) {
+	var got answer
+	got.follow(d.events[1:])
+	for told, nextCapture := "", time.Now(); !got.over; {
+		alive := d.live.Inner().Alive()
+		got.follow(d.live.Poll(time.Now()))
+		// The screen has the last word on the end, and shows dialogs that no record does.
+		if a := d.live.Activity; !a.Turn || time.Now().After(nextCapture) {
+			events, err := d.live.Refresh(ctx, d.fleet.Tmux)
+			got.follow(events)
+			nextCapture = time.Now().Add(time.Second)
+			if err == nil && d.turnIsOver(&got) {
+				break
+			}
+		}
+		if !alive {
+			return "", fmt.Errorf("%s took the prompt, but its %s ended before it replied", d.name, d.live.Home.Name())
+		}
+		if d.live.Shown.Settled() && d.live.Shown.Session != d.session {
+			return "", fmt.Errorf("%s took the prompt, but was switched to another session before it replied", d.name)
+		}
+		if v := d.live.Verdict; v.State == api.Waiting && v.Reason != told {
+			d.say("%s is waiting for you (%s); answer it with `ca %[1]s`", d.name, v.Reason)
+		}
+		told = d.live.Verdict.Reason
+		if err := sleep(ctx, 2*glance); err != nil {
+			return "", timedOut(err, "%s took the prompt, and has not replied yet; follow it with `ca wait %[1]s`", d.name)
+		}
+	}
+	if got.failure != "" {
+		return "", fmt.Errorf("%s took the prompt, but %s", d.name, got.failure)
+	}
+	return got.reply, nil
+}
+
+// turnIsOver checks the verdict against the records once more, since they lag
+// behind the screen.
+func (d *delivery) turnIsOver(got *answer) bool {
+	if d.live.Shown.Session != d.session || d.live.Verdict.InTurn() {
+		return false
+	}
+	got.follow(d.live.Poll(time.Now()))
+	d.live.Judge(time.Now())
+	return !d.live.Verdict.InTurn()
+}

@@ -1,0 +1,120 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/supervisor/internal/diagnose"
+	"ca/supervisor/internal/fleet"
+	"ca/tmux"
+)
+
+// examineSetup returns the findings that belong to no one agent.
+func (s *Supervisor) examineSetup(ctx context.Context, snap *fleet.Snapshot, agents []*fleet.Agent) []Finding {
+	found := []Finding{}
+	add := func(kind api.FindingKind, evidence, action string) {
+		if !slices.ContainsFunc(found, func(f Finding) bool { return f.Evidence == evidence }) {
+			found = append(found, diagnose.Report(kind, evidence, action))
+		}
+	}
+	const blocked = "nothing is fixed until then"
+	if snap.TmuxErr != nil {
+		add(diagnose.Setup, snap.TmuxErr.Error(), blocked)
+	} else if version := s.tmuxVersion(ctx, snap); tmux.TooOld(version) {
+		add(diagnose.Setup, "tmux is version "+version, "upgrade it to 3.2 or later")
+	}
+	if other := s.fleet.Elsewhere; other != "" {
+		add(diagnose.Setup, fmt.Sprintf("the agents were started on the tmux server %s, but the settings name %s; make them agree", other, s.fleet.Tmux.Socket), blocked)
+	}
+	if _, err := s.fleet.State.Fleet(); err != nil {
+		add(diagnose.Setup, err.Error(), "until then, cron may not find the agents' tmux server")
+	}
+	if snap.ListErr != nil {
+		add(diagnose.Workspace, snap.ListErr.Error(), "agents that are known only by their folder were not examined")
+	}
+	for _, err := range s.checkExecutables(ctx, agents) {
+		add(diagnose.Setup, err.Error(), "an agent cannot start until then")
+	}
+	for _, warning := range s.fleet.Config.Warnings {
+		found = append(found, Finding{Kind: diagnose.Setup, Severity: api.Note, Evidence: warning, Action: "rewrite or remove it", Outcome: api.Reported})
+	}
+	if f, locked := s.examineStore(ctx); locked {
+		found = append(found, f)
+	}
+	return found
+}
+
+func (s *Supervisor) tmuxVersion(ctx context.Context, snap *fleet.Snapshot) string {
+	if len(snap.Panes) > 0 {
+		return snap.Panes[0].Version
+	}
+	version, _ := s.fleet.Tmux.Version(ctx)
+	return version
+}
+
+// checkExecutables checks each distinct executable that the agents would start.
+func (s *Supervisor) checkExecutables(ctx context.Context, agents []*fleet.Agent) (errs []error) {
+	env := fleet.Unmarked(s.fleet.Config.Environ())
+	if len(agents) == 0 {
+		agents = []*fleet.Agent{{}}
+	}
+	last := ""
+	for _, a := range agents {
+		last = cmp.Or(last, lastExecutable(a))
+	}
+	checked := map[[2]string]bool{}
+	for _, a := range agents {
+		// An agent that has never run would be started from the user's shell,
+		// whose PATH a sweep from cron lacks, so another's executable vouches for it.
+		settings, own := s.fleet.Config.Agent(a.Name), cmp.Or(lastExecutable(a), last)
+		if key := [2]string{settings.Bin, own}; !checked[key] {
+			checked[key] = true
+			bin, err := findExecutable(s.fleet.Home, settings, own, env.Get("PATH"), false)
+			if err == nil && a.Live == nil {
+				err = s.checkVersion(ctx, s.fleet.Home, bin, env)
+			}
+			if err != nil {
+				errs = append(errs, err)
+			}
+		}
+	}
+	return errs
+}
+
+// storePatience is longer than any honest write to the database.
+const storePatience = 2 * time.Second
+
+func (s *Supervisor) examineStore(ctx context.Context) (Finding, bool) {
+	store, isShared := s.fleet.Home.Sessions().(program.SharedStore)
+	if !isShared {
+		return Finding{}, false
+	}
+	pid, err := files.Within(storePatience+files.Patience, func() (int, error) {
+		first, locked := store.StoreWriter()
+		for deadline := time.Now().Add(storePatience); locked && time.Now().Before(deadline) && sleep(ctx, 50*time.Millisecond) == nil; {
+			var pid int
+			pid, locked = store.StoreWriter()
+			locked = locked && pid == first
+		}
+		if !locked {
+			return -1, nil
+		}
+		return first, nil
+	})
+	if err != nil || pid < 0 {
+		return Finding{}, false
+	}
+	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", "close the program that holds it; until then "+s.fleet.Home.Name()+" starts slowly or not at all")
+	if argv := proc.Argv(pid); len(argv) > 0 {
+		f.PIDs, f.Evidence = []int{pid}, fmt.Sprintf("%s by pid %d (%s)", f.Evidence, pid, filepath.Base(argv[0]))
+	}
+	return f, true
+}
