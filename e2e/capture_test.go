@@ -33,11 +33,11 @@ func (r *recorder) resize(columns int) {
 	r.Tmux("resize-window", "-t", r.pane, "-x", fmt.Sprint(columns), "-y", "30")
 }
 
-// Copilot's system prompt is long, and is not ours to keep.
-var systemMessage = regexp.MustCompile(`(?m)^\{"type":"system\.message".*\n`)
+// What Copilot tells the model is long, and is not ours to keep.
+var instructions = regexp.MustCompile(`(?m)^\{"type":"(system\.message|session\.mode_notice_delivered)".*\n|"transformedContent":"([^"\\]|\\.)*",`)
 
 func (r *recorder) save(name, text string) {
-	text = systemMessage.ReplaceAllString(text, "")
+	text = instructions.ReplaceAllString(text, "")
 	// The scratch folder's stand-in is as long as it, which keeps columns true.
 	text = strings.NewReplacer(r.Root, "/tmp/"+strings.Repeat("x", len(r.Root)-5), tools.Source, "/src").Replace(text)
 	r.Write(r.dir+"/"+name, text)
@@ -119,7 +119,10 @@ func captureBox(b *bed) {
 		r.screen("vim-normal", "NORMAL")
 		r.keys("i")
 	}
+	// 1.0.63 drops keys for a moment after the editor.
+	time.Sleep(3 * time.Second)
 	r.say("/new")
+	r.Until("it has switched", func() bool { return b.Shown(only(b)) != r.session })
 	time.Sleep(3 * time.Second)
 	r.say("second")
 	r.See(r.pane, "echo: second", "/ commands")
@@ -150,14 +153,17 @@ func captureTurns(b *bed) {
 	time.Sleep(time.Second)
 	b.Model.Open("two")
 	r.events("subagent")
-	r.say("[bg sleep 6]")
-	r.screen("background-shell", "tool said")
+	r.say("[bg sleep 12]")
+	r.See(r.pane, "started in background with shell")
+	time.Sleep(2 * time.Second)
+	r.screen("background-shell")
 	r.events("background-shell")
 	b.Write(b.Home+"/verdict", `{"decision":"block","reason":"keep going"}`)
 	r.say("hooked")
 	r.See(r.pane, "echo: keep going")
 	r.events("stop-hook")
 	r.say("[fail]")
+	r.Until("it has failed", func() bool { return len(r.Events(r.session, "session.error")) > 0 })
 	r.events("error")
 	b.Must(os.Mkdir(b.Root+"/elsewhere", 0o700))
 	r.say("/cwd " + b.Root + "/elsewhere")

@@ -42,3 +42,23 @@ func TestUnreadableRecordsAreErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestNewerFilesAreNotOverwritten(t *testing.T) {
+	d := Dir(t.TempDir())
+	const newer = `{"version":2}`
+	for path, save := range map[string]func() error{
+		d.RecordPath("a"): func() error { return d.SaveRecord(Record{Name: "a"}) },
+		d.runPath("a"):    func() error { return d.SaveRun("a", Run{}) },
+		d.viewPath("a"):   func() error { return d.SaveView("a", View{}) },
+		d.fleetPath():     func() error { return d.SaveFleet(Fleet{}) },
+		d.migrationPath(): func() error { return d.BeginMigration(Migration{}) },
+	} {
+		if err := files.Write(path, []byte(newer)); err != nil {
+			t.Fatal(err)
+		}
+		_, refused := errors.AsType[*NewerError](save())
+		if got, _ := os.ReadFile(path); !refused || string(got) != newer {
+			t.Errorf("%s: refused %t, and it holds %s", path, refused, got)
+		}
+	}
+}

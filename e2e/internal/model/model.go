@@ -66,11 +66,13 @@ func Env(url string) []string {
 	}
 }
 
+const noteTags = `(current_datetime|reminder|system_reminder|system_notification|working_directory_changed|mode_changed_notice|tools_changed_notice)`
+
 var (
 	directive = regexp.MustCompile(`\[(slow|gate|run|bg|detach|ask|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
 	pilot     = regexp.MustCompile(`\[pilot (\w+)\]`)
 	// Copilot wraps each prompt in notes of its own.
-	notes = regexp.MustCompile(`(?s)<(current_datetime|reminder|system_reminder|system_notification|working_directory_changed)>.*?</(current_datetime|reminder|system_reminder|system_notification|working_directory_changed)>`)
+	notes = regexp.MustCompile(`(?s)<` + noteTags + `>.*?</` + noteTags + `>`)
 )
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -62,6 +62,19 @@ func (b *Bed) Enter(pane, line string) {
 	b.See(pane, "/ commands")
 	b.Type(pane, line+" ")
 	b.Until("the line is in the box", func() bool { return !strings.Contains(b.Screen(pane), "/ commands") })
+	b.submit(pane)
+}
+
+// Answer types a line into a dialog.
+func (b *Bed) Answer(pane, line string) {
+	b.T.Helper()
+	b.Type(pane, line)
+	b.See(pane, line)
+	b.submit(pane)
+}
+
+func (b *Bed) submit(pane string) {
+	b.T.Helper()
 	// Copilot takes an Enter that comes with the text as a part of a paste.
 	if b.Copilot.Real {
 		time.Sleep(300 * time.Millisecond)

@@ -32,6 +32,11 @@ type Tools struct {
 	Source, SDK string
 }
 
+// Newest returns the real Copilots but 1.0.63, which lacks /fork, /worktree and more.
+func (t Tools) Newest() []Copilot {
+	return slices.DeleteFunc(slices.Clone(t.Real), func(c Copilot) bool { return c.Name == "1.0.63" })
+}
+
 // WithTools builds the tools, and returns run's exit code.
 func WithTools(run func(Tools) int) int {
 	var tools Tools

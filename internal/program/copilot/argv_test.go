@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ca/internal/program"
 )
 
 const (
@@ -32,10 +34,10 @@ func TestParseArgv(t *testing.T) {
 		"tail -f /home/me/.copilot/logs/process-1-2.log --yolo": "",
 	} {
 		got := ""
-		if c, ok := ParseArgv(strings.Fields(argv), "my-launcher"); ok && c.Interactive() {
-			got = "interactive " + c.Session()
+		if c, ok := parseArgv(strings.Fields(argv), "my-launcher"); ok && c.interactive() {
+			got = "interactive " + c.session()
 		} else if ok {
-			got = "batch " + c.Session()
+			got = "batch " + c.session()
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", argv, got, want)
@@ -50,7 +52,7 @@ func TestStartArgs(t *testing.T) {
 		"--log-level=debug":                   "--log-level=debug",
 		"--name x -r --yolo -C /old -i hello": "--log-level=info --yolo",
 	} {
-		if got := strings.Join(StartArgs(idA, "/ws", strings.Fields(extra), ""), " "); got != "--session-id="+idA+" -C /ws "+want {
+		if got := strings.Join(startArgs(idA, "/ws", strings.Fields(extra), ""), " "); got != "--session-id="+idA+" -C /ws "+want {
 			t.Errorf("%q: got %q, want it to end in %q", extra, got, want)
 		}
 	}
@@ -63,19 +65,50 @@ func TestFlagsPlus(t *testing.T) {
 	}
 }
 
+func TestOwnFlags(t *testing.T) {
+	for members, want := range map[string]string{
+		"--session-id=" + idA + " --model m --remote":                                 "--model m",
+		"--session-id=" + idA + " --yolo":                                             "--yolo",
+		"--model m > --model m --yolo --session-id " + idB:                            "--model m",
+		"--model m --yolo --session-id " + idB:                                        "--model m",
+		"--prefer-version 1.0.63 --yolo --add-dir /x --session-id=" + idB + " --plan": "--add-dir /x --plan",
+	} {
+		var in program.Instance
+		for args := range strings.SplitSeq(members, " > ") {
+			in.Members = append(in.Members, program.Member{Args: strings.Fields(args)})
+		}
+		if got := strings.Join(Program("").OwnFlags(in, []string{"--remote"}), " "); got != want {
+			t.Errorf("%s: got %q, want %q", members, got, want)
+		}
+	}
+}
+
+func TestKeepsAwake(t *testing.T) {
+	for argv, want := range map[string]bool{
+		"/usr/bin/caffeinate|-dis|-w|42":                        true,
+		"systemd-inhibit|--what=idle|--who=Copilot CLI|bash|-c": true,
+		"caffeinate|-i|make|release":                            false,
+		"systemd-inhibit|make":                                  false,
+	} {
+		if got := keepsAwake(strings.Split(argv, "|")); got != want {
+			t.Errorf("%s: got %t", argv, got)
+		}
+	}
+}
+
 func FuzzArgv(f *testing.F) {
 	f.Add("node\x00/bin/copilot\x00--session-id=" + idA + "\x00-i\x00-p")
 	f.Add("copilot\x00\x00--resume")
 	f.Fuzz(func(t *testing.T, text string) {
-		c, ok := ParseArgv(strings.Split(text, "\x00"))
+		c, ok := parseArgv(strings.Split(text, "\x00"))
 		if !ok {
 			return
 		}
-		if !slices.Equal(c.Flags().Args(), c.Args) {
-			t.Fatalf("%q came back as %q", c.Args, c.Flags().Args())
+		if !slices.Equal(c.flags().Args(), c.args) {
+			t.Fatalf("%q came back as %q", c.args, c.flags().Args())
 		}
-		if got := (Command{Args: StartArgs(idB, "/ws", c.Args, "")}).Session(); got != idB {
-			t.Fatalf("with the flags %q a start is on session %q", c.Args, got)
+		if got := (command{args: startArgs(idB, "/ws", c.args, "")}).session(); got != idB {
+			t.Fatalf("with the flags %q a start is on session %q", c.args, got)
 		}
 	})
 }

@@ -250,6 +250,7 @@ func (f *fold) markBackground(call string) {
 
 func (f *fold) applySubagent(e event) {
 	s, working := f.Subagents[e.Subagent]
+	wasWorking := working
 	switch e.Type {
 	case subagentStarted:
 		s, working = subagent{Call: e.Data.ToolCall, Background: e.Data.ExecutionMode == "background"}, true
@@ -274,7 +275,7 @@ func (f *fold) applySubagent(e event) {
 		f.Subagents[e.Subagent] = s
 		return
 	}
-	if s.Background {
+	if wasWorking {
 		f.wake()
 	}
 	delete(f.Subagents, e.Subagent)

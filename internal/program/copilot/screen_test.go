@@ -1,56 +1,109 @@
 package copilot
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"ca/internal/program"
 )
 
-func TestParseScreen(t *testing.T) {
-	box := func(text, footer string) string {
-		return "────────\n❯ " + text + "\n────────\n " + footer + "\n\n"
+func capturedScreen(t *testing.T, version, name string) program.Capture {
+	var c program.Capture
+	header, text, _ := strings.Cut(captured(t, version, "screens/"+name+".txt"), "\n")
+	if _, err := fmt.Sscanf(header, "cursor %t %d %d", &c.Cursor, &c.CursorX, &c.CursorY); err != nil {
+		t.Fatal(err)
 	}
-	const approval = "╭───────╮\n│ Do you want to run this command? │\n│ esc to cancel │\n╰───────╯\n"
-	for text, want := range map[string]Screen{
-		"":                                    {},
-		"shell$ ":                             {},
-		box("", "/ commands · ? help"):        {Prompt: true},
-		box("half", "@ files · # issues"):     {Prompt: true, Draft: true},
-		box("", "◉ Working · esc cancel"):     {Prompt: true, Working: true},
-		box("next", "◉ Working · esc cancel"): {Prompt: true, Working: true, Draft: true},
-		box("", "/ commands · stashed"):       {Prompt: true, Stashed: true},
-		"╻▄▄▄▄\n┃ half\n╹▀▀▀▀\n @ files":        {Prompt: true, Draft: true},
-		"────────\n! ls\n────────\n shell mode": {Prompt: true, Draft: true, Shell: true},
-		approval:                         {Dialog: "approval"},
-		approval + box("", "/ commands"): {Prompt: true},
-		box("", "/ commands") + approval: {Dialog: "approval"},
-		"╭──╮\n│ Confirm folder trust │\n╰──╯": {Dialog: DialogTrust},
-	} {
-		if got := ParseScreen(text); got != want {
-			t.Errorf("got %+v, want %+v for:\n%s", got, want, text)
+	c.Text = text
+	return c
+}
+
+func TestCapturedScreens(t *testing.T) {
+	type screen = program.Screen
+	want := map[string]screen{
+		"idle":                  {Box: true},
+		"unfocused":             {Box: true},
+		"sidebar":               {Box: true},
+		"detached-shell":        {Box: true},
+		"status-line":           {Box: true},
+		"status-line-unfocused": {Box: true},
+		"screen-reader":         {Box: true},
+		"vim-insert":            {Box: true},
+		"vim-normal":            {Box: true, Mode: program.NormalMode},
+		"shell-mode":            {Box: true, Mode: program.ShellMode},
+		"history-search":        {Box: true, Mode: program.SearchMode, Draft: true},
+		"draft":                 {Box: true, Draft: true},
+		"draft-like-a-frame":    {Box: true, Draft: true},
+		"screen-reader-draft":   {Box: true, Draft: true},
+		"stashed":               {Box: true, Stashed: true},
+		"stashed-narrow":        {Box: true, Stashed: true},
+		"working":               {Box: true, Busy: program.BusyTurn},
+		"working-draft":         {Box: true, Busy: program.BusyTurn, Draft: true},
+		"subagent":              {Box: true, Busy: program.BusySubagents},
+		"background-shell":      {Box: true, Busy: program.BusyShells},
+		"trust":                 {Dialog: program.DialogTrust},
+		"approval":              {Dialog: program.DialogApproval},
+		"question":              {Dialog: program.DialogQuestion},
+		"status-line-question":  {Dialog: program.DialogQuestion},
+		"plan":                  {Dialog: program.DialogPlan},
+		"screen-reader-plan":    {Dialog: program.DialogPlan},
+		"session-picker":        {Dialog: program.DialogOther},
+		"editor":                {},
+	}
+	for _, version := range versions {
+		paths, _ := filepath.Glob("testdata/" + version + "/screens/*.txt")
+		if len(paths) < 20 {
+			t.Fatalf("%s has only %d screens", version, len(paths))
+		}
+		for _, path := range paths {
+			name := strings.TrimSuffix(filepath.Base(path), ".txt")
+			wanted, known := want[name]
+			if version == "1.0.63" && (wanted.Busy == program.BusyTurn || wanted.Busy == program.BusyShells) {
+				wanted.Busy = program.BusyTurnOrShells
+			}
+			if got := Program("").ParseScreen(capturedScreen(t, version, name)); got != wanted || !known {
+				t.Errorf("%s %s: got %+v, want %+v", version, name, got, wanted)
+			}
 		}
 	}
 }
 
-func TestAsPrompt(t *testing.T) {
-	for text, want := range map[string]string{
-		"hello":            "hello ",
-		"\ufeffa\r\nb\r\n": "a\nb ",
-		"- item":           "- item ",
-		"  !rm -rf x":      "\u200b!rm -rf x ",
-		"\n/exit":          "\u200b/exit ",
-		"Exit":             "\u200bExit ",
-		"see @file":        "see @file ",
-		"a\x1b[201~\u009b": "a␛[201~\ufffd ",
-	} {
-		if got := AsPrompt(text); got != want {
-			t.Errorf("%q: got %q, want %q", text, got, want)
+// The status line here draws a box of its own, and a dialog may leave the cursor anywhere.
+func TestStatusLineIsNeverTheBox(t *testing.T) {
+	for _, version := range versions {
+		for _, name := range []string{"status-line-question", "screen-reader-plan"} {
+			c := capturedScreen(t, version, name)
+			for row := range strings.Count(c.Text, "\n") {
+				c.Cursor, c.CursorY = false, row
+				if got := Program("").ParseScreen(c); got.Dialog == "" {
+					t.Errorf("%s %s, with the cursor hidden in row %d: got %+v", version, name, row, got)
+				}
+			}
 		}
 	}
 }
 
-func TestSplitPasteKeepsTheGuardWithItsCharacter(t *testing.T) {
-	text := AsPrompt("!" + strings.Repeat("é", largePaste))
-	if head, rest := SplitPaste(text); head != "\u200b!" || head+rest != text {
-		t.Errorf("the head is %.20q", head)
+func TestScreensThatAreNotCopilots(t *testing.T) {
+	idle := capturedScreen(t, "1.0.102", "idle")
+	for name, c := range map[string]program.Capture{
+		"blank":                         {},
+		"a shell":                       {Text: "shell$ \n", Cursor: true, CursorX: 7},
+		"a copy of the frame in a file": {Text: idle.Text, Cursor: true},
+	} {
+		if got := Program("").ParseScreen(c); got.Recognised() {
+			t.Errorf("%s: got %+v", name, got)
+		}
 	}
+}
+
+func FuzzScreen(f *testing.F) {
+	f.Add("a│────\nb│❯ x\nc│────\n", true, 4, 1)
+	f.Add("╭\n────\n┃\n╹▀", false, 0, 0)
+	f.Fuzz(func(t *testing.T, text string, cursor bool, x, y int) {
+		got := Program("").ParseScreen(program.Capture{Text: text, Cursor: cursor, CursorX: x, CursorY: y})
+		if got.Box && got.Dialog != "" || !got.Box && got != (program.Screen{Dialog: got.Dialog}) {
+			t.Fatalf("got %+v", got)
+		}
+	})
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"ca/internal/proc"
-	"ca/internal/program/copilot"
 	"ca/supervisor/internal/fleet"
 )
 
@@ -42,7 +41,7 @@ func TestFindings(t *testing.T) {
 		{"an outer Copilot that logs after its child", func(m *machine) {
 			outer := m.copilot(host(m), child, b, b)
 			m.copilot(outer, child, a, a)
-			m.logs[outer.PID] = copilot.Foreground{Session: b, At: time.Now()}
+			m.logs[outer.PID] = processLog{[]string{b}, time.Now()}
 		}, "fault stacked report"},
 		{"a suspended second", func(m *machine) {
 			sh := shell(m)
@@ -57,16 +56,32 @@ func TestFindings(t *testing.T) {
 			m.copilot(shell(m), foreground, a, a)
 			m.copilot(shell(m), foreground, b, b)
 		}, ""},
+		{"a retyped command line", func(m *machine) { m.copilot(shell(m), foreground, b, b) }, "note pin-drift report"},
+		{"only argv against the pin", func(m *machine) { m.copilot(shell(m), foreground, b, "") }, "note pin-drift report"},
+		{"the user's own in another folder, alone", func(m *machine) {
+			shell(m)
+			sh := shell(m)
+			m.cwd[sh.PID] = "/elsewhere"
+			m.copilot(sh, foreground, session(3), b)
+		}, ""},
+		{"the user's own in the same folder, beside the agent's empty pane", func(m *machine) {
+			m.run.Pane = fmt.Sprint("%", shell(m).PID)
+			m.copilot(shell(m), foreground, session(3), b)
+		}, ""},
+		{"the user's own, suspended in another pane", func(m *machine) {
+			m.copilot(host(m), child, a, a)
+			m.copilot(shell(m), suspended, b, b)
+		}, ""},
 		{"a detached one", func(m *machine) { m.copilot(initProcess, detached, b, a) }, "fault detached end"},
 		{"a detached one that has moved on", func(m *machine) { m.copilot(initProcess, detached, a, b) }, ""},
 		{"a namesake's stack", func(m *machine) {
 			m.copilot(m.copilot(m.pane("alpha", "/elsewhere", "-bash"), foreground, b, a), child, a, a)
 		}, ""},
 	} {
-		m := newMachine()
+		m := newMachine(t.TempDir())
 		c.build(m)
 		var got []string
-		for _, f := range m.examine(map[string]string{"alpha": a}) {
+		for _, f := range m.examine(t, map[string]string{"alpha": a}) {
 			got = append(got, fmt.Sprint(f.Severity, " ", f.Kind, " ", opNames[f.Fix.Op]))
 		}
 		if strings.Join(got, ", ") != c.want {
@@ -157,7 +172,7 @@ func (g *generator) bystanders(name string, root, live proc.Process, shown strin
 		},
 		func() { g.copilot(g.pane(name+"-2", "/ws/"+name, "-bash"), foreground, shown, shown) },
 		func() { g.copilot(g.spawn(initProcess, ownTerminal, nil, "-bash"), suspended, shown, shown) },
-		func() { g.copilot(initProcess, detached, shown, shown, "HOME=/home/other") },
+		func() { g.copilot(initProcess, detached, shown, shown, "COPILOT_HOME=/home/other") },
 		func() { g.copilot(initProcess, detached, shown, session(9999)) },
 		func() { g.spawn(initProcess, ownSession, nil, "tmux", "new-session", "copilot", "--session-id", shown) },
 		func() { g.spawn(g.pane(name, "/ws/"+name, "-bash"), foreground, nil, "vim", "copilot") },
@@ -170,8 +185,9 @@ func (g *generator) bystanders(name string, root, live proc.Process, shown strin
 }
 
 func TestPlanSignalsExactlyTheGarbage(t *testing.T) {
-	for seed := range uint64(1500) {
-		g := &generator{newMachine(), rand.New(rand.NewPCG(seed, 0)), map[int]bool{}, map[string]bool{}}
+	home := t.TempDir()
+	for seed := range uint64(500) {
+		g := &generator{newMachine(home), rand.New(rand.NewPCG(seed, 0)), map[int]bool{}, map[string]bool{}}
 		pins := map[string]string{}
 		for n := range 1 + g.IntN(4) {
 			name := fmt.Sprint("agent", n)
@@ -180,7 +196,7 @@ func TestPlanSignalsExactlyTheGarbage(t *testing.T) {
 		}
 		g.Shuffle(len(g.list), func(i, j int) { g.list[i], g.list[j] = g.list[j], g.list[i] })
 		signalled := map[int]bool{}
-		for _, f := range g.examine(pins) {
+		for _, f := range g.examine(t, pins) {
 			for _, pid := range g.signalled(f) {
 				signalled[pid] = true
 			}

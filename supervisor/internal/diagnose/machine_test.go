@@ -1,40 +1,69 @@
 package diagnose
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"slices"
+	"testing"
 	"time"
 
 	"ca/internal/environ"
+	"ca/internal/files"
 	"ca/internal/proc"
-	"ca/internal/program/copilot"
+	"ca/internal/program"
+	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/tmux"
 )
 
-// machine is a made-up one. It is the probe that the real claims and surveys
-// are run against.
+// machine is a made-up one, for the real claims and surveys to be run against.
+// Its processes are in memory, and their files are in home.
 type machine struct {
+	home  string
 	list  []proc.Process
 	panes []tmux.Pane
 	argv  map[int][]string
 	env   map[int]environ.List
-	logs  map[int]copilot.Foreground
+	cwd   map[int]string
+	// logs are the sessions that each process has registered, and when the last.
+	logs  map[int]processLog
 	locks map[int][]string
+	// run is every agent's run file.
+	run state.Run
 }
 
-func newMachine() *machine {
-	return &machine{argv: map[int][]string{}, env: map[int]environ.List{}, logs: map[int]copilot.Foreground{}, locks: map[int][]string{}}
+type processLog struct {
+	sessions []string
+	at       time.Time
 }
 
-func (m *machine) Argv(pid int) []string             { return m.argv[pid] }
-func (m *machine) Environ(pid int) environ.List      { return m.env[pid] }
-func (m *machine) Ours(_ int, env environ.List) bool { return env.Get("HOME") == "/home/me" }
-func (m *machine) HasSession(string) bool            { return true }
-func (m *machine) Throwaway(*fleet.Copilot) bool     { return false }
-func (m *machine) LockedBy(p proc.Process) []string  { return m.locks[p.PID] }
+func newMachine(home string) *machine {
+	return &machine{home: home, argv: map[int][]string{}, env: map[int]environ.List{}, cwd: map[int]string{}, logs: map[int]processLog{}, locks: map[int][]string{}}
+}
 
-func (m *machine) Log(c *fleet.Copilot) (string, copilot.Foreground) {
-	return fmt.Sprintf("process-%d.log", c.PID), m.logs[c.PID]
+func (m *machine) Argv(pid int) []string        { return m.argv[pid] }
+func (m *machine) Environ(pid int) environ.List { return m.env[pid] }
+func (m *machine) Mine(int) bool                { return true }
+func (m *machine) Cwd(pid int) string           { return m.cwd[pid] }
+func (m *machine) OpenFiles(int) []string       { return nil }
+
+func (m *machine) writeFiles() error {
+	errs := []error{os.RemoveAll(m.home + "/logs"), os.MkdirAll(m.home+"/logs", 0o700)}
+	for _, p := range m.list {
+		text := ""
+		for _, id := range m.logs[p.PID].sessions {
+			text += m.logs[p.PID].at.Format(time.RFC3339) + " [INFO] Registering foreground session: " + id + "\n"
+			errs = append(errs, os.MkdirAll(m.home+"/session-state/"+id, 0o700))
+		}
+		if text != "" {
+			errs = append(errs, os.WriteFile(fmt.Sprintf("%s/logs/process-%d-%d.log", m.home, p.Started.UnixMilli(), p.PID), []byte(text), 0o600))
+		}
+		for _, id := range m.locks[p.PID] {
+			errs = append(errs, files.WriteCache(fmt.Sprintf("%s/session-state/%s/inuse.%d.lock", m.home, id, p.PID), nil))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func session(n int) string { return fmt.Sprintf("%08d-0000-4000-8000-000000000000", n) }
@@ -69,12 +98,14 @@ func (m *machine) spawn(parent proc.Process, place placing, env []string, argv .
 	p.Start, p.Started, p.Parent = uint64(p.PID), epoch.Add(time.Duration(p.PID)*time.Second), parent.PID
 	place(&p)
 	m.list = append(m.list, p)
-	m.argv[p.PID], m.env[p.PID] = argv, environ.List{"HOME=/home/me"}.With(m.env[parent.PID]...).With(env...)
+	m.argv[p.PID], m.env[p.PID] = argv, environ.List{"COPILOT_HOME=" + m.home}.With(m.env[parent.PID]...).With(env...)
+	m.cwd[p.PID] = m.cwd[parent.PID]
 	return p
 }
 
 func (m *machine) pane(name, dir string, argv ...string) proc.Process {
 	p := m.spawn(initProcess, ownTerminal, nil, argv...)
+	m.cwd[p.PID] = dir
 	m.panes = append(m.panes, tmux.Pane{ID: fmt.Sprint("%", p.PID), PID: p.PID, Session: name, Path: dir})
 	return p
 }
@@ -83,7 +114,7 @@ func (m *machine) pane(name, dir string, argv ...string) proc.Process {
 func (m *machine) copilot(parent proc.Process, place placing, argvID, shown string, env ...string) proc.Process {
 	p := m.spawn(parent, place, env, "/opt/copilot", "--session-id", argvID)
 	if shown != "" {
-		m.logs[p.PID] = copilot.Foreground{Session: shown, At: p.Started}
+		m.logs[p.PID] = processLog{slices.Compact([]string{argvID, shown}), p.Started}
 	}
 	return p
 }
@@ -93,22 +124,27 @@ func (m *machine) wrapper(parent proc.Process, place placing, id string) proc.Pr
 }
 
 // examine returns the findings for agents, which are given as name and pin.
-func (m *machine) examine(pins map[string]string) (found []Finding) {
-	table := proc.NewTable(append([]proc.Process{initProcess}, m.list...))
+func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding) {
+	if err := m.writeFiles(); err != nil {
+		t.Fatal(err)
+	}
+	table, home, now := proc.NewTable(append([]proc.Process{initProcess}, m.list...)), fleet.OpenHome(m.home), time.Now()
 	snap := &fleet.Snapshot{Table: table, Panes: m.panes}
-	world := fleet.NewWorld(fleet.Finder{Table: table, Probe: m}, m.panes)
-	world.FindHosts()
+	index := fleet.NewProcessIndex(table, m, m.panes)
+	index.FindHosts()
 	for name, pin := range pins {
-		a := fleet.Agent{Name: name, Workspace: "/ws/" + name, Pin: pin}
-		world.Claim(&a)
+		a := fleet.Agent{Name: name, Workspace: "/ws/" + name, Home: home, Pin: pin, Run: m.run}
+		index.Claim(&a)
 		for i := range a.Stacks {
-			a.Stacks[i].Screen = &copilot.Screen{Prompt: true}
+			a.Stacks[i].Screen = program.Screen{Box: true}
 		}
+		a.Judge(now)
 		snap.Agents = append(snap.Agents, a)
 	}
-	world.Survey(snap)
+	index.Survey(snap, home)
 	for i := range snap.Agents {
-		found = append(found, Agent(snap, &snap.Agents[i], Facts{ShownExists: true})...)
+		a := &snap.Agents[i]
+		found = append(found, Agent(snap, a, Facts{Place: a.Place()}, now)...)
 	}
 	return found
 }

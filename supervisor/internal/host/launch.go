@@ -24,10 +24,7 @@ func (h *host) launch(m machine) event {
 	}
 	// The marks make all that the program starts recognisable as this agent's.
 	env := h.env.With("PWD="+h.Cwd, fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
-	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Flags: m.flags, Env: env}
-	if m.onceFlags != nil {
-		launch.Flags = m.onceFlags
-	}
+	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Flags: m.startFlags(), Env: env}
 	args, env := h.home.Command(launch)
 	h.term.clear()
 	began := time.Now()

@@ -68,7 +68,7 @@ const (
 	firstDelay  = 500 * time.Millisecond
 )
 
-// machine is the host's state. Its one method is pure, and decides all that the
+// machine is the host's state. Its methods are pure, and decide all that the
 // host does next.
 type machine struct {
 	phase phase
@@ -83,6 +83,14 @@ type machine struct {
 	crashes int
 	// hold is true if the pane is to be kept once the program has been ended.
 	hold bool
+}
+
+// startFlags are those for the next start.
+func (m machine) startFlags() []string {
+	if m.onceFlags != nil {
+		return m.onceFlags
+	}
+	return m.flags
 }
 
 // delay is how long to back off.
