@@ -19,9 +19,10 @@ func TestAnswerFollowsOneTurn(t *testing.T) {
 		var got answer
 		for _, word := range strings.Fields(words) {
 			e := program.Event{Kind: program.Replied, Text: word, NewTurn: word == "prompt"}
-			if word == "fails" {
+			switch word {
+			case "fails":
 				e.Kind = program.Failed
-			} else if word == "prompt" || word == "goes-on" {
+			case "prompt", "goes-on":
 				e.Kind = program.Prompted
 			}
 			got.follow([]program.Event{e})

@@ -147,9 +147,9 @@ func (m *model) index(rows []api.Agent) int {
 	return slices.IndexFunc(rows, func(r api.Agent) bool { return r.Name == m.selected })
 }
 
-func (m *model) current() (api.Agent, bool) {
+func (m *model) current() api.Agent {
 	if i := m.index(m.rows); i >= 0 {
-		return m.rows[i], true
+		return m.rows[i]
 	}
-	return api.Agent{}, false
+	return api.Agent{}
 }

@@ -95,7 +95,7 @@ func (m *model) examine(periodic bool) tea.Cmd {
 
 func (m *model) capture(periodic bool) tea.Cmd {
 	msg := previewMsg{periodic: periodic, agent: m.selected}
-	r, _ := m.current()
+	r := m.current()
 	return func() tea.Msg {
 		if r.Pane != "" {
 			msg.text, _ = m.fleet.Preview(m.ctx, string(r.Pane))

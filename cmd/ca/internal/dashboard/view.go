@@ -65,7 +65,7 @@ func (m *model) body(room int) (lines []string) {
 	fits := min(len(shown), max(room*2/3-1, 1))
 	first := min(max(m.index(shown)-fits/2, 0), len(shown)-fits)
 	lines = m.list(shown, first, fits)
-	r, _ := m.current()
+	r := m.current()
 	label := r.Name + ": " + r.State.With(r.Reason)
 	if fits < len(shown) {
 		label = fmt.Sprintf("%d/%d %s", m.index(shown)+1, len(shown), label)

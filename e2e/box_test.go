@@ -1,0 +1,106 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Sends into an input box that is not plain and empty.
+
+func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
+	on(t, tools.Real, func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "first")
+		over := func(mode string, enter func()) {
+			t.Helper()
+			b.Type("alpha", "my draft")
+			b.See("alpha", "my draft")
+			enter()
+			equal(t, "the reply in "+mode, b.Ask("alpha", "in "+mode), "echo: in "+mode+"\n")
+			b.Until("the draft is back", func() bool {
+				s := b.Screen("alpha")
+				return strings.Contains(s, "my draft") && !strings.Contains(s, "stashed")
+			})
+			b.Keys("alpha", "C-u")
+			b.See("alpha", "/ commands")
+		}
+		over("history search", func() {
+			b.Keys("alpha", "C-r")
+			b.See("alpha", "reverse-i-search")
+		})
+		if b.Copilot.Name != "1.0.63" {
+			b.CA("send", "alpha", "--command", "/vim")
+			b.See("alpha", "INSERT")
+			over("vim", func() {
+				b.Keys("alpha", "Escape")
+				b.See("alpha", "NORMAL")
+			})
+		}
+		b.CA("restart", "alpha", "--", "--screen-reader", "--plan")
+		over("screen-reader mode", func() {})
+	})
+}
+
+func TestFailedSendLeavesTheBoxAsItWas(t *testing.T) {
+	b := standIn(t)
+	b.With("STAND_IN_DROPS_ENTER=1").CA("up", "alpha")
+	b.Type("alpha", "my draft")
+	before := b.See("alpha", "my draft")
+	b.Expect(b.Run("ca", "send", "alpha", "one\ntwo"), 1, "nothing was sent")
+	equal(t, "screen", b.Screen("alpha"), before)
+}
+
+func TestSendWaitsForADraftThatCannotBeStashed(t *testing.T) {
+	b := standIn(t)
+	b.With("STAND_IN_VERSION=1.0.59").CA("up", "alpha")
+	b.Type("alpha", "my draft")
+	before := b.See("alpha", "my draft")
+	b.Expect(b.Run("ca", "send", "alpha", "hello", "--timeout", "2s"), 5, "may not be able to stash")
+	equal(t, "screen", b.Screen("alpha"), before)
+	b.Keys("alpha", "C-u")
+	b.Ask("alpha", "hello")
+}
+
+func TestSendsAroundFocusOuts(t *testing.T) {
+	each(t, func(t *testing.T, b *bed) {
+		b.CA("up", "alpha")
+		var want []string
+		for i := range *sends {
+			if i%3 != 2 {
+				b.Type("alpha", "\x1b[O")
+			}
+			want = append(want, fmt.Sprint("prompt ", i))
+			b.Ask("alpha", want[i])
+		}
+		equal(t, "prompts", b.Events(alphaID, "user.message"), want)
+	})
+}
+
+func TestSendAfterForkLandsInTheFork(t *testing.T) {
+	on(t, tools.Newest(), func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "first")
+		for i := range 3 {
+			parent, text := b.Agents()["alpha"].Session, fmt.Sprint("for fork ", i)
+			b.CA("send", "alpha", "--command", "/fork")
+			b.Ask("alpha", text)
+			equal(t, "in the parent", slices.Contains(b.Events(parent, "user.message"), text), false)
+			equal(t, "in the fork", slices.Contains(b.Events(b.Agents()["alpha"].Session, "user.message"), text), true)
+		}
+	})
+}
+
+const onePixelPNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+
+func TestRewrittenPromptCountsAsSent(t *testing.T) {
+	on(t, tools.Real, func(t *testing.T, b *bed) {
+		image, err := base64.StdEncoding.DecodeString(onePixelPNG)
+		b.Must(err)
+		path := b.Workspace("alpha") + "/pixel.png"
+		b.Write(path, string(image))
+		b.Ask(up(b, "alpha"), `"`+path+`"`)
+		logged := b.Events(alphaID, "user.message")
+		equal(t, "prompts, and whether Copilot kept the path", fmt.Sprint(len(logged), strings.Contains(logged[0], path)), "1 false")
+	})
+}
