@@ -23,7 +23,7 @@ func write(t *testing.T, path, text string) {
 
 func TestChoose(t *testing.T) {
 	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: t.TempDir() + "/My Drive: #1 'é'", Former: []string{"/former"}}
-	session := func(n int, text string) { write(t, s.home().Session(id(n))+"/workspace.yaml", text) }
+	session := func(n int, text string) { write(t, string(s)+"/session-state/"+id(n)+"/workspace.yaml", text) }
 	here := "cwd: '" + strings.ReplaceAll(a.Workspace, "'", "''") + "'\n"
 	for _, step := range []struct {
 		name   string
