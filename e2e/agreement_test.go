@@ -106,7 +106,7 @@ func TestEveryReaderAgreesInEveryState(t *testing.T) {
 
 		b.Keys("alpha", "C-g")
 		w.agree("unknown", "its screen is not recognised, as when an editor is open")
-		b.Keys("alpha", "Enter")
+		closeEditor(b)
 		w.agree("idle", "")
 
 		b.CA("restart", "alpha", "--", "--plan")
@@ -123,11 +123,13 @@ func TestEveryReaderAgreesInEveryState(t *testing.T) {
 	})
 }
 
-// editor returns a script for Ctrl+G that ends at Enter. Its argv has "editing".
+// editor returns a script for Ctrl+G, which stays open until closeEditor.
 func editor(b *bed) string {
-	b.Write(b.Root+"/editing", "#!/bin/sh\nprintf '\\033[H\\033[2Jin the editor\\n'\nread -r line\n")
+	b.Write(b.Root+"/editing", "#!/bin/sh\nprintf '\\033[H\\033[2Jin the editor\\n'\nuntil rm ~/saved 2>/dev/null; do sleep 0.2; done\n")
 	return b.Root + "/editing"
 }
+
+func closeEditor(b *bed) { b.Write(b.Home+"/saved", "") }
 
 func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
 	on(t, tools.Real, func(t *testing.T, b *bed) {

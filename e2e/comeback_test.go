@@ -253,6 +253,10 @@ func TestScriptsSwapsSurviveAReboot(t *testing.T) {
 		b.Ask(up(b, "alpha"), "first")
 		for n := 1; n <= 2; n++ {
 			b.Tmux("respawn-pane", "-k", "-t", "=alpha:", "-c", b.Workspace("alpha"), fmt.Sprintf("exec copilot --session-id=%s -i 'carry on'", id(n)))
+			if b.Copilot.Name == "1.0.63" {
+				// It ignores -i next to --session-id.
+				chat(b, "alpha", "carry on")
+			}
 			b.Until("it has answered", func() bool { return len(b.Events(id(n), "assistant.turn_end")) > 0 })
 			b.Until("it has been noticed", func() bool {
 				return strings.Contains(b.Read(b.State("run/alpha.json")), fmt.Sprintf(`"pid":%d,`, only(b).PID))
@@ -319,8 +323,8 @@ func TestNewerFilesAreLeftAlone(t *testing.T) {
 	b.Expect(b.Run("ca", "up", "alpha"), 0, "fleet.json was written by a newer ca")
 	b.CA("stop", "alpha")
 	b.Write(b.State("run/alpha.json"), newer)
-	for _, verb := range []string{"up", "stop", "restart"} {
-		b.Expect(b.Run("ca", verb, "alpha", "--json"), 1, "upgrade ca")
+	for _, verb := range []string{"up", "stop", "restart", "forget"} {
+		b.Expect(b.Run("ca", verb, "alpha"), 1, "upgrade ca")
 	}
 	b.Expect(b.Run("ca", "drain", "--timeout", "0s", "--force"), 1, "upgrade ca")
 	equal(t, "files", b.Read(b.State("fleet.json"))+b.Read(b.State("run/alpha.json")), newer+newer)

@@ -102,6 +102,7 @@ func TestSubagentAndDevServerAreSparedAndTakePrompts(t *testing.T) {
 		equal(t, "a reply beside the subagent", b.Ask("alpha", "meanwhile"), "echo: meanwhile\n")
 		b.Expect(b.Run("ca", "stop", "alpha"), 3, "a subagent is working")
 		b.Expect(b.Run("ca", "drain", "--timeout", "0"), 3, "a subagent is working")
+		b.Expect(b.Run("ca", "send", "alpha", "--command", "/exit", "--timeout", "1s"), 5, "a subagent is working")
 		b.Model.Open("helper")
 		b.CA("wait", "alpha", "--timeout", "1m")
 		equal(t, "subagents that completed", len(b.Events(alphaID, "subagent.completed")), 1)
@@ -121,7 +122,7 @@ func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
 		b.See("alpha", "in the editor")
 		b.Expect(b.Run("ca", "restart", "alpha"), 3, "a draft cannot be ruled out")
 		b.Expect(b.Run("ca", "wait", "alpha", "--timeout", "200ms"), 5)
-		b.Keys("alpha", "Enter")
+		closeEditor(b)
 
 		b.Ask("alpha", "first")
 		b.Type("alpha", "my draft")

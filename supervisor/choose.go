@@ -47,6 +47,15 @@ func (s *Supervisor) chooseFirstSession(a *fleet.Agent, p *plan) (err error) {
 	return err
 }
 
+// chooseDrained is for an agent whose pin was removed while it was drained.
+func (s *Supervisor) chooseDrained(a *fleet.Agent, p *plan, session string) error {
+	p.session, p.why = session, "it was drained on it"
+	if err := s.checkSession(a, p); err != nil || a.Run.Session != session {
+		return err
+	}
+	return s.chooseDir(a, p, a.Run.Dir)
+}
+
 // checkSession makes sure that a start will not quietly be blank.
 func (s *Supervisor) checkSession(a *fleet.Agent, p *plan) error {
 	if p.home != a.Home && a.Home.Sessions().Size(p.session) > 0 && p.home.Sessions().Size(p.session) == 0 {

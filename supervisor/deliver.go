@@ -42,7 +42,9 @@ const (
 	// how long to record a prompt that has left the box, or to switch session.
 	echoLimit = 10 * time.Second
 	logLimit  = 30 * time.Second
-	glance    = 25 * time.Millisecond
+	// redrawLimit is short, since the box never empties if someone types on.
+	redrawLimit = 5 * time.Second
+	glance      = 25 * time.Millisecond
 )
 
 func (d *delivery) deliver(ctx context.Context) (err error) {
@@ -59,17 +61,22 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		d.restore(ctx)
 		return err
 	}
-	if err := d.press(ctx, d.input.Head); err != nil {
+	if err := d.press(ctx, d.input.Head); errors.Is(err, errNotNow) {
 		d.restore(ctx)
 		return err
 	}
 	if !d.sees(ctx, echoLimit, func() bool { return d.live.Screen.Draft || d.live.Screen.Dialog != "" }) {
-		// Pasting again could double a text that is only slow to show.
-		d.restore(ctx)
-		return d.lost("the text did not appear in its input box, and was not submitted")
+		// The text may only be slow to show. Pasting again would then double it,
+		// and the keys that bring a draft back would stash it over that draft.
+		what := "the text did not appear in its input box, and was not submitted"
+		if d.live.Screen.Stashed {
+			what += "; a draft is stashed"
+		}
+		return d.lost(what)
 	}
-	// A turn or a switch may have begun by itself meanwhile.
-	if d.live.Verdict.InTurn() || !d.live.Shown.Settled() || d.press(ctx, d.input.Rest, d.input.Submit) != nil {
+	// A turn or a switch may have begun by itself meanwhile. Only a refusal proves
+	// that the key did not go in: after any other error of tmux's, the log tells.
+	if d.live.Verdict.InTurn() || !d.live.Shown.Settled() || errors.Is(d.press(ctx, d.input.Rest, d.input.Submit), errNotNow) {
 		return d.withdraw(ctx, began, errNotNow)
 	}
 	d.session = d.live.Shown.Session
@@ -113,7 +120,7 @@ func (d *delivery) makeRoom(ctx context.Context) error {
 			d.undo = append(d.undo, step.Undo)
 		}
 		// Each step may uncover something else, such as a draft under a search.
-		if blockers := d.live.Verdict.AgainstSend(d.input.Switches); len(blockers) > 0 {
+		if blockers := d.live.Verdict.AgainstSend(d.input); len(blockers) > 0 {
 			d.reason = blockers.String()
 			return errNotNow
 		}
@@ -192,6 +199,7 @@ func (d *delivery) sees(ctx context.Context, limit time.Duration, wanted func() 
 func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 	// A draft that was stashed returns to the box once the text has left it.
 	hasStash, leftBox := d.live.Screen.Stashed, false
+	hasLeft := func() bool { s := d.live.Screen; return s.Recognised() && (!s.Draft || s.Stashed != hasStash) }
 	submitted := time.Now()
 	var events []program.Event
 	for nextSubmit := submitted.Add(2 * time.Second); time.Since(submitted) < logLimit; time.Sleep(glance) {
@@ -200,11 +208,15 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 		// Most prompts are recorded at once, and need no look at the screen.
 		if d.command || time.Since(submitted) > 10*glance {
 			events = append(events, d.refresh(ctx)...)
-			screen := d.live.Screen
-			leftBox = leftBox || screen.Recognised() && (!screen.Draft || screen.Stashed != hasStash)
+			leftBox = leftBox || hasLeft()
 		}
 		if i := d.findPrompt(events, leftBox); i >= 0 {
 			d.session, d.events = d.live.Shown.Session, events[i:]
+			// The screen can lag, and the next command would take the text for a draft.
+			for until := time.Now().Add(redrawLimit); !leftBox && d.live.Inner().Alive() && time.Now().Before(until); time.Sleep(glance) {
+				d.events = append(d.events, d.refresh(ctx)...)
+				leftBox = hasLeft()
+			}
 			return nil
 		}
 		switch {

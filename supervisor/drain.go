@@ -79,8 +79,7 @@ func (s *Supervisor) Drain(ctx context.Context, agents []string, how Drain) ([]D
 		if len(d.with(api.DrainWaiting)) == 0 || sleep(ctx, 300*time.Millisecond) != nil {
 			break
 		}
-		// A failed look leaves the agents waiting, as ones that cannot be seen.
-		rows, _ = s.Assess(ctx, d.with(api.DrainWaiting))
+		rows = d.lookAgain(ctx)
 	}
 	stoppers.Wait()
 	for i := range d.rows {
@@ -89,6 +88,20 @@ func (s *Supervisor) Drain(ctx context.Context, agents []string, how Drain) ([]D
 		}
 	}
 	return d.rows, ctx.Err()
+}
+
+// lookAgain assesses the agents that are waiting. If that fails they go on
+// waiting, as ones that cannot be seen.
+func (d *drainRun) lookAgain(ctx context.Context) []Draining {
+	waiting := d.with(api.DrainWaiting)
+	rows, err := d.Assess(ctx, waiting)
+	if rows != nil || err == nil || ctx.Err() != nil {
+		return rows
+	}
+	for _, name := range waiting {
+		rows = append(rows, Draining{Name: name, State: string(api.Unknown), Busy: "it cannot be seen: " + err.Error()})
+	}
+	return rows
 }
 
 func (d *drainRun) set(row Draining) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"ca/internal/proc"
@@ -17,18 +18,35 @@ import (
 // end is the gate's last step. It returns once the programs and their MCP
 // servers are gone, and Ctrl+C does not cut it short. table is from before.
 func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *proc.Table) error {
-	ender := s.ender(a, a.Session(), p.evidence)
-	var errs []error
+	stacks := p.stacks(a)
+	// All are signalled at once, so that the last look is fresh for each.
+	errs := make([]error, len(stacks)+1)
+	endStack := func(i int) {
+		// A host leaves the tools' shells, which are there only if the user chose
+		// to lose them.
+		stack := stacks[i]
+		ender := s.ender(a, stack.Shown.Session, p.evidence)
+		if a.Live != nil && stack != a.Live && stack.Pane.ID == a.Live.Pane.ID && stack.Inner().Stopped {
+			// Woken to shut down, it would wipe the live one's screen.
+			errs[i] = ender.Reap(stack.IDs()...)
+		}
+		errs[i] = errors.Join(errs[i],
+			ender.Instance(stack.Instance, stack.Shells, table),
+			ender.UnlockAfter(stack.Instance, stack.Home.Sessions(), stack.OpenSessions()))
+	}
+	var seconds sync.WaitGroup
+	for i, stack := range stacks {
+		if stack != a.Live {
+			seconds.Go(func() { endStack(i) })
+		}
+	}
 	if a.Host != nil && p.only == nil {
-		errs = append(errs, s.endThroughHost(context.WithoutCancel(ctx), a, p.op, ender))
+		errs[len(stacks)] = s.endThroughHost(context.WithoutCancel(ctx), a, p.op, s.ender(a, a.Session(), p.evidence))
 	}
-	// A host leaves the tools' shells, which are there only if the user chose to
-	// lose them.
-	for _, stack := range p.stacks(a) {
-		ender.Session = stack.Shown.Session
-		errs = append(errs, ender.Instance(stack.Instance, stack.Shells, table))
-		errs = append(errs, ender.UnlockAfter(stack.Instance, stack.Home.Sessions(), stack.OpenSessions()))
+	if i := slices.Index(stacks, a.Live); i >= 0 {
+		endStack(i)
 	}
+	seconds.Wait()
 	return errors.Join(errs...)
 }
 

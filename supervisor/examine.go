@@ -10,7 +10,6 @@ import (
 	"ca/internal/program"
 	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
-	"ca/supervisor/internal/policy"
 )
 
 // examiner gathers the facts that diagnose needs. It only reads.
@@ -89,10 +88,6 @@ func (e examiner) facts(a *fleet.Agent) diagnose.Facts {
 	sessions := a.Home.Sessions()
 	if a.Live != nil {
 		f.Place = a.Place()
-	}
-	// A session that only argv names may not have been made yet.
-	if f.Place.Decision == policy.Move && a.Live.Shown.Rank == program.ByArgv && !sessions.Has(a.Session()) {
-		f.Place.Decision = policy.Stay
 	}
 	onScreen := a.Pin == a.Session() && a.Live != nil && !a.Live.Shown.Missing
 	f.PinLost = a.Pin != "" && !onScreen && !sessions.Has(a.Pin)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"ca/internal/api"
-	"ca/internal/files"
-	"ca/internal/journal"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 )
@@ -57,27 +55,4 @@ func (s *Supervisor) pinByHand(a *fleet.Agent, session string) error {
 	}
 	_, err := s.settle(a)
 	return err
-}
-
-// Forget drops a stopped agent's pin and record, and none of its files.
-func (s *Supervisor) Forget(ctx context.Context, name string) error {
-	unlock, err := s.locks.Agent(ctx, name)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	// A record that cannot be read is one more reason to forget it.
-	a, err := s.look(ctx, name)
-	if a == nil {
-		return err
-	}
-	if a.Running() {
-		return api.Errorf(api.ExitBusy, "%s is running; `ca stop %[1]s` first", name)
-	}
-	s.fleet.Journal.Add(journal.Entry{Agent: name, Kind: journal.Forget, Previous: a.Pin, Evidence: "its workspace was " + a.Workspace})
-	// The pin goes first, since only the record leads to a home of the agent's own.
-	if err := files.Remove(a.Home.Pins.PinPath(name)); err != nil {
-		return err
-	}
-	return s.fleet.State.Forget(name)
 }

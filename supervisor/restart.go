@@ -55,12 +55,20 @@ func (s *Supervisor) renew(ctx context.Context, name string, how Renewal, opts L
 		p.prompt = a.Home.Sessions().CarryOverPrompt(old.Session)
 		return s.chooseDir(a, p, old.Dir)
 	}}
-	err := s.passGate(ctx, name, r.passage(ctx, "Replace", "`ca new`", how.Force))
-	if err == nil && oldHome.Sessions().Has(old.Session) {
-		if err := resolver.Retire(r.after.Workspace, old.Session); err != nil {
-			s.say("the old session %s was not retired: %v", old.Session, err)
+	p := r.passage(ctx, "Replace", "`ca new`", how.Force)
+	start := p.finish
+	p.finish = func(a *fleet.Agent) error {
+		err := start(a)
+		// A start that fell back to its old flags is an error, but on the new session.
+		renewed := err == nil || r.after != nil && r.after.Session() == r.plan.session
+		if renewed && oldHome.Sessions().Has(old.Session) {
+			if err := resolver.Retire(r.after.Workspace, old.Session); err != nil {
+				s.say("the old session %s was not retired: %v", old.Session, err)
+			}
 		}
+		return err
 	}
+	err := s.passGate(ctx, name, p)
 	return r.after, err
 }
 

@@ -50,8 +50,10 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 		if drain != nil && drain.Session != "" && a.Pin != "" && a.Pin != drain.Session {
 			return fmt.Errorf("%s was drained on session %s, but its pin is now %s; settle it with `ca pin %[1]s <id>`", a.Name, drain.Session, a.Pin)
 		}
-		if drain != nil && drain.Session != "" {
-			p.session = drain.Session
+		if drain != nil && drain.Session != "" && p.session != drain.Session {
+			if err := s.chooseDrained(a, p, drain.Session); err != nil {
+				return err
+			}
 		}
 		p.record.Drain = drain
 		planned = *p

@@ -99,7 +99,7 @@ func (d *delivery) attempt(ctx context.Context) error {
 }
 
 func (d *delivery) blocked(a *fleet.Agent) bool {
-	blockers := a.AgainstSend(d.input.Switches)
+	blockers := a.AgainstSend(d.input)
 	if len(blockers) > 0 {
 		d.reason = blockers.String()
 	}

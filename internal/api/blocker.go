@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ca/internal/render"
@@ -89,13 +90,15 @@ func (b Blocker) String() string {
 // Blockers is everything in the way of an act. With none, the act is safe.
 type Blockers []Blocker
 
-// String words the first of each kind.
+// String words the first of each kind in each place.
 func (all Blockers) String() string {
 	var parts []string
-	worded := map[BlockerKind]bool{}
+	worded := map[Blocker]bool{}
 	for _, b := range all {
-		if !worded[b.Kind] {
-			worded[b.Kind], parts = true, append(parts, b.String())
+		place := b
+		place.ID, place.PID = "", 0
+		if !worded[place] && !slices.Contains(parts, b.String()) {
+			worded[place], parts = true, append(parts, b.String())
 		}
 	}
 	return strings.Join(parts, ", and ")

@@ -25,3 +25,15 @@ func TestCodeOf(t *testing.T) {
 		}
 	}
 }
+
+func TestQuestionNamesAllThatItWouldAccept(t *testing.T) {
+	busy := BusyError{Agent: "alpha", Verb: "Stop", Blockers: Blockers{
+		{Kind: Subagent, ID: "1"}, {Kind: Subagent, ID: "2"}, {Kind: Subagent, Session: "b"},
+		{Kind: Draft, Detail: InBox}, {Kind: Draft, Detail: Stashed},
+	}}
+	const want = "alpha is busy: a subagent is working, and its other open session b is working, " +
+		"and a draft is in the input box, and a draft is stashed. Stop it anyway?"
+	if got := busy.Question(); got != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -73,6 +73,8 @@ type Input struct {
 	// Switches is true for a command that replaces what is on screen, some time
 	// after it has left the box.
 	Switches bool
+	// Ends is true for a command that may end the process, with all its sessions.
+	Ends bool
 	// NeedsFocus is true if the program takes no keys without the focus.
 	NeedsFocus bool
 }

@@ -82,11 +82,16 @@ func (f *fold) lasting() fold { return fold{Dir: f.Dir, Created: f.Created, Prom
 
 func (f *fold) inTurn() bool { return f.Step != atRest || f.InStopHook || f.Compacting }
 
-func (f *fold) activity() program.Activity {
-	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Since: f.Since, Last: f.Last}
-	if !f.InStopHook && !f.Compacting {
-		a.Lapse = lapses[f.Step]
+// lapse is how long a silence ends the turn, or 0 if none does.
+func (f *fold) lapse() time.Duration {
+	if f.InStopHook || f.Compacting {
+		return 0
 	}
+	return lapses[f.Step]
+}
+
+func (f *fold) activity() program.Activity {
+	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Lapse: f.lapse(), Since: f.Since, Last: f.Last}
 	if len(f.Subagents) > 0 {
 		a.Subagents = slices.Sorted(maps.Keys(f.Subagents))
 	}
@@ -99,6 +104,9 @@ func (f *fold) activity() program.Activity {
 // apply takes the next event into account, and returns it in the seam's terms
 // if it is one that a caller follows.
 func (f *fold) apply(e event) (program.Event, bool) {
+	if f.lapse() > 0 && e.Time.Sub(f.Last) > f.lapse() {
+		f.Step = atRest
+	}
 	summary := func() [2]bool { return [2]bool{len(f.Dialogs) > 0, f.inTurn() || len(f.Subagents) > 0} }
 	before := summary()
 	f.applyDialog(e)

@@ -112,6 +112,16 @@ func TestFold(t *testing.T) {
 	}
 }
 
+func TestLapsedTurnStaysOver(t *testing.T) {
+	failed := "prompt begin end retry "
+	// The lines that are left out make a silence of as many seconds.
+	lines := strings.SplitAfter(eventLog(failed+strings.Repeat("hook ", 20)+"hook prompt"), "\n")
+	states, events, _ := replay(t, strings.Join(lines[:4], "")+strings.Join(lines[24:], ""))
+	if got, want := states[4]+": "+describe(events), "idle: prompt failed prompt"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func describe(events []program.Event) string {
 	var words []string
 	for _, e := range events {

@@ -15,6 +15,9 @@ import (
 // switchCommands bring another session on screen, or another process.
 var switchCommands = []string{"/new", "/clear", "/reset", "/resume", "/fork", "/restart", "/exit", "/quit"}
 
+// endCommands may end the process.
+var endCommands = []string{"/restart", "/exit", "/quit", "/update"}
+
 // Compose implements program.Typist.
 func (Program) Compose(text string, command bool) (program.Input, error) {
 	in := program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}, NeedsFocus: true}
@@ -30,7 +33,8 @@ func (Program) Compose(text string, command bool) (program.Input, error) {
 	}
 	// The space closes the picker, which would take Enter for itself.
 	in.Head = plain + " "
-	in.Switches = slices.Contains(switchCommands, strings.ToLower(strings.Fields(plain)[0]))
+	name := strings.ToLower(strings.Fields(plain)[0])
+	in.Switches, in.Ends = slices.Contains(switchCommands, name), slices.Contains(endCommands, name)
 	return in, nil
 }
 

@@ -119,7 +119,7 @@ func (e *exam) pinDrift() {
 }
 
 // unclear reports whether the live program's session is anyone's guess.
-func (e *exam) unclear() bool { return e.Session() == "" || e.facts.Place.Decision == policy.TooWeak }
+func (e *exam) unclear() bool { return e.Live.Pin.Unclear(e.Live.Shown) }
 
 func unclearAction(name string) string {
 	return fmt.Sprintf("nothing is killed; see in its pane which it is, then `ca pin %s <id>` and `ca restart %[1]s --force`", name)

@@ -55,7 +55,7 @@ const (
 	None Op = iota
 	// SetPin pins the finding's Session.
 	SetPin
-	// Reap kills Targets, which are above Stack's live process, outermost first.
+	// Reap kills what is above Stack's live process, outermost first.
 	Reap
 	// Replace ends the agent's stack and starts it again under a host.
 	Replace

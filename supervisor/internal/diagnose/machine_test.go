@@ -153,6 +153,9 @@ func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding
 func (m *machine) signalled(f Finding) []int {
 	ids := f.Fix.Targets
 	if stack := f.Fix.Stack; stack != nil {
+		if f.Fix.Op == Reap {
+			ids = stack.Above()
+		}
 		own, above := stack.Servers(proc.NewTable(append([]proc.Process{}, m.list...)))
 		if ids = append(ids[:len(ids):len(ids)], above...); f.Fix.Op == EndStack {
 			ids = append(append(ids, stack.IDs()...), own...)

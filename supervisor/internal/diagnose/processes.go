@@ -50,7 +50,7 @@ func (e *exam) stack() {
 	case !live.OnTerminal:
 		f.Action = "nothing is killed while it is " + e.Reason
 	case e.Hosted():
-		f.Action, f.Fix = "kill the superseded in place", Fix{Op: Reap, Stack: live, Targets: live.Above()}
+		f.Action, f.Fix = "kill the superseded in place", Fix{Op: Reap, Stack: live}
 	case f.Severity == api.Note:
 		f.Action = fmt.Sprintf("left alone; `ca restart %s` frees its memory", e.Name)
 	default:

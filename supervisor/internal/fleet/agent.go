@@ -125,7 +125,7 @@ func (a *Agent) Describe() string { return a.State.With(a.Reason) }
 // Judge sets the verdict on the agent and on each of its stacks.
 func (a *Agent) Judge(now time.Time) {
 	if a.Live == nil || a.ObserveErr != nil {
-		a.judgeAbsence()
+		a.judgeAbsence(now)
 		return
 	}
 	a.Live.Pin, a.Live.HostStarting = a.pinFacts(), a.HostStarting()
@@ -142,7 +142,7 @@ func (a *Agent) Judge(now time.Time) {
 	}
 }
 
-func (a *Agent) judgeAbsence() {
+func (a *Agent) judgeAbsence(now time.Time) {
 	absence := policy.Absence{
 		Hosted: a.Hosted(), Holding: a.Holding(), Drained: a.Record.Drain != nil,
 		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed,
@@ -151,6 +151,8 @@ func (a *Agent) judgeAbsence() {
 	switch outside := a.OutsideTmux; {
 	case a.ObserveErr != nil:
 		absence.Unseen, a.Since = a.ObserveErr.Error(), time.Time{}
+	case a.Hosted() && a.Run.Host == a.Host.ID && a.HostStarting() && now.Sub(a.Run.At) > policy.StartTime:
+		absence.Unseen = "what its host started is not recognised as " + a.Home.Name()
 	case a.Hosted():
 	case outside != nil && outside.TTY == 0:
 		absence.Unseen = fmt.Sprintf("its pane is gone, and pid %d is still shutting down", outside.PID)

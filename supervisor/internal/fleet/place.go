@@ -43,7 +43,8 @@ func PinRank(pin string, run state.Run) program.Rank {
 }
 
 func (a *Agent) pinFacts() policy.Pin {
-	return policy.Pin{Session: a.Pin, Rank: PinRank(a.Pin, a.Run), Hosted: a.Hosted()}
+	// Without the host's run file, nothing says that it has not moved on since.
+	return policy.Pin{Session: a.Pin, Rank: PinRank(a.Pin, a.Run), Hosted: a.Hosted() && a.Run.Host == a.Host.ID}
 }
 
 // trace returns what is recorded of the agent's latest process.
@@ -61,11 +62,8 @@ func (a *Agent) trace() program.Trace {
 func (a *Agent) Place() Place {
 	shown, dir := a.lastShown()
 	pin := a.pinFacts()
+	pin.Unearned = a.HostStarting() && a.State == api.Starting || shown.Rank == program.ByArgv && !a.Home.Sessions().Has(shown.Session)
 	place := Place{Session: a.Pin, Rank: pin.Rank, Evidence: "its pin", Decision: pin.Decide(shown)}
-	// A start that has not come up yet has not earned the pin.
-	if a.HostStarting() && a.State == api.Starting {
-		place.Decision = policy.Stay
-	}
 	if place.Decision == policy.Move {
 		place.Session, place.Rank, place.Evidence = shown.Session, shown.Rank, shown.Evidence
 	}

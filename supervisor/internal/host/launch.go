@@ -21,6 +21,13 @@ func (h *host) launch(m machine) event {
 		if err := h.chooseAgain(m.cause); err != nil {
 			return event{kind: refused, why: err.Error()}
 		}
+		switch holders, err := fleet.HoldersOf(h.home, h.Session, filepath.Base(h.Bin)); {
+		case err != nil:
+			// This counts as a crash, so it is tried again after a pause.
+			return event{kind: ended, ending: program.Ending{How: "was not started, since its session may be in use", Words: err.Error()}}
+		case len(holders) > 0:
+			return event{kind: refused, why: fmt.Sprintf("session %s is now open in %s", h.Session, holders[0])}
+		}
 	}
 	// The marks make all that the program starts recognisable as this agent's.
 	env := h.env.With("PWD="+h.Cwd, fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
@@ -42,11 +49,13 @@ func (h *host) launch(m machine) event {
 }
 
 // chooseAgain picks the session and folder for a start after the first, and makes
-// sure that both are still there, and that nobody has opened the session meanwhile.
+// sure that both are still there.
 func (h *host) chooseAgain(cause Cause) error {
 	h.Prompt, h.Why = "", "its pin, after a "+string(cause)
+	pin, err := h.home.Pins.Pin(h.Agent)
+	h.swallow("reading the pin", err)
 	// A pin that could not be written is out of date. Any other has the last word.
-	if pin, _ := h.home.Pins.Pin(h.Agent); pin != "" && pin != h.Session && h.pinned == h.Session {
+	if pin != "" && pin != h.Session && h.pinned == h.Session {
 		h.Session, h.Cwd, h.rank = pin, h.Dir, program.NoEvidence
 	}
 	if err := fleet.CheckHistory(h.home, h.Agent, h.Session, h.file); err != nil {
@@ -55,11 +64,6 @@ func (h *host) chooseAgain(cause Cause) error {
 	if h.Cwd != h.Dir && files.Missing(files.CheckDir(h.Cwd)) {
 		h.Why += "; " + fleet.FolderGone(h.Cwd)
 		h.Cwd = h.Dir
-	}
-	holders, err := fleet.HoldersOf(h.home, h.Session, filepath.Base(h.Bin))
-	h.swallow("looking for the session's holders", err)
-	if len(holders) > 0 {
-		return fmt.Errorf("session %s is now open in %s", h.Session, holders[0])
 	}
 	return nil
 }

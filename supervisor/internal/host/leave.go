@@ -94,8 +94,9 @@ func (r *run) closeOldShell(now time.Time) {
 		r.oldShellUntil = now.Add(oldShellTime)
 	}
 	r.oldShellTried = now
-	panes, _ := r.tmux.Panes(context.Background())
+	panes, tmuxErr := r.tmux.Panes(context.Background())
 	table, err := proc.Read()
+	r.swallow("looking for the old shell", errors.Join(tmuxErr, err))
 	panes = slices.DeleteFunc(panes, func(p tmux.Pane) bool { return p.PID != r.OldShell.PID })
 	if err != nil || len(panes) == 0 || !table.Has(r.OldShell) || now.After(r.oldShellUntil) {
 		r.OldShell = proc.ID{}

@@ -58,9 +58,12 @@ func (v Verdict) InTurn() bool {
 
 // AgainstSend returns what keeps text from being typed now. A subagent or a
 // shell does not, since the prompt is free, and a draft can mostly be put aside.
-// A command that switches session would leave that draft behind.
-func (v Verdict) AgainstSend(switches bool) api.Blockers {
-	if switches {
+// A command that leaves the session or ends the process would cost them all.
+func (v Verdict) AgainstSend(in program.Input) api.Blockers {
+	switch {
+	case in.Ends:
+		return slices.Concat(v.unready, v.losses)
+	case in.Switches:
 		return slices.Concat(v.unready, v.unreadyToSwitch)
 	}
 	return v.unready

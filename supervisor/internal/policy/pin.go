@@ -10,6 +10,9 @@ type Pin struct {
 	Rank program.Rank
 	// Hosted is true if ca chose the session that the process started on.
 	Hosted bool
+	// Unearned is true if the session on screen has not come to be yet: its start
+	// has not come up, or only a command line names it and it has no folder.
+	Unearned bool
 }
 
 // PinDecision is what the session on screen means for the pin.
@@ -30,7 +33,7 @@ const (
 // Decide says whether the pin follows the session on screen.
 func (p Pin) Decide(shown program.Shown) PinDecision {
 	switch {
-	case shown.Session == "" || shown.Session == p.Session || shown.Missing:
+	case shown.Session == "" || shown.Session == p.Session || shown.Missing || p.Unearned:
 		return Stay
 	case p.Session == "", p.Hosted && shown.Untouched:
 		return Move
@@ -41,4 +44,9 @@ func (p Pin) Decide(shown program.Shown) PinDecision {
 		return NotPrompted
 	}
 	return Move
+}
+
+// Unclear reports whether the session on screen is anyone's guess.
+func (p Pin) Unclear(shown program.Shown) bool {
+	return shown.Session == "" || p.Decide(shown) == TooWeak
 }

@@ -136,7 +136,7 @@ func TestVerdict(t *testing.T) {
 		if v.State == api.Unknown {
 			state = "unknown"
 		}
-		if stop, send := kinds(v.Against(Stop)), kinds(v.AgainstSend(false)); state != c.state || stop != c.stop || send != c.send {
+		if stop, send := kinds(v.Against(Stop)), kinds(v.AgainstSend(program.Input{})); state != c.state || stop != c.stop || send != c.send {
 			t.Errorf("%q: got %q, %q against a stop and %q against a send; want %q, %q and %q", c.facts, state, stop, send, c.state, c.stop, c.send)
 		}
 	}
@@ -144,13 +144,17 @@ func TestVerdict(t *testing.T) {
 
 func TestActsDiffer(t *testing.T) {
 	for facts, want := range map[string]string{
-		"typing":           "stop[] drain[typing] fix[typing] switch[]",
-		"typed":            "stop[] drain[] fix[typing] switch[]",
-		"young restarting": "stop[] drain[unseen] fix[unseen] switch[unseen]",
-		"stash":            "stop[draft] drain[draft] fix[draft] switch[draft]",
+		"typing":           "stop[] drain[typing] fix[typing] switch[] exit[]",
+		"typed":            "stop[] drain[] fix[typing] switch[] exit[]",
+		"young restarting": "stop[] drain[unseen] fix[unseen] switch[unseen] exit[unseen]",
+		"stash":            "stop[draft] drain[draft] fix[draft] switch[draft] exit[draft]",
+		"subagent":         "stop[subagent] drain[subagent] fix[subagent] switch[subagent] exit[subagent]",
+		"shell":            "stop[shell] drain[shell] fix[shell] switch[shell] exit[shell]",
+		"other-turn":       "stop[turn] drain[turn] fix[turn] switch[] exit[turn]",
 	} {
 		v := judge(t, facts)
-		got := fmt.Sprintf("stop[%s] drain[%s] fix[%s] switch[%s]", kinds(v.Against(Stop)), kinds(v.Against(Drain)), kinds(v.Against(Fix)), kinds(v.AgainstSend(true)))
+		got := fmt.Sprintf("stop[%s] drain[%s] fix[%s] switch[%s]", kinds(v.Against(Stop)), kinds(v.Against(Drain)), kinds(v.Against(Fix)), kinds(v.AgainstSend(program.Input{Switches: true})))
+		got += fmt.Sprintf(" exit[%s]", kinds(v.AgainstSend(program.Input{Ends: true})))
 		if got != want {
 			t.Errorf("%q: got %s, want %s", facts, got, want)
 		}
@@ -172,7 +176,7 @@ func TestSafeIsProved(t *testing.T) {
 		if proved := emptyBox || !f.Opened && !f.Drew || !f.Recoverable; len(v.Against(Stop)) == 0 && (atWork || !proved) {
 			t.Fatalf("seed %d: safe to end: %+v", seed, f)
 		}
-		if len(v.AgainstSend(false)) == 0 && (!f.OnTerminal || !f.Screen.Box || a.Dialog != "" || !f.Shown.Settled()) {
+		if len(v.AgainstSend(program.Input{})) == 0 && (!f.OnTerminal || !f.Screen.Box || a.Dialog != "" || !f.Shown.Settled()) {
 			t.Fatalf("seed %d: safe to type into: %+v", seed, f)
 		}
 		if v.State == api.Idle && (atWork || !f.Screen.Box) {
@@ -222,6 +226,7 @@ func TestPinDecision(t *testing.T) {
 		"a lock, over argv":         {weak, shows(program.ByLock, false), Move},
 		"argv, with no pin":         {Pin{}, shows(program.ByArgv, true), Move},
 		"a retyped command line":    {strong, shows(program.ByOwnWord, true), NotPrompted},
+		"a start that is not up":    {Pin{Session: "a", Hosted: true, Unearned: true}, shows(program.ByOwnWord, true), Stay},
 		"the session that ca chose": {hosted, shows(program.ByArgv, true), Move},
 	} {
 		if got := c.pin.Decide(c.shown); got != c.want {

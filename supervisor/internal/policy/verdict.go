@@ -74,7 +74,7 @@ func Judge(f Facts, now time.Time) Verdict {
 	v.State, v.Reason = f.state(work, now)
 	v.changing = v.State == api.Starting
 	v.losses = slices.Concat(work, f.drafts(), f.offScreen(now), f.unseen(v.State, now))
-	v.unready, v.unreadyToSwitch = f.unready(v, work), f.drafts()
+	v.unready, v.unreadyToSwitch = f.unready(v, work), slices.Concat(work, f.drafts())
 	return v
 }
 
@@ -212,7 +212,7 @@ func (f Facts) unseen(state api.State, now time.Time) api.Blockers {
 }
 
 func (f Facts) unclear() api.Blockers {
-	if f.Shown.Session == "" || f.Pin.Decide(f.Shown) == TooWeak {
+	if f.Pin.Unclear(f.Shown) {
 		return unseen("it is unclear which session is on screen: " + f.Shown.Evidence)
 	}
 	return nil
