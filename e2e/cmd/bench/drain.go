@@ -30,6 +30,10 @@ func (r *bench) drain(b *testbed.Bed) {
 		for _, p := range b.Copilots() {
 			ids = append(ids, p.ID)
 		}
+		// After a key, a host takes the end for an exit, and starts nothing meanwhile.
+		for _, name := range agentNames(15) {
+			b.Keys(name, "End")
+		}
 		defer b.CA("stop", "--all", "--force")
 		return timed(func() {
 			for _, id := range ids {
