@@ -18,7 +18,9 @@ func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
 			b.Type("alpha", "my draft")
 			b.See("alpha", "my draft")
 			enter()
-			equal(t, "the reply in "+mode, b.Ask("alpha", "in "+mode), "echo: in "+mode+"\n")
+			b.Ask("alpha", "in "+mode)
+			prompts := b.Events(alphaID, "user.message")
+			contains(t, prompts[len(prompts)-1], `"content":"in `+mode+`"`)
 			b.Until("the draft is back", func() bool {
 				s := b.Screen("alpha")
 				return strings.Contains(s, "my draft") && !strings.Contains(s, "stashed")

@@ -138,7 +138,8 @@ func busyOf(footer string) program.Busy {
 		return program.NotBusy
 	case strings.Contains(footer, "Waiting for background ag"):
 		return program.BusySubagents
-	case strings.Contains(footer, "Waiting for background sh"):
+	case strings.Contains(footer, "Waiting for "):
+		// A narrow pane cuts off what for. If it is a subagent, the events say so.
 		return program.BusyShells
 	case strings.Contains(footer, "esc cancel"):
 		// This is 1.0.63's hint, for both.

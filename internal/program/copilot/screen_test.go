@@ -84,6 +84,13 @@ func TestStatusLineIsNeverTheBox(t *testing.T) {
 	}
 }
 
+func TestNarrowPaneDoesNotMakeAShellATurn(t *testing.T) {
+	const footerAt40Columns = " ● Waiting for     ·  esc esc interrupt"
+	if got := busyOf(footerAt40Columns); got != program.BusyShells {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestScreensThatAreNotCopilots(t *testing.T) {
 	idle := capturedScreen(t, "1.0.102", "idle")
 	for name, c := range map[string]program.Capture{
