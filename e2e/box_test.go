@@ -20,7 +20,7 @@ func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
 			enter()
 			b.Ask("alpha", "in "+mode)
 			prompts := b.Events(alphaID, "user.message")
-			contains(t, prompts[len(prompts)-1], `"content":"in `+mode+`"`)
+			equal(t, "the prompt", prompts[len(prompts)-1], "in "+mode)
 			b.Until("the draft is back", func() bool {
 				s := b.Screen("alpha")
 				return strings.Contains(s, "my draft") && !strings.Contains(s, "stashed")

@@ -125,6 +125,8 @@ func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
 		closeEditor(b)
 
 		b.Ask("alpha", "first")
+		// After an editor 1.0.63 looks as if it had no focus, which a user's attach gives.
+		b.Type("alpha", "\x1b[I")
 		b.Type("alpha", "my draft")
 		b.See("alpha", "my draft")
 		b.Must(os.Rename(b.Session(alphaID), b.Root+"/away"))

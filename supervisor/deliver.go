@@ -53,7 +53,8 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		return err
 	}
 	d.live.WholeText()
-	d.session, d.undo, d.tookFocus = d.live.Shown.Session, nil, false
+	// Only now does a hidden cursor mean no focus: typing hides it for each frame.
+	d.session, d.undo, d.tookFocus = d.live.Shown.Session, nil, d.input.NeedsFocus && !d.live.Pane.Cursor
 	defer d.giveFocusBack(ctx)
 	// A focus-out may be on its way, and not show in the cursor yet.
 	d.takeFocus(ctx)
@@ -89,7 +90,6 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 
 func (d *delivery) takeFocus(ctx context.Context) {
 	if d.input.NeedsFocus {
-		d.tookFocus = d.tookFocus || !d.live.Pane.Cursor
 		_ = d.keys.Focus(ctx, true)
 	}
 }

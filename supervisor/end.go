@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"ca/internal/proc"
@@ -27,8 +28,11 @@ func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *
 		stack := stacks[i]
 		ender := s.ender(a, stack.Shown.Session, p.evidence)
 		if a.Live != nil && stack != a.Live && stack.Pane.ID == a.Live.Pane.ID && stack.Inner().Stopped {
-			// Woken to shut down, it would wipe the live one's screen.
-			errs[i] = ender.Reap(stack.IDs()...)
+			// Woken to shut down, it would draw over the live one's screen. The inner
+			// process goes first, since the kernel wakes a group that loses its leader.
+			ids := stack.IDs()
+			slices.Reverse(ids)
+			errs[i] = ender.Send(syscall.SIGKILL, ids...)
 		}
 		errs[i] = errors.Join(errs[i],
 			ender.Instance(stack.Instance, stack.Shells, table),
