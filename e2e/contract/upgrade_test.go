@@ -52,7 +52,11 @@ func driveHost(b *testbed.Bed, install func(string), driver string) {
 	b.Until("the host's hook has run", func() bool { _, err := os.Stat(b.Home + "/idle"); return err == nil })
 	crashed := b.Await("alpha", "idle")
 	b.Must(syscall.Kill(crashed.PID, syscall.SIGKILL))
-	b.Until("its host has brought it back", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != crashed.PID })
+	b.Until("its host has brought it back", func() bool {
+		// For a moment, the first release takes the dead one's wrapper for an idle Copilot.
+		a := b.Agents()["alpha"]
+		return a.State == "idle" && a.PID != crashed.PID && slices.ContainsFunc(b.Copilots(), func(p testbed.Process) bool { return p.PID == a.PID && b.Shown(p) != "" })
+	})
 	expect(b, "host", b.Format("alpha", "#{pane_pid}"), host)
 	b.Expect(b.Run("ca", "doctor"), 0)
 

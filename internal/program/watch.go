@@ -30,6 +30,9 @@ type Trace struct {
 	Session, Dir string
 	// Hosted is true if a host has watched the process all its life.
 	Hosted bool
+	// Reaped is true if its host has seen to whatever it superseded, which spares
+	// other readers the search. The host itself never says so.
+	Reaped bool
 }
 
 // Status is what an instance's records say.

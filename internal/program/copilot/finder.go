@@ -98,9 +98,9 @@ func (f *finder) Inspect(in *program.Instance, trace program.Trace) {
 	for i := range in.Members[:len(in.Members)-1] {
 		m, next := &in.Members[i], &in.Members[i+1]
 		m.Role = api.Wrapper
-		// A host has already reaped whatever was superseded above the Copilot
-		// that it recorded, and npm's wrapper has no log to look for.
-		knownWrapper := trace.Hosted && trace.Log != "" || m.Script && !next.Script
+		// A second /restart gives the child its parent's very arguments, so only a
+		// log tells that parent from a loader. npm's wrapper has none to look for.
+		knownWrapper := trace.Reaped || m.Script && !next.Script
 		sameArgs := slices.Equal(m.Args, next.Args)
 		if sameArgs && knownWrapper {
 			continue

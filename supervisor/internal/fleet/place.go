@@ -50,6 +50,7 @@ func (a *Agent) pinFacts() policy.Pin {
 // trace returns what is recorded of the agent's latest process.
 func (a *Agent) trace() program.Trace {
 	t := program.Trace{Log: a.Run.Log, Dir: a.Run.Dir, Hosted: a.Run.Host.PID != 0}
+	t.Reaped = t.Hosted && t.Log != ""
 	if a.Run.Evidence == "" {
 		t.Session = a.Run.Session
 	}
