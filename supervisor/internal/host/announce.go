@@ -51,6 +51,12 @@ func (a *announcer) next(state api.State, reason, dialog string) (isNews bool, h
 	return true, hook
 }
 
+// waitsUnlogged reports whether a verdict is of the dialog last announced, which
+// only the screen had shown then.
+func (a *announcer) waitsUnlogged(state api.State, reason string) bool {
+	return state == api.Waiting && a.state == state && a.reason == reason && a.dialog == ""
+}
+
 // announce journals a change of state, and fires its hook.
 func (h *host) announce(state api.State, reason, dialog string) {
 	isNews, hook := h.announcer.next(state, reason, dialog)

@@ -246,8 +246,11 @@ func (r *run) comeUp() {
 // end between two looks, so it first goes through the prompts.
 func (r *run) announceVerdict(now time.Time) {
 	s := r.stack
+	// The screen is ahead of the records, so a dialog may have been announced before
+	// the prompt that led to it is logged.
+	alreadyPast := r.announcer.waitsUnlogged(s.Verdict.State, s.Verdict.Reason)
 	for _, e := range r.events {
-		if e.Kind != program.Prompted {
+		if e.Kind != program.Prompted || alreadyPast {
 			continue
 		}
 		if e.FromRest && r.announcer.worked && len(s.Shells) == 0 {
