@@ -68,21 +68,22 @@ func (h Home) restartRequest(loader int, since time.Time) ([]string, bool) {
 	return request.Args, err == nil && json.Unmarshal(data, &request) == nil
 }
 
-// lastWords returns what Copilot printed, or the log of a start that left the
-// screen blank.
+// lastWords returns what Copilot printed, and the errors at the end of its log.
+// On a Mac its standard error goes there, and not to the screen.
 func (h Home) lastWords(exit program.Exit) string {
-	words := ownWords(exit.Output())
-	if words != "" || exit.WasUp {
-		return words
-	}
+	printed := ownWords(exit.Output())
 	path := exit.Last.Log
-	if path == "" {
+	if path == "" && !exit.WasUp {
 		path = h.failedStartLog(exit.Started, exit.Launch.Session)
 	}
-	if words = logErrors(path); words != "" {
-		words += "\n(from " + path + ")"
+	logged := finalErrors(path, time.Now())
+	if printed == "" && logged == "" && !exit.WasUp {
+		logged = finalLines(path)
 	}
-	return words
+	if logged == "" {
+		return printed
+	}
+	return strings.TrimSpace(printed + "\n" + logged + "\n(from " + path + ")")
 }
 
 // ownWords drops blank lines, and the advice to reinstall that npm's wrapper

@@ -110,7 +110,7 @@ func (h Home) failedStartLog(since time.Time, session string) string {
 			continue
 		}
 		only, candidates = filepath.Join(h.logs(), name), candidates+1
-		if strings.Contains(logErrors(only), session) {
+		if strings.Contains(finalErrors(only, time.Now())+finalLines(only), session) {
 			return only
 		}
 	}

@@ -121,23 +121,3 @@ func scanLog(path string, visit func(line []byte) bool) {
 		}
 	}
 }
-
-// logErrors returns a process log's last few errors, or its last lines if it
-// has none.
-func logErrors(path string) string {
-	const want = 5
-	var errs, others []string
-	scanLog(path, func(line []byte) bool {
-		if bytes.Contains(line, []byte("[ERROR]")) {
-			errs = append(errs, string(line))
-		} else if len(others) < want {
-			others = append(others, string(line))
-		}
-		return len(errs) < want
-	})
-	if len(errs) == 0 {
-		errs = others
-	}
-	slices.Reverse(errs)
-	return strings.Join(errs, "\n")
-}
