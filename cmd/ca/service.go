@@ -84,8 +84,8 @@ func (a *app) installService(ctx context.Context, m service.Manager, opts servic
 			}
 		}
 	}
-	if !opts.print && opts.manager == "systemd" {
-		a.say("user services run only while you are logged in, unless you run `loginctl enable-linger`")
+	if !opts.print {
+		a.say(strings.Join(m.Advice(ctx, self), "\n"))
 	}
 	return nil
 }

@@ -2,15 +2,18 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"howett.net/plist"
 
 	"ca/internal/environ"
+	"ca/internal/files"
 )
 
 type launchd struct {
@@ -30,6 +33,11 @@ type agent struct {
 	// A tmux server inherits the type, and any other throttles its agents.
 	ProcessType                        string
 	StandardOutPath, StandardErrorPath string
+	// Without it, reading an online-only file fails instead of fetching it. A tmux
+	// server inherits this too.
+	MaterializeDatalessFiles bool
+	// Aqua is a desktop login, and Background is what a login over SSH has.
+	LimitLoadToSessionType []string
 }
 
 func label(name string) string { return "local.ca." + name }
@@ -40,7 +48,15 @@ func (l launchd) path(name string) string {
 
 func (l launchd) Files(job Job) []File {
 	log := filepath.Join(l.stateDir, "service.log")
-	a := agent{label(job.Name), job.Argv, map[string]string{}, int(job.Every / time.Second), job.Every == 0, true, "Interactive", log, log}
+	a := agent{
+		Label: label(job.Name), ProgramArguments: job.Argv, EnvironmentVariables: map[string]string{},
+		StartInterval: int(job.Every / time.Second), RunAtLoad: job.Every == 0, AbandonProcessGroup: true, ProcessType: "Interactive",
+		StandardOutPath: log, StandardErrorPath: log, MaterializeDatalessFiles: true, LimitLoadToSessionType: []string{"Aqua"},
+	}
+	// The login job needs the keychain, which only a desktop login unlocks.
+	if job.Every > 0 {
+		a.LimitLoadToSessionType = append(a.LimitLoadToSessionType, "Background")
+	}
 	for _, entry := range job.Env {
 		key, value, _ := strings.Cut(entry, "=")
 		a.EnvironmentVariables[key] = value
@@ -50,35 +66,71 @@ func (l launchd) Files(job Job) []File {
 	return []File{{l.path(job.Name), string(text) + "\n"}}
 }
 
-func domain() string { return fmt.Sprint("gui/", os.Getuid()) }
+// The domains of this user: with a desktop login, and with any login.
+func desktop() string    { return fmt.Sprint("gui/", os.Getuid()) }
+func background() string { return fmt.Sprint("user/", os.Getuid()) }
+
+// exists asks about a domain, or about a job in one.
+func (l launchd) exists(ctx context.Context, target string) bool {
+	_, err := run(ctx, l.env, "launchctl", "print", target)
+	return err == nil
+}
+
+// bootoutTime is how long launchd may take to let go of a job.
+const bootoutTime = 10 * time.Second
 
 func (l launchd) enable(ctx context.Context, job Job) error {
 	// Loading the login job would run it now. launchd finds it at the next login.
 	if err := os.MkdirAll(l.stateDir, 0o700); err != nil || job.Every == 0 {
 		return err
 	}
+	wasLoaded := len(l.loadedAs(ctx, job.Name)) > 0
 	if err := l.disable(ctx, job.Name); err != nil {
 		return err
 	}
-	_, err := run(ctx, l.env, "launchctl", "bootstrap", domain(), l.path(job.Name))
-	return err
-}
-
-func (l launchd) loaded(ctx context.Context, name string) bool {
-	_, err := run(ctx, l.env, "launchctl", "print", domain()+"/"+label(name))
-	return err == nil
-}
-
-func (l launchd) disable(ctx context.Context, name string) (err error) {
-	if l.loaded(ctx, name) {
-		_, err = run(ctx, l.env, "launchctl", "bootout", domain()+"/"+label(name))
+	domain := desktop()
+	if !l.exists(ctx, domain) {
+		domain = background()
 	}
-	return err
+	// bootout returns before the job is gone, and until then bootstrap fails.
+	for deadline := time.Now().Add(bootoutTime); ; time.Sleep(250 * time.Millisecond) {
+		_, err := run(ctx, l.env, "launchctl", "bootstrap", domain, l.path(job.Name))
+		if err == nil || !wasLoaded || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// loadedAs returns a job's name in each domain that has it.
+func (l launchd) loadedAs(ctx context.Context, name string) []string {
+	targets := []string{desktop() + "/" + label(name), background() + "/" + label(name)}
+	return slices.DeleteFunc(targets, func(target string) bool { return !l.exists(ctx, target) })
+}
+
+func (l launchd) disable(ctx context.Context, name string) error {
+	var errs []error
+	for _, target := range l.loadedAs(ctx, name) {
+		// The two domains share their jobs' names, so one bootout may do for both.
+		if _, err := run(ctx, l.env, "launchctl", "bootout", target); err != nil && l.exists(ctx, target) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func (l launchd) state(ctx context.Context, name string) (string, bool) {
-	if l.loaded(ctx, name) {
+	if len(l.loadedAs(ctx, name)) > 0 {
 		return "loaded", true
 	}
-	return "loads at the next login", name == Resume
+	return "loads at the next desktop login", name == Resume
+}
+
+func (l launchd) Advice(ctx context.Context, self string) []string {
+	advice := []string{"for workspaces in a cloud folder, or in Documents or Desktop, give Full Disk Access to " + files.Real(self) +
+		" in System Settings, under Privacy & Security; under launchd it is ca that needs it, and not your terminal"}
+	if !l.exists(ctx, desktop()) {
+		advice = append(advice, "nobody is logged in at the desktop, so the sweep runs in the background until the next reboot; "+
+			"after that nothing runs until a desktop login, or until you run `ca resume` and `ca service install` over SSH")
+	}
+	return advice
 }

@@ -36,6 +36,8 @@ type File struct{ Path, Text string }
 type Manager interface {
 	// Files returns a job's files. Their paths depend on its name alone.
 	Files(job Job) []File
+	// Advice is what the user has yet to do or know. self is ca's executable.
+	Advice(ctx context.Context, self string) []string
 	enable(ctx context.Context, job Job) error
 	disable(ctx context.Context, name string) error
 	// state returns the manager's word for the job, and whether it will run.

@@ -110,3 +110,7 @@ func (s systemd) state(ctx context.Context, name string) (string, bool) {
 	}
 	return word, err == nil
 }
+
+func (systemd) Advice(context.Context, string) []string {
+	return []string{"user services run only while you are logged in, unless you run `loginctl enable-linger`"}
+}
