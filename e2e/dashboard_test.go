@@ -57,6 +57,9 @@ func TestDashboard(t *testing.T) {
 
 func TestDashboardInAPopup(t *testing.T) {
 	b := standIn(t)
+	if strings.HasPrefix(b.Tmux("-V"), "tmux 3.1") {
+		t.Skip("popups came with tmux 3.2")
+	}
 	b.CA("up", "alpha", "beta")
 	screen, pane := b.Terminal(100, 30)
 	screen.Line(pane, "ca beta")

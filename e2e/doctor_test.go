@@ -305,6 +305,7 @@ func TestReportedFindings(t *testing.T) {
 		b.Write(b.PinPath(name), pin)
 	}
 	b.Must(syscall.Mkfifo(b.PinPath("fifo"), 0o600))
+	b.Must(os.Remove(b.Session(id(1)) + "/events.jsonl"))
 	b.Must(syscall.Mkfifo(b.Session(id(1))+"/events.jsonl", 0o600))
 	store, err := os.Create(b.Home + "/.copilot/session-store.db")
 	b.Must(err)

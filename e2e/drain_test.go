@@ -65,7 +65,7 @@ func TestDrainTimeoutForceAndInterrupt(t *testing.T) {
 
 	b.Expect(b.Run("ca", "resume", "--login"), 0, "left drained")
 	b.Must(os.Remove(b.Workspace("busy")))
-	b.Expect(b.With("COPILOT_ALLOW_ALL=").Run("ca", "resume"), 1, "busy's workspace", "idle is waiting at a dialog (folder trust)")
+	b.Expect(b.With("COPILOT_ALLOW_ALL=").Run("ca", "resume"), 1, "busy's workspace", "idle: resumed", "waiting at a dialog (folder trust)")
 	var states []string
 	for _, name := range []string{"asking", "busy", "idle", "off"} {
 		states = append(states, b.Agents()[name].State)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"ca/e2e/internal/testbed"
+	"ca/internal/proc"
 )
 
 // alphaID is the shell launcher's derived id for the agent alpha.
@@ -76,6 +77,20 @@ func kill(b *bed, processes ...testbed.Process) {
 	}
 }
 
+// pause keeps a pane's own process from running, until the function returned is
+// called. tmux would wake it, so that is paused first.
+func pause(b *bed, host testbed.Process) (resume func()) {
+	b.T.Helper()
+	for _, pid := range []int{host.Parent, host.PID} {
+		b.Must(syscall.Kill(pid, syscall.SIGSTOP))
+		b.Until("it is paused", func() bool { p, _ := proc.Lookup(pid); return p.Stopped })
+	}
+	return func() {
+		b.Must(syscall.Kill(host.PID, syscall.SIGCONT))
+		b.Must(syscall.Kill(host.Parent, syscall.SIGCONT))
+	}
+}
+
 func killServer(b *bed) {
 	b.T.Helper()
 	b.Tmux("kill-server")
@@ -136,6 +151,9 @@ func turn(b *bed, agent, gate string) {
 // pastSession writes a session as Copilot would have left it.
 func pastSession(b *bed, session, cwd string, summaries int, updated string) {
 	b.Write(b.Session(session)+"/workspace.yaml", fmt.Sprintf("id: %s\ncwd: %q\nclient_name: github/cli\nsummary_count: %d\ncreated_at: %s\nupdated_at: %[4]s\n", session, cwd, summaries, updated))
+	b.Write(b.Session(session)+"/events.jsonl", fmt.Sprintf(`{"type":"session.start","data":{"sessionId":%q},"id":"1","timestamp":%q}
+{"type":"user.message","data":{"content":"earlier"},"id":"2","timestamp":%[2]q}
+`, session, updated))
 }
 
 type entry struct {

@@ -140,18 +140,24 @@ func TestBookkeepingFaultsSpareTheAgent(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha")
 	live := only(b).PID
+	swap := func(change func(dir string)) {
+		// A host would make a missing folder again between the two steps.
+		defer pause(b, one(b, "__host"))()
+		change(b.Home + "/.copilot/agents")
+		change(strings.TrimSuffix(b.State(""), "/"))
+	}
 	// A file in a folder's place stops even root from writing.
-	for _, dir := range []string{b.Home + "/.copilot/agents", strings.TrimSuffix(b.State(""), "/")} {
+	swap(func(dir string) {
 		b.Must(os.Rename(dir, dir+".away"))
 		b.Write(dir, "")
-	}
+	})
 	b.Enter("alpha", "/new")
 	b.Enter("alpha", "still here")
 	b.See("alpha", "echo: still here")
-	for _, dir := range []string{b.Home + "/.copilot/agents", strings.TrimSuffix(b.State(""), "/")} {
+	swap(func(dir string) {
 		b.Must(os.Remove(dir))
 		b.Must(os.Rename(dir+".away", dir))
-	}
+	})
 	b.Until("the pin has caught up", func() bool { return b.Pin("alpha") == b.Shown(only(b)) })
 	equal(t, "pid", b.Agents()["alpha"].PID, live)
 }

@@ -103,7 +103,7 @@ setInterval(() => {}, 1000);
 // startSDK opens a session with the real Copilot SDK: the given one, or a new one.
 func startSDK(b *bed, session string) {
 	b.T.Helper()
-	job := b.With("XDG_CACHE_HOME="+tools.SDK+"/unpacked").Start("", "sh", "-c", `cd "$0" && exec node --input-type=module -e "$1" "$2"`, tools.SDK, sdkClient, session)
+	job := b.With(testbed.UnpackIn(tools.SDK+"/unpacked")...).Start("", "sh", "-c", `cd "$0" && exec node --input-type=module -e "$1" "$2"`, tools.SDK, sdkClient, session)
 	b.Eventually(func() error {
 		if !strings.Contains(job.Output(), "session open") {
 			return fmt.Errorf("the SDK client has not opened a session: %s", job.Output())
@@ -208,7 +208,8 @@ func TestNewPinAndForget(t *testing.T) {
 	b.Until("the prompt is logged", func() bool { return len(b.Events(fresh, "user.message")) == 1 })
 	contains(t, b.Events(fresh, "user.message")[0], b.Session(alphaID)+"/plan.md", "/checkpoints/", "/files/")
 	contains(t, strings.Join(only(b).Argv, " "), "--model m1")
-	equal(t, "retired", b.Read(b.Workspace("alpha")+"/.ca-retired-sessions"), alphaID+"\n")
+	contains(t, b.CA("sessions", "alpha"), "retired")
+	equal(t, "files in the workspace", b.Run("ls", "-A", b.Workspace("alpha")).Out, "")
 	b.Await("alpha", "idle")
 
 	b.Expect(b.Run("ca", "pin", "alpha", alphaID[:4]), 3, "ca stop alpha")

@@ -145,7 +145,7 @@ func TestEventsFollower(t *testing.T) {
 	seen("start starting pin idle working idle exit stopped")
 
 	equal(t, "since the future", b.CA("events", "--since", "2999-01-01"), "")
-	contains(t, b.CA("events", "beta", "--since", "1h"), "beta", "derived from the agent's name")
+	contains(t, b.CA("events", "beta", "--since", "1h"), "beta", "the workspace has none to resume")
 	b.Expect(b.Run("ca", "wait", "alpha", "beta", "--for", "stopped", "--any"), 0, "alpha: stopped")
 	b.Expect(b.Run("ca", "wait", "alpha", "beta", "--for", "stopped", "--timeout", "0.2"), 5, "beta is idle")
 }

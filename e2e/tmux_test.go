@@ -71,8 +71,6 @@ func TestShellLauncherDropIn(t *testing.T) {
 	b := standIn(t)
 	base := b.Home + "/Drop box"
 	b.Write(b.Home+"/.config/remote-agent-stack/config", "# launcher\r\nexport WORKSPACE_BASE=\"$HOME/Drop box\"\r\nAGENT_DIR_PREFIX='bot-'\r\nALLOW_ALL=true\r\ntouch $HOME/executed\r\n")
-	b.Write(b.Home+"/Library/Keychains/login.keychain-db", "")
-	b.Write(b.Root+"/bin/security", "#!/bin/sh\necho \"$*\" >>~/security\n")
 	b.Must(os.Symlink(tools.CA, b.Root+"/bin/copilot-agent"))
 	b.Write(base+"/bot-doctor/.ca-retired-sessions", id(1)+"\n")
 	pastSession(b, id(1), base+"/bot-doctor", 5, "2026-03-01T00:00:00Z")
@@ -81,7 +79,6 @@ func TestShellLauncherDropIn(t *testing.T) {
 	b.Expect(b.Run("copilot-agent"), 2, "usage")
 	b.Expect(b.Run("copilot-agent", "doctor"), 0, id(2), "line 5")
 	contains(t, strings.Join(only(b).Argv, " "), "--allow-all")
-	equal(t, "keychain step", b.Read(b.Home+"/security"), "unlock-keychain "+b.Home+"/Library/Keychains/login.keychain-db\n")
 	equal(t, "config executed", exists(b.Home+"/executed"), false)
 
 	pane := b.Shell("copilot-alpha", base+"/bot-alpha")

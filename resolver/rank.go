@@ -1,21 +1,14 @@
 package resolver
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
-	"path/filepath"
-	"runtime"
+	"maps"
 	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
 	"ca/internal/files"
-	"ca/internal/program"
-	"ca/internal/program/copilot"
 )
 
 // Agent is what ranking needs to know of an agent.
@@ -23,6 +16,8 @@ type Agent struct {
 	Name, Workspace string
 	// Former are other folders whose sessions are the agent's.
 	Former []string
+	// Excluded are further sessions not to choose, each with the reason.
+	Excluded map[string]string
 }
 
 // Candidate is a session recorded in an agent's workspace.
@@ -42,14 +37,19 @@ func (s Store) Choose(a Agent) (session, reason string, err error) {
 		return "", "", err
 	}
 	if len(ranked) > 0 && ranked[0].Excluded == "" {
-		return ranked[0].ID, "ranked first of the workspace's sessions", nil
+		if ranked[0].Summaries > 0 {
+			return ranked[0].ID, "the workspace's latest session that has a summary", nil
+		}
+		return ranked[0].ID, "the workspace's latest session", nil
 	}
 	// The shell launcher's derivation, so that both agree on a first session.
 	derived := uuid.NewSHA1(uuid.NameSpaceURL, []byte("remote-agent-stack/"+a.Name)).String()
-	if why := excluded[derived]; why != "" {
-		return uuid.NewString(), "new, since the derived id is " + why, nil
+	inWorkspace := slices.ContainsFunc(ranked, func(c Candidate) bool { return c.ID == derived })
+	if excluded[derived] != "" || s.home().Has(derived) && !inWorkspace {
+		// It is spoken for, or an earlier agent of this name had it in another folder.
+		derived = uuid.NewString()
 	}
-	return derived, "derived from the agent's name", nil
+	return derived, "the workspace has none to resume", nil
 }
 
 // Rank lists an agent's sessions, best first, and the excluded ones last.
@@ -63,7 +63,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	infos, err := s.sessionsIn(append([]string{a.Workspace, files.Real(a.Workspace)}, a.Former...))
+	infos, err := s.sessionsIn(slices.Compact(append([]string{a.Workspace, files.Real(a.Workspace)}, a.Former...)))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -72,7 +72,12 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 		if info.Client != "" && excluded[id] == "" {
 			excluded[id] = "made by " + info.Client
 		}
-		ranked = append(ranked, Candidate{id, info.Title, info.Summaries, info.Updated, excluded[id]})
+		why := excluded[id]
+		// Plain `copilot` followed by /resume leaves one behind, and it is the newest.
+		if why == "" && info.Summaries == 0 && s.home().Unprompted(id) {
+			why = "never prompted"
+		}
+		ranked = append(ranked, Candidate{id, info.Title, info.Summaries, info.Updated, why})
 	}
 	slices.SortFunc(ranked, compare)
 	return ranked, excluded, nil
@@ -95,6 +100,7 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 		return nil, err
 	}
 	excluded := map[string]string{}
+	maps.Copy(excluded, a.Excluded)
 	for _, id := range retired {
 		excluded[id] = "retired"
 	}
@@ -106,43 +112,4 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 		}
 	}
 	return excluded, err
-}
-
-// sessionsIn reads every workspace.yaml, and keeps no cache to go stale.
-func (s Store) sessionsIn(dirs []string) (map[string]program.Info, error) {
-	ids, err := s.home().List()
-	if err != nil {
-		return nil, fmt.Errorf("cannot list Copilot's sessions: %w", err)
-	}
-	var hints [][]byte
-	for _, dir := range dirs {
-		hints = append(hints, hint(dir))
-	}
-	var mu sync.Mutex
-	var wg sync.WaitGroup
-	found := map[string]program.Info{}
-	for part := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
-		wg.Go(func() {
-			for _, id := range part {
-				data, _ := s.home().InfoFile(id)
-				if !slices.ContainsFunc(hints, func(h []byte) bool { return bytes.Contains(data, h) }) {
-					continue
-				}
-				if info, err := copilot.ParseInfo(data); err == nil && slices.Contains(dirs, filepath.Clean(info.Cwd)) {
-					mu.Lock()
-					found[id] = info
-					mu.Unlock()
-				}
-			}
-		})
-	}
-	wg.Wait()
-	return found, nil
-}
-
-// hint returns a part of dir that YAML has no reason to escape or fold. A file
-// without it need not be parsed, which costs far more than reading it.
-func hint(dir string) []byte {
-	runs := strings.FieldsFunc(filepath.Base(dir), func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`'"\/`, r) })
-	return []byte(slices.MaxFunc(append(runs, ""), func(a, b string) int { return len(a) - len(b) }))
 }

@@ -21,9 +21,18 @@ func write(t *testing.T, path, text string) {
 	}
 }
 
+func writeSession(t *testing.T, s Store, id, info string) {
+	t.Helper()
+	write(t, string(s)+"/session-state/"+id+"/workspace.yaml", info)
+	write(t, string(s)+"/session-state/"+id+"/events.jsonl", `{"type":"user.message"}`+"\n")
+}
+
 func TestChoose(t *testing.T) {
 	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: t.TempDir() + "/My Drive: #1 'é'", Former: []string{"/former"}}
-	session := func(n int, text string) { write(t, string(s)+"/session-state/"+id(n)+"/workspace.yaml", text) }
+	session := func(n int, text string) { writeSession(t, s, id(n), text) }
+	if os.Mkdir(a.Workspace, 0o700) != nil || os.Symlink(a.Workspace, string(s)+"/link") != nil {
+		t.Fatal("cannot make the workspace")
+	}
 	here := "cwd: '" + strings.ReplaceAll(a.Workspace, "'", "''") + "'\n"
 	for _, step := range []struct {
 		name   string
@@ -40,6 +49,15 @@ func TestChoose(t *testing.T) {
 		{"an app's", func() { session(7, here+"client_name: sdk\nsummary_count: 1\nupdated_at: 2027-01-01T00:00:00Z") }, id(5)},
 		{"retired", func() { write(t, retiredPath(a.Workspace), "\ufeff# old\r\n "+strings.ToUpper(id(5))+" \r\n") }, id(6)},
 		{"another agent's pin", func() { write(t, s.PinPath("beta"), id(6)) }, id(4)},
+		{"never prompted", func() {
+			session(8, here+"updated_at: 2026-03-01T00:00:00Z")
+			write(t, string(s)+"/session-state/"+id(8)+"/events.jsonl", `{"type":"session.start"}`)
+		}, id(4)},
+		{"another spelling", func() { session(9, "cwd: "+string(s)+"/link\nupdated_at: 2026-04-01T00:00:00Z") }, id(9)},
+		{"a folded entry", func() {
+			session(10, strings.Replace(here, "My Drive", "My\n  Drive", 1)+"updated_at: 2026-05-01T00:00:00Z")
+		}, id(10)},
+		{"excluded by the caller", func() { a.Excluded = map[string]string{id(10): "once beta's"} }, id(9)},
 	} {
 		step.change()
 		if got, _, err := s.Choose(a); err != nil || got != step.want {
@@ -60,6 +78,14 @@ func TestRetiredDerivedIDGivesARandomOne(t *testing.T) {
 	write(t, retiredPath(a.Workspace), id(1)+"\nabcdef\n")
 	if _, _, err := Store(t.TempDir()).Choose(a); err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("a mistyped line gave %v", err)
+	}
+}
+
+func TestDerivedIDOfAnotherFolderIsNotUsed(t *testing.T) {
+	s := Store(t.TempDir())
+	writeSession(t, s, derived, "cwd: /src/web")
+	if got, _, err := s.Choose(Agent{Name: "alpha", Workspace: "/src/payroll"}); err != nil || got == derived || len(got) != len(derived) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

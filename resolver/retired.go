@@ -40,8 +40,9 @@ func readRetired(workspace string) (text string, ids []string, err error) {
 	return text, ids, nil
 }
 
-// Retire adds a session to a workspace's retired list, so that ranking never
-// chooses it again.
+// Retire adds a session to a workspace's retired list, which the shell launcher
+// reads too, so that ranking never chooses it again. ca itself leaves the
+// workspace alone, and passes what it has retired as an Agent's Excluded.
 func Retire(workspace, session string) error {
 	text, ids, err := readRetired(workspace)
 	if err != nil || slices.Contains(ids, session) {

@@ -49,14 +49,16 @@ need_npm() {
 }
 
 # need_copilot VERSION sets $copilot. Its first run unpacks it, which parallel
-# starts would otherwise all try at once.
+# starts would otherwise all try at once. On a Mac only COPILOT_PKG_CACHE_HOME
+# says where.
 need_copilot() {
 	local dir=$cache/copilot-$1
 	need_node
 	need_npm "copilot-$1" "@github/copilot@$1"
 	copilot=$dir/node_modules/.bin/copilot
 	[ -d "$dir/unpacked" ] ||
-		HOME=$dir/home XDG_CACHE_HOME=$dir/unpacked COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$copilot" --version >/dev/null
+		HOME=$dir/home XDG_CACHE_HOME=$dir/unpacked COPILOT_PKG_CACHE_HOME=$dir/unpacked/copilot \
+			COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$copilot" --version >/dev/null
 }
 
 # need_go_tool NAME PACKAGE VERSION puts the tool on PATH.

@@ -55,7 +55,7 @@ type (
 	// Damage is one thing that would make a program refuse a session.
 	Damage = api.Damage
 
-	// ListOptions asks for what costs extra in a Listing.
+	// ListOptions says what to put in a Listing.
 	ListOptions = api.ListOptions
 	// Listing is every agent.
 	Listing = api.Listing

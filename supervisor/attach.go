@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"strings"
 
 	"ca/configs"
 	"ca/internal/environ"
 	"ca/internal/files"
+	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/hooks"
+	"ca/tmux"
 )
 
 // Attach shows a running agent. From a pane of the fleet's own tmux server it
@@ -26,6 +27,14 @@ func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) 
 		return nil, fmt.Errorf("%s is %s, so there is nothing to attach to; see `ca status %[1]s`", a.Name, a.Describe())
 	}
 	env := environ.List(s.fleet.Config.Environ())
+	socket, _ := fleet.ServerIn(env)
+	inside := files.Same(socket, s.fleet.Tmux.Socket)
+	if !inside {
+		if installed, err := s.fleet.Tmux.Version(ctx); err == nil && tmux.CannotAttach(installed, pane.Version) {
+			f := diagnose.TmuxVersions(installed, pane.Version)[0]
+			return nil, fmt.Errorf("%s is running, but %s; %s", a.Name, f.Evidence, f.Action)
+		}
+	}
 	if len(s.fleet.Config.Hooks(a.Name, string(hooks.OnAttach))) > 0 {
 		event := hooks.Event{Name: hooks.OnAttach, Agent: a.Name, Session: a.Session(), Workspace: a.Workspace, Reason: up.Result}
 		hookEnv := configs.Relocated(fleet.Unmarked(env).With(s.fleet.Config.Agent(a.Name).Env...), s.fleet.Config.Locators())
@@ -35,8 +44,7 @@ func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) 
 			go func() { _, _ = child.Wait() }()
 		}
 	}
-	// $TMUX is "<socket>,<pid>,<session>", and a socket's path may hold commas.
-	if parts := strings.Split(env.Get("TMUX"), ","); len(parts) > 2 && files.Same(strings.Join(parts[:len(parts)-2], ","), s.fleet.Tmux.Socket) {
+	if inside {
 		return nil, s.fleet.Tmux.Switch(ctx, pane, env.Only("TMUX", "TMUX_PANE"))
 	}
 	return s.fleet.Tmux.Attach(pane), nil

@@ -9,6 +9,25 @@ import (
 	"ca/supervisor/internal/policy"
 )
 
+// choose gives a plan the session that the user has named, or else the agent's own.
+func (s *Supervisor) choose(a *fleet.Agent, p *plan, opts Launch) error {
+	switch {
+	case opts.Fresh:
+		p.session, p.why, p.dir = p.home.Sessions().NewID(), "--fresh", a.Workspace
+	case opts.Session != "":
+		p.session, p.why, p.dir = opts.Session, "--session", a.Workspace
+		if err := s.checkSession(a, p); err != nil {
+			return err
+		}
+		if place := a.Place(); place.Session == p.session {
+			return s.chooseDir(a, p, place.Dir)
+		}
+	default:
+		return s.choosePlace(a, p)
+	}
+	return nil
+}
+
 // choosePlace gives a plan the session and folder that the agent comes back to.
 func (s *Supervisor) choosePlace(a *fleet.Agent, p *plan) error {
 	if a.PinErr != nil && a.Session() == "" {
@@ -42,7 +61,7 @@ func (s *Supervisor) chooseFirstSession(a *fleet.Agent, p *plan) (err error) {
 	if last := a.Run.Session; last != "" && mayHaveHistory && !a.Home.Sessions().Has(last) {
 		return fleet.LostHistory(a.Home, a.Name, last)
 	}
-	p.session, p.why, err = p.home.Pins.Choose(a.ForResolver())
+	p.session, p.why, err = s.fleet.Choose(a, p.home)
 	p.dir = a.Workspace
 	return err
 }

@@ -70,6 +70,14 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]Finding, error)
 	if err != nil {
 		return nil, err
 	}
+	// Nothing else can be seen until the socket is back, so that fix comes first.
+	var mended []Finding
+	if lost := snap.Lost; lost != nil && sweep.Fix && sweep.fixes(diagnose.LostSocket(lost)) {
+		mended = append(mended, s.remakeSocket(lost))
+		if snap, err = s.fleet.Observe(ctx, fleet.Scope{Everyone: true}); err != nil {
+			return mended, err
+		}
+	}
 	var agents []*fleet.Agent
 	for i := range snap.Agents {
 		if a := &snap.Agents[i]; len(sweep.Agents) == 0 || slices.Contains(sweep.Agents, a.Name) {
@@ -77,12 +85,15 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]Finding, error)
 		}
 	}
 	general := s.examineSetup(ctx, snap, agents)
+	if len(mended) > 0 {
+		general = slices.Concat(mended, slices.DeleteFunc(general, func(f Finding) bool { return f.Kind == diagnose.SocketLost }))
+	}
 	found := s.examine(snap, agents, sweep.Deep)
 	if sweep.Seen != nil {
 		sweep.Seen(snap, agents, slices.Concat(found...))
 	}
 	// Unknown kills nothing.
-	if sweep.Fix && snap.TmuxErr == nil && s.fleet.Elsewhere == "" {
+	if sweep.Fix && snap.TmuxErr == nil && snap.Lost == nil && s.fleet.Elsewhere == "" {
 		for i, a := range agents {
 			fixable, adopts := slices.ContainsFunc(found[i], sweep.fixes), sweep.only == nil && adoptable(a)
 			if ctx.Err() == nil && (fixable || adopts && needsAdopting(a)) {

@@ -15,7 +15,7 @@ import (
 
 // findExecutable resolves the executable. last is the one that the agent last
 // ran, which stands in when nothing is configured and PATH is cron's.
-func findExecutable(prog program.Program, settings configs.Agent, last, path string, replacing bool) (string, error) {
+func findExecutable(prog program.Program, settings configs.Agent, last string, env environ.List, replacing bool) (string, error) {
 	candidates := []string{settings.Bin}
 	switch {
 	case !settings.BinSet && replacing:
@@ -23,8 +23,11 @@ func findExecutable(prog program.Program, settings configs.Agent, last, path str
 	case !settings.BinSet || filepath.Base(last) == settings.Bin:
 		candidates = append(candidates, last)
 	}
+	if !settings.BinSet {
+		candidates = append(candidates, prog.OffPath(env)...)
+	}
 	for _, candidate := range candidates {
-		if bin, ok := files.Executable(candidate, path); ok {
+		if bin, ok := files.Executable(candidate, env.Get("PATH")); ok {
 			return bin, nil
 		}
 	}

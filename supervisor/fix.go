@@ -3,11 +3,15 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"ca/internal/api"
 	"ca/internal/proc"
+	"ca/internal/state"
 	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
@@ -20,6 +24,9 @@ const lockPatience = 45 * time.Second
 // fixAgent makes one fix at a time, each on a fresh look, until there is none
 // left to try. One fix can uncover the next, as a kill leaves a dead lock.
 func (s *Supervisor) fixAgent(ctx context.Context, name string, found []Finding, sweep Sweep) []Finding {
+	if slices.ContainsFunc(found, func(f Finding) bool { return sweep.fixes(f) && f.Fix.Op == diagnose.Replace }) {
+		s.unlockKeychain(ctx)
+	}
 	waitCtx, cancel := context.WithTimeout(ctx, lockPatience)
 	defer cancel()
 	unlock, err := s.locks.Agent(waitCtx, name)
@@ -79,9 +86,10 @@ func (s *Supervisor) fix(ctx context.Context, a *fleet.Agent, table *proc.Table,
 	case diagnose.Reap:
 		err = ender.Superseded(f.Fix.Stack.Instance, table)
 	case diagnose.Replace:
-		r := &replacement{Supervisor: s, choose: s.choosePlace}
-		p := r.passage(ctx, "Fix", evidence, force)
-		p.act = policy.Fix
+		r := s.replacementFor(state.Scheduled{Force: force}, Launch{})
+		r.quiet = true
+		p := r.passage(ctx)
+		p.verb, p.evidence, p.act = "Fix", evidence, policy.Fix
 		err = s.passGateLocked(ctx, a, p, nil)
 	case diagnose.EndStack:
 		err = s.passGateLocked(ctx, a, passage{verb: "Fix", evidence: evidence, act: policy.Fix, force: force, only: f.Fix.Stack}, nil)
@@ -102,5 +110,21 @@ func (s *Supervisor) fix(ctx context.Context, a *fleet.Agent, table *proc.Table,
 		f.Outcome, f.Action = api.Failed, f.Action+": "+err.Error()
 	}
 	s.fleet.Debug.Note(a.Name, "fix", "%s: %s", f.Kind, f.Outcome)
+	return f
+}
+
+// remakeSocket uses tmux's own remedy: a server makes its socket again at SIGUSR1.
+func (s *Supervisor) remakeSocket(lost *fleet.LostServer) Finding {
+	f := diagnose.LostSocket(lost)
+	err := os.MkdirAll(filepath.Dir(lost.Socket), 0o700)
+	if err == nil {
+		err = terminate.Ender{Journal: s.fleet.Journal, Evidence: "doctor found " + string(f.Kind) + ": " + f.Evidence}.Send(syscall.SIGUSR1, lost.Server)
+	}
+	if err == nil {
+		err = s.fleet.Rejoin(lost)
+	}
+	if f.Outcome = api.Fixed; err != nil {
+		f.Outcome, f.Action = api.Failed, f.Action+": "+err.Error()
+	}
 	return f
 }

@@ -2,11 +2,9 @@ package supervisor
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
-	"ca/configs"
 	"ca/internal/proc"
 	"ca/tmux"
 )
@@ -21,16 +19,7 @@ const (
 
 // follow keeps adopting whatever a script runs in an agent's pane, once the host
 // has lost it. It ends with the pane, or when the agent has a host again.
-func follow(name, pane string) error {
-	cfg, err := configs.Load(os.Environ())
-	if err != nil {
-		return err
-	}
-	s, err := New(cfg, User{})
-	if err != nil {
-		return err
-	}
-	ctx := context.Background()
+func (s *Supervisor) follow(ctx context.Context, name, pane string) error {
 	for lastSeen := time.Now(); time.Since(lastSeen) < followPatience; {
 		a, err := s.fleet.Look(ctx, name, false)
 		if err != nil {

@@ -27,6 +27,7 @@ func (s *Supervisor) Forget(ctx context.Context, name string) error {
 		return api.Errorf(api.ExitBusy, "%s is running; `ca stop %[1]s` first", name)
 	}
 	s.fleet.Journal.Add(journal.Entry{Agent: name, Kind: journal.Forget, Previous: a.Pin, Evidence: "its workspace was " + a.Workspace})
+	s.warn(s.fleet.State.Remember(name, state.Past{Session: a.Pin}))
 	// The pin goes first, since only the record leads to a home of the agent's own.
 	if err := files.Remove(a.Home.Pins.PinPath(name)); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"context"
 	"os"
 
 	"ca/configs"
@@ -9,8 +10,8 @@ import (
 	"ca/supervisor/internal/host"
 )
 
-// RunHelper is for the hidden modes in which ca runs itself: as a host, a hook or
-// a follower. It reports whether the arguments named one.
+// RunHelper is for the hidden modes in which ca runs itself: as a host, a hook, a
+// follower or the helper of a scheduled restart. It reports whether the arguments named one.
 func RunHelper(args []string) (bool, error) {
 	switch {
 	case len(args) == 3 && args[0] == fleet.HostMode:
@@ -21,8 +22,20 @@ func RunHelper(args []string) (bool, error) {
 			hooks.Run(cfg, hooks.Timeout)
 		}
 		return true, err
-	case len(args) == 3 && args[0] == fleet.FollowMode:
-		return true, follow(args[1], args[2])
+	case len(args) == 3 && (args[0] == fleet.FollowMode || args[0] == scheduledMode):
+		cfg, err := configs.Load(os.Environ())
+		if err != nil {
+			return true, err
+		}
+		s, err := New(cfg, User{})
+		if err != nil {
+			return true, err
+		}
+		if args[0] == fleet.FollowMode {
+			return true, s.follow(context.Background(), args[1], args[2])
+		}
+		s.runScheduled(context.Background(), args[1], args[2])
+		return true, nil
 	}
 	return false, nil
 }

@@ -12,29 +12,39 @@ import (
 	"ca/internal/files"
 )
 
-// unlockKeychain lets the program read its token over SSH on a Mac.
-func (s *Supervisor) unlockKeychain() {
-	env := environ.List(s.fleet.Config.Environ())
-	keychain := filepath.Join(s.fleet.Config.Home, "Library/Keychains/login.keychain-db")
-	security, found := files.Executable("security", env.Get("PATH"))
-	if !found || !files.Exists(keychain) {
-		return
-	}
-	limit := 5 * time.Second
-	if s.user.Ask != nil {
-		limit = 5 * time.Minute
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), limit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, security, "unlock-keychain", keychain)
-	cmd.Env = env
-	if s.user.Ask != nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
-	} else {
-		// With no terminal of its own it cannot wait for a password.
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	}
-	if err := cmd.Run(); err != nil {
-		s.say("could not unlock the login keychain (%v); the agent may ask you to sign in", err)
-	}
+// unlockKeychain lets the program read its token over SSH on a Mac. It may ask
+// for a password, so it comes before anything is ended. One command asks once.
+func (s *Supervisor) unlockKeychain(ctx context.Context) {
+	s.keychain.Do(func() {
+		env := environ.List(s.fleet.Config.Environ())
+		keychain := filepath.Join(s.fleet.Config.Home, "Library/Keychains/login.keychain-db")
+		bin, found := files.Executable("security", env.Get("PATH"))
+		if !found || !files.Exists(keychain) {
+			return
+		}
+		security := func(verb string, mayAsk bool) error {
+			limit := 5 * time.Second
+			if mayAsk {
+				limit = 5 * time.Minute
+			}
+			ctx, cancel := context.WithTimeout(ctx, limit)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, bin, verb, keychain)
+			if cmd.Env = env; mayAsk {
+				cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
+			} else {
+				// With no terminal of its own it cannot wait for a password.
+				cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+			}
+			return cmd.Run()
+		}
+		// unlock-keychain asks even for one that is unlocked. This fails only for one
+		// that is locked.
+		if security("show-keychain-info", false) == nil {
+			return
+		}
+		if err := security("unlock-keychain", s.user.Ask != nil); err != nil && ctx.Err() == nil {
+			s.say("the login keychain is still locked (%v), so the agent may ask you to sign in; run `security unlock-keychain`, then `ca restart`", err)
+		}
+	})
 }

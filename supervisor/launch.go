@@ -3,12 +3,14 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/render"
+	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -19,6 +21,9 @@ func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done 
 	errs := []error{s.fleet.Home.CheckFlags(opts.Flags)}
 	for _, name := range agents {
 		errs = append(errs, names.Check(name))
+	}
+	if opts.Session != "" && (opts.Fresh || len(agents) > 1) {
+		errs = append(errs, errors.New("--session is for one agent, and does not go with --fresh"))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, api.WithCode(api.ExitUsage, err)
@@ -49,24 +54,30 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 	if err := s.checkDir(a, opts.Dir); err != nil {
 		return nil, "", err
 	}
+	if opts.Session != "" {
+		if opts.Session, err = claimable(a, opts.Session); err != nil {
+			return nil, "", err
+		}
+	}
+	chosen := opts.Fresh || opts.Session != ""
 	switch {
 	case a.ObserveErr != nil && s.fleet.Tmux.Bin == "":
 		return nil, "", a.ObserveErr
-	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !needsAdopting(a):
+	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !chosen && !needsAdopting(a):
 		s.sayIfNotPrompted(a)
 		return a, alreadyRunning, nil
 	case a.State == api.Stopped || a.State == api.Crashed || a.State == api.Drained:
+		if a.PinErr != nil && !chosen {
+			return nil, "", api.WithCode(api.ExitUsage, a.PinErr)
+		}
 		if _, err := s.prepare(ctx, a, opts); err != nil {
 			return nil, "", err
 		}
-		if a.PinErr != nil {
-			return nil, "", api.WithCode(api.ExitUsage, a.PinErr)
+		if !chosen && s.offerFresh(a, opts) {
+			r := s.replacementFor(state.Scheduled{Fresh: true, CarryOver: true}, opts)
+			err = s.passGate(ctx, name, r.passage(ctx))
+			return r.after, started, err
 		}
-		if s.offerFresh(a, opts) {
-			a, err = s.renew(ctx, name, Renewal{CarryOver: true}, opts)
-			return a, started, err
-		}
-		s.keychain.Do(s.unlockKeychain)
 	}
 	err = s.withAgent(ctx, name, func(locked *fleet.Agent) (err error) {
 		a, result, err = s.ensure(ctx, locked, opts, nil)
@@ -83,18 +94,11 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 		return nil, "", err
 	}
 	if a.Live != nil {
-		if opts.Flags != nil {
-			s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
-		}
-		if s.warn(a.PinErr); a.PinErr == nil {
-			s.warn(s.adopt(a))
-		}
-		s.sayIfNotPrompted(a)
-		return a, alreadyRunning, nil
+		return s.keepRunning(a, opts)
 	}
 	p, err := s.prepare(ctx, a, opts)
 	if err == nil {
-		err = s.choosePlace(a, &p)
+		err = s.choose(a, &p, opts)
 	}
 	if err == nil && adjust != nil {
 		err = adjust(&p)
@@ -102,8 +106,35 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 	if err != nil {
 		return nil, "", err
 	}
-	a, err = s.start(ctx, a, p)
-	return a, started, err
+	after, err := s.start(ctx, a, p)
+	if !errors.Is(err, errAppeared) {
+		return after, started, err
+	}
+	// A restore plugin has retyped its command line meanwhile.
+	if after, _ = s.look(ctx, a.Name); after != nil {
+		after, _ = s.waitWhileStarting(ctx, after)
+	}
+	if after == nil || after.Live == nil {
+		return nil, "", err
+	}
+	return s.keepRunning(after, opts)
+}
+
+// keepRunning is a launch of an agent whose program runs already.
+func (s *Supervisor) keepRunning(a *fleet.Agent, opts Launch) (*fleet.Agent, string, error) {
+	switch {
+	case opts.Fresh:
+		return nil, "", api.Errorf(api.ExitBusy, "%s is running already; `ca new %[1]s` moves it to a fresh session", a.Name)
+	case opts.Session != "" && opts.Session != a.Session():
+		return nil, "", api.Errorf(api.ExitBusy, "%s is running already, on another session; `ca stop %[1]s` first", a.Name)
+	case opts.Flags != nil:
+		s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
+	}
+	if s.warn(a.PinErr); a.PinErr == nil {
+		s.warn(s.adopt(a))
+	}
+	s.sayIfNotPrompted(a)
+	return a, alreadyRunning, nil
 }
 
 func (s *Supervisor) sayIfNotPrompted(a *fleet.Agent) {
@@ -131,7 +162,13 @@ func (s *Supervisor) waitWhileStarting(ctx context.Context, a *fleet.Agent) (_ *
 // checkDir applies --dir, which only a new agent may take.
 func (s *Supervisor) checkDir(a *fleet.Agent, dir string) error {
 	fixed := a.Record.Workspace != "" || s.fleet.Config.Dir(a.Name) != "" || a.Running()
-	if dir != "" && fixed && !files.Same(dir, a.Workspace) {
+	if dir == "" || !fixed {
+		return nil
+	}
+	switch same, err := files.Compare(dir, a.Workspace); {
+	case err != nil:
+		return fmt.Errorf("cannot tell whether --dir is %s's workspace: %w", a.Name, err)
+	case !same:
 		return api.Errorf(api.ExitUsage, "%s already has the workspace %s; move it with `ca migrate`, or `ca forget %[1]s` first", a.Name, a.Workspace)
 	}
 	return nil
@@ -144,7 +181,7 @@ func (s *Supervisor) offerFresh(a *fleet.Agent, opts Launch) bool {
 	session := a.Pin
 	ask := opts.Offer && s.user.Ask != nil
 	if session == "" && ask && limit > 0 {
-		session, _, _ = a.Home.Pins.Choose(a.ForResolver())
+		session, _, _ = s.fleet.Choose(a, a.Home)
 	}
 	size := a.Home.Sessions().Size(session)
 	if limit == 0 || size <= limit {

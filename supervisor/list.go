@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"ca/internal/api"
 	"ca/internal/files"
@@ -17,7 +18,11 @@ import (
 // List returns every agent. If tmux does not answer they are all unknown, and
 // come with the error.
 func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error) {
-	snap, err := s.fleet.Observe(ctx, fleet.Scope{})
+	var scope fleet.Scope
+	if len(opts.Agents) > 0 {
+		scope.Names = opts.Agents
+	}
+	snap, err := s.fleet.Observe(ctx, scope)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -87,6 +92,9 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 			status.Errors = append(status.Errors, err.Error())
 		}
 	}
+	if request, isScheduled := s.fleet.State.Scheduled(name); isScheduled && checkCurrent(a, request) == nil {
+		status.Scheduled = api.OrNull(describeScheduled(request))
+	}
 	if a.Run.Error != "" {
 		status.Errors = append(status.Errors, a.Run.Error)
 	}
@@ -121,7 +129,7 @@ func (s *Supervisor) Preview(ctx context.Context, pane string) (string, error) {
 func (s *Supervisor) Sessions(name string) ([]api.Session, error) {
 	a := s.fleet.Load(name)
 	sessions := a.Home.Sessions()
-	ranked, err := a.Home.Pins.Rank(a.ForResolver())
+	ranked, err := s.fleet.Rank(&a)
 	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
 		ranked = append(ranked, resolver.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
@@ -131,6 +139,28 @@ func (s *Supervisor) Sessions(name string) ([]api.Session, error) {
 		all = append(all, api.Session{ID: c.ID, Title: c.Title, Summaries: c.Summaries, Updated: c.Updated, Excluded: c.Excluded, Pinned: c.ID == a.Pin, Bytes: sessions.Size(c.ID)})
 	}
 	return all, err
+}
+
+// SessionsStarting returns the ids and titles of sessions whose ids start with a
+// prefix, for a shell to complete. Pins come first, and it stops at 200.
+func (s *Supervisor) SessionsStarting(prefix string) (found []api.Session) {
+	const most = 200
+	add := func(home fleet.Home, id string) {
+		if len(found) < most && id != "" && strings.HasPrefix(id, strings.ToLower(prefix)) && !slices.ContainsFunc(found, func(s api.Session) bool { return s.ID == id }) {
+			info, _ := home.Sessions().Info(id)
+			found = append(found, api.Session{ID: id, Title: info.Title})
+		}
+	}
+	agents, _ := s.fleet.Names()
+	for _, name := range agents {
+		a := s.fleet.Load(name)
+		add(a.Home, a.Pin)
+	}
+	ids, _ := s.fleet.Home.Sessions().List()
+	for _, id := range ids {
+		add(s.fleet.Home, id)
+	}
+	return found
 }
 
 // Who returns the processes that have the session with that id or prefix open.

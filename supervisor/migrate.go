@@ -27,14 +27,14 @@ type migration struct {
 }
 
 // move gives a path's place under the new root. The old root may be spelled
-// with or without its symlinks.
+// in another way than the path has it.
 func (m *migration) move(path string) (string, bool) {
 	_, nested := files.Under(m.from, m.to)
 	if _, there := files.Under(m.to, path); path == "" || there && nested {
 		return "", false
 	} else if rel, ok := files.Under(m.from, path); ok {
 		return filepath.Join(m.to, rel), true
-	} else if rel, ok := files.Under(files.Real(m.from), files.Real(path)); ok && !there {
+	} else if rel, ok := files.Inside(m.from, path); ok && !there {
 		return filepath.Join(m.to, rel), true
 	}
 	return "", false
@@ -153,7 +153,7 @@ func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
 	}
 	to, workspaceMoves := m.move(from)
 	dir := a.Relocated(a.Place().Dir)
-	_, inWorkspace := files.Under(a.Workspace, dir)
+	_, inWorkspace := files.Inside(a.Workspace, dir)
 	newDir, dirMoves := m.move(dir)
 	dirMoves = dirMoves && !inWorkspace
 	if !workspaceMoves && !dirMoves {

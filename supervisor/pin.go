@@ -17,21 +17,31 @@ func (s *Supervisor) Pinned(name string) (api.Pin, error) {
 
 // Pin sets an agent's pin to the session with that id or unique prefix.
 func (s *Supervisor) Pin(ctx context.Context, name, prefix string) error {
-	home := s.fleet.Load(name).Home
-	session, err := home.Pins.Expand(prefix)
-	if err == nil && !home.Sessions().Has(session) {
-		err = fmt.Errorf("there is no session %s; list the agent's with `ca sessions %s`", session, name)
-	}
+	a := s.fleet.Load(name)
+	session, err := claimable(&a, prefix)
 	if err != nil {
-		return api.WithCode(api.ExitUsage, err)
-	}
-	others, _ := home.Pins.Pinned()
-	for _, other := range others {
-		if pin, _ := home.Pins.Pin(other); pin == session && other != name {
-			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
-		}
+		return err
 	}
 	return s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.pinByHand(a, session) })
+}
+
+// claimable returns the session with that id or unique prefix, if it exists and
+// is no other agent's pin.
+func claimable(a *fleet.Agent, prefix string) (string, error) {
+	session, err := a.Home.Pins.Expand(prefix)
+	if err == nil && !a.Home.Sessions().Has(session) {
+		err = fmt.Errorf("there is no session %s; list the agent's with `ca sessions %s`", session, a.Name)
+	}
+	if err != nil {
+		return "", api.WithCode(api.ExitUsage, err)
+	}
+	others, _ := a.Home.Pins.Pinned()
+	for _, other := range others {
+		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name {
+			return "", api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
+		}
+	}
+	return session, nil
 }
 
 func (s *Supervisor) pinByHand(a *fleet.Agent, session string) error {

@@ -30,15 +30,18 @@ type plan struct {
 	// session is the one to open, in dir, and why is the reason.
 	session, dir, why, prompt string
 	cause                     host.Cause
+	// quiet is for a command that reports the start in its own way.
+	quiet bool
 	// pane is the one to reuse, if it is free by then.
 	pane tmux.Pane
 }
 
 func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, p.flags.Own) }
 
-// prepare checks all that a start needs but its session, and changes nothing. If
-// the agent has a live program, the plan is for its replacement, with its
-// environment and flags.
+// prepare checks all that a start needs but its session, and changes nothing of
+// the agent. If that has a live program, the plan is for its replacement, with
+// its environment and flags. Its first call can be slow, and can ask for a
+// password, so a caller makes that one before it takes the agent's lock.
 func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (plan, error) {
 	if err := s.checkNotMoving(a); err != nil {
 		return plan{}, err
@@ -61,17 +64,24 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 	if opts.Flags != nil {
 		p.flags.Own = opts.Flags
 	}
-	if n := a.NameClash; n != nil && len(a.Panes) == 0 && !files.Same(n.Path, a.Workspace) {
+	if err := p.home.CheckFlags(p.mergedFlags()); err != nil {
+		return plan{}, api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
+	}
+	if n := a.NameClash; n != nil && len(a.Panes) == 0 && a.TmuxSession == "" && !files.Same(n.Path, a.Workspace) {
 		return plan{}, fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s; rename it, or choose another name", a.Name, n.Path, a.Workspace)
 	}
 	if err := s.checkWorkspace(a); err != nil {
-		return plan{}, err
+		return plan{}, workspaceError{err}
 	}
 	var err error
-	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env.Get("PATH"), a.Live != nil); err != nil {
+	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env, a.Live != nil); err != nil {
 		return plan{}, err
 	}
-	return p, s.checkVersion(ctx, p.home, p.record.Bin, p.env)
+	if err := s.checkVersion(ctx, p.home, p.record.Bin, p.env); err != nil {
+		return plan{}, err
+	}
+	s.unlockKeychain(ctx)
+	return p, ctx.Err()
 }
 
 // planEnv gives a plan its environment, and the home that goes with it.
@@ -87,7 +97,7 @@ func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent) er
 	p.home = a.Home
 	if dir := s.fleet.ConfiguredHome(a.Name); dir != "" && !filepath.IsAbs(dir) {
 		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /", a.Home.HomeVariable(), a.Name, dir)
-	} else if dir != "" && !files.Same(dir, a.Home.Home()) {
+	} else if dir != "" && files.Differ(dir, a.Home.Home()) {
 		p.home = fleet.OpenHome(dir)
 	}
 	if !files.Same(p.home.HomeOf(p.env), p.home.Home()) {
@@ -113,6 +123,11 @@ func (s *Supervisor) checkNotMoving(a *fleet.Agent) error {
 	}
 	return nil
 }
+
+// workspaceError is a workspace that cannot be used, perhaps only for now.
+type workspaceError struct{ error }
+
+func (e workspaceError) Unwrap() error { return e.error }
 
 // checkWorkspace passes a workspace that exists or may be made. One that the
 // agent has already run in is never made again: its drive may be unmounted, or

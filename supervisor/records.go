@@ -71,7 +71,7 @@ func (s *Supervisor) setPin(a *fleet.Agent, session, evidence string) error {
 	if err := a.Home.Pins.SetPin(a.Name, session); err != nil {
 		return err
 	}
-	s.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Pin, Session: session, Previous: a.Pin, Evidence: evidence})
+	s.warn(fleet.PinMoved(s.fleet.State, s.fleet.Journal, journal.Entry{Agent: a.Name, Session: session, Previous: a.Pin, Evidence: evidence}))
 	a.Pin, a.PinErr = session, nil
 	return nil
 }

@@ -25,7 +25,7 @@ func (s *Supervisor) Repair(ctx context.Context, name string, dryRun bool) (r Re
 		}
 		var err error
 		if r.Session = cmp.Or(a.Place().Session, a.Run.Tried); r.Session == "" {
-			r.Session, _, err = a.Home.Pins.Choose(a.ForResolver())
+			r.Session, _, err = s.fleet.Choose(a, a.Home)
 		}
 		if err != nil {
 			return err

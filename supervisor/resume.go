@@ -2,7 +2,10 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"ca/internal/api"
 	"ca/internal/files"
@@ -10,21 +13,57 @@ import (
 	"ca/supervisor/internal/fleet"
 )
 
+// drivePatience is how long a resume at login waits for workspaces to appear.
+const drivePatience = 5 * time.Minute
+
 // Resume brings back the agents that were drained, or that should be running
-// and are not, and verifies each one's session and folder. With skipDrained,
-// as at login, drained agents stay drained.
-func (s *Supervisor) Resume(ctx context.Context, agents []string, skipDrained bool, done func(Outcome)) []Outcome {
-	return parallel(agents, 3, func(name string) (o Outcome) {
-		err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
-			o, err = s.resume(ctx, a, skipDrained)
-			return err
-		})
-		if err != nil {
-			o = failure(name, err)
+// and are not, and verifies each one's session and folder. atLogin leaves drained
+// agents drained, and waits for workspaces whose drives are not up yet.
+func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, done func(Outcome)) []Outcome {
+	deadline := time.Now().Add(drivePatience)
+	outcomes := make([]Outcome, len(agents))
+	// One that waits for its drive goes into the next round, and holds nobody up.
+	for round, pending := 0, agents; len(pending) > 0; round++ {
+		mayWait := atLogin && ctx.Err() == nil && time.Now().Before(deadline)
+		waits := func(o Outcome) bool {
+			_, isUnusable := errors.AsType[workspaceError](o.Err)
+			return mayWait && isUnusable
 		}
-		done(o)
-		return o
+		tried := parallel(pending, 3, func(name string) Outcome {
+			o := s.resumeOne(ctx, name, atLogin)
+			if !waits(o) {
+				done(o)
+			} else if round == 0 {
+				s.say("%v\nwaiting up to %s for that, in case its drive is not up yet", o.Err, drivePatience)
+			}
+			return o
+		})
+		pending = nil
+		for _, o := range tried {
+			if outcomes[slices.Index(agents, o.Name)] = o; waits(o) {
+				pending = append(pending, o.Name)
+			}
+		}
+		if len(pending) > 0 {
+			_ = sleep(ctx, 2*time.Second)
+		}
+	}
+	return outcomes
+}
+
+func (s *Supervisor) resumeOne(ctx context.Context, name string, skipDrained bool) (o Outcome) {
+	// Any question about the keychain comes before the lock.
+	if a, err := s.fleet.Look(ctx, name, false); err == nil && !a.Running() && (a.Wanted() || a.Record.Drain != nil && !skipDrained) {
+		s.unlockKeychain(ctx)
+	}
+	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
+		o, err = s.resume(ctx, a, skipDrained)
+		return err
 	})
+	if err != nil {
+		return failure(name, err)
+	}
+	return o
 }
 
 // resume lifts a drain last of all, so that an agent that fails or is
@@ -55,7 +94,7 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 				return err
 			}
 		}
-		p.record.Drain = drain
+		p.record.Drain, p.quiet = drain, true
 		planned = *p
 		return nil
 	})
@@ -85,7 +124,8 @@ func verify(a *fleet.Agent, p plan) error {
 	if a.Session() != p.session {
 		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, p.session, a.Live.Shown.Evidence)
 	}
-	if dir := proc.Local.Cwd(a.Live.Inner().PID); !files.Same(dir, p.dir) {
+	// A folder that cannot be read is no reason to fail a start that worked.
+	if dir := proc.Local.Cwd(a.Live.Inner().PID); dir != "" && files.Differ(dir, p.dir) {
 		return fmt.Errorf("%s started, but runs in %q and not in %s; see `ca status %[1]s`", a.Name, dir, p.dir)
 	}
 	return nil

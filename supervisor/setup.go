@@ -14,7 +14,6 @@ import (
 	"ca/internal/program"
 	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
-	"ca/tmux"
 )
 
 // examineSetup returns the findings that belong to no one agent.
@@ -26,10 +25,13 @@ func (s *Supervisor) examineSetup(ctx context.Context, snap *fleet.Snapshot, age
 		}
 	}
 	const blocked = "nothing is fixed until then"
-	if snap.TmuxErr != nil {
+	switch {
+	case snap.Lost != nil:
+		found = append(found, diagnose.LostSocket(snap.Lost))
+	case snap.TmuxErr != nil:
 		add(diagnose.Setup, snap.TmuxErr.Error(), blocked)
-	} else if version := s.tmuxVersion(ctx, snap); tmux.TooOld(version) {
-		add(diagnose.Setup, "tmux is version "+version, "upgrade it to 3.2 or later")
+	default:
+		found = append(found, s.examineTmux(ctx, snap)...)
 	}
 	if other := s.fleet.Elsewhere; other != "" {
 		add(diagnose.Setup, fmt.Sprintf("the agents were started on the tmux server %s, but the settings name %s; make them agree", other, s.fleet.Tmux.Socket), blocked)
@@ -52,12 +54,13 @@ func (s *Supervisor) examineSetup(ctx context.Context, snap *fleet.Snapshot, age
 	return found
 }
 
-func (s *Supervisor) tmuxVersion(ctx context.Context, snap *fleet.Snapshot) string {
+func (s *Supervisor) examineTmux(ctx context.Context, snap *fleet.Snapshot) []Finding {
+	installed, _ := s.fleet.Tmux.Version(ctx)
+	server := ""
 	if len(snap.Panes) > 0 {
-		return snap.Panes[0].Version
+		server = snap.Panes[0].Version
 	}
-	version, _ := s.fleet.Tmux.Version(ctx)
-	return version
+	return diagnose.TmuxVersions(installed, server)
 }
 
 // checkExecutables checks each distinct executable that the agents would start.
@@ -77,7 +80,7 @@ func (s *Supervisor) checkExecutables(ctx context.Context, agents []*fleet.Agent
 		settings, own := s.fleet.Config.Agent(a.Name), cmp.Or(lastExecutable(a), last)
 		if key := [2]string{settings.Bin, own}; !checked[key] {
 			checked[key] = true
-			bin, err := findExecutable(s.fleet.Home, settings, own, env.Get("PATH"), false)
+			bin, err := findExecutable(s.fleet.Home, settings, own, env, false)
 			if err == nil && a.Live == nil {
 				err = s.checkVersion(ctx, s.fleet.Home, bin, env)
 			}

@@ -40,12 +40,17 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if err := os.MkdirAll(a.Workspace, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make %s's workspace: %w", a.Name, err)
 	}
+	if !p.quiet {
+		s.sayOpening(a, p)
+	}
+	if a.Record.Workspace == "" {
+		s.sayIfTreeIsShared(a)
+	}
 	p.record.Real = files.Real(a.Workspace)
 	if err := s.saveRecord(a, p.record); err != nil {
 		return nil, err
 	}
 	s.rememberFleet(fingerprint(p.record.Bin))
-	s.keychain.Do(s.unlockKeychain)
 	spec := host.Spec{
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
 		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Locators: s.fleet.Config.Locators(),
@@ -55,17 +60,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 		spec.OldShell = a.Run.Host
 	}
 	s.fleet.Debug.Note(a.Name, "start", "session %s (%s) in %s", p.session, p.why, p.dir)
-	pipe, withdraw, err := host.Offer(spec)
-	if err != nil {
-		return nil, err
-	}
-	defer withdraw()
-	// Once tmux has been asked, the host must get its spec even after Ctrl+C.
-	pane, err := s.place(context.WithoutCancel(ctx), a.Name, p.pane, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: []string{s.self, fleet.HostMode, a.Name, pipe}})
-	if err != nil {
-		return nil, err
-	}
-	if a, err = s.await(ctx, a.Name, pane); err != nil {
+	if a, err = s.runHost(ctx, a, p, spec); err != nil {
 		return nil, err
 	}
 	return a, s.recordStart(a)
@@ -76,6 +71,11 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	r := describe(a, s.fleet)
 	// The host has recorded the folder that the moves led to.
 	r.Moves = nil
+	// On a Mac the program spells the folder as the disk does, whatever it was
+	// given. Once the folder has been moved, only that spelling finds its sessions.
+	if dir := a.Live.Dir; dir != a.Workspace && files.Same(dir, a.Workspace) {
+		r.Real = dir
+	}
 	s.warn(s.saveRecord(a, r))
 	if refusal := a.Run.FlagError; refusal != "" {
 		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s", a.Name, render.Lines(refusal))
@@ -84,14 +84,20 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 }
 
 // checkFree fails if a process other than the agent's own has the
-// session open. One whose terminal has just gone is given time to exit.
+// session open. One whose terminal has just gone is given time to exit. It then
+// removes the session's dead locks.
 func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
 	own := a.OwnProcesses()
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		holders, err := fleet.HoldersOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
-		holders = slices.DeleteFunc(holders, func(h fleet.Holder) bool { return slices.Contains(own, h.ID) })
-		if err != nil || len(holders) == 0 {
+		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
+		holders := slices.DeleteFunc(use.Holders, func(h fleet.Holder) bool { return slices.Contains(own, h.ID) })
+		if err != nil {
 			return err
+		}
+		if len(holders) == 0 {
+			// The program would take a lock that names a reused pid for a live one.
+			s.warn(s.ender(a, session, "").Unlock(home.Sessions(), use.Stale...))
+			return nil
 		}
 		h := holders[0]
 		if !h.Detached || time.Now().After(deadline) {
@@ -105,35 +111,6 @@ func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, home fleet.H
 			return err
 		}
 	}
-}
-
-// place runs the host where it disturbs nothing: in the pane given if only an
-// idle shell or a spent host is there, else in a new window or tmux session.
-func (s *Supervisor) place(ctx context.Context, name string, reuse tmux.Pane, spawn tmux.Spawn) (tmux.Pane, error) {
-	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: []string{name}})
-	if err != nil {
-		return tmux.Pane{}, err
-	}
-	a := &snap.Agents[0]
-	switch {
-	case a.ObserveErr != nil:
-		return tmux.Pane{}, a.ObserveErr
-	case a.Live != nil:
-		return tmux.Pane{}, fmt.Errorf("a %s has just appeared in %s's pane %s, so no other was started", a.Home.Name(), name, a.Live.Pane.ID)
-	case a.Host != nil:
-		return s.fleet.Tmux.Respawn(ctx, a.HostPane.ID, spawn)
-	}
-	for _, pane := range snap.Panes {
-		// After /exit, a host becomes a shell and keeps its pid.
-		wasHosts := pane.PID == a.Run.Host.PID && (pane.Dead || snap.Table.Has(a.Run.Host))
-		if (wasHosts || pane.ID == reuse.ID && pane.PID == reuse.PID) && fleet.Vacant(pane, snap.Table) {
-			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
-		}
-	}
-	if len(a.Panes) > 0 {
-		return s.fleet.Tmux.NewWindow(ctx, a.Panes[0].SessionID, spawn)
-	}
-	return s.fleet.Tmux.NewSession(ctx, spawn)
 }
 
 // await follows the host's run file. It also looks for itself now and then, in
@@ -156,7 +133,7 @@ func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*f
 			}
 			return nil, fmt.Errorf("%s did not start. %s\nits pin is unchanged; `ca doctor %[1]s` checks the session for damage", name, render.Lines(run.Error))
 		case !alive || run.Phase == state.Exited || run.Phase == state.Stopped:
-			return nil, fmt.Errorf("%s did not start: its pane closed first; `ca events %[1]s` may say why", name)
+			return nil, paneClosed(name)
 		case run.Phase == state.Running || time.Now().After(nextLook):
 			a, err := s.fleet.Look(ctx, name, false)
 			live := err == nil && a.Live != nil

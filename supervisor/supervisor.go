@@ -119,7 +119,7 @@ func (s *Supervisor) look(ctx context.Context, name string) (*fleet.Agent, error
 		switch {
 		case err != nil:
 			return nil, err
-		case a.OutsideTmux != nil && (a.OutsideTmux.TTY == 0 && time.Now().Before(deadline) || time.Since(began) < time.Second):
+		case a.OutsideTmux != nil && (a.OutsideTmux.PaneClosed && time.Now().Before(deadline) || time.Since(began) < time.Second):
 			if err := sleep(ctx, 50*time.Millisecond); err != nil {
 				return nil, err
 			}

@@ -49,11 +49,15 @@ func (s *Supervisor) Verify(ctx context.Context, agents []string, force bool) ([
 			f.Agent = a.Name
 			found = append(found, f)
 		}
-		workspace := files.Real(a.Workspace)
+		inside := map[string]bool{}
 		for _, p := range snap.Table.All() {
-			if _, inside := files.Under(workspace, dirs[p.PID]); inside && p.PID != os.Getpid() {
+			dir := dirs[p.PID]
+			if _, known := inside[dir]; !known {
+				_, inside[dir] = files.Inside(a.Workspace, dir)
+			}
+			if inside[dir] && p.PID != os.Getpid() {
 				if argv := proc.Argv(p.PID); len(argv) > 0 {
-					occupants = append(occupants, Occupant{Agent: a.Name, PID: p.PID, Program: filepath.Base(argv[0]), Dir: dirs[p.PID]})
+					occupants = append(occupants, Occupant{Agent: a.Name, PID: p.PID, Program: filepath.Base(argv[0]), Dir: dir})
 				}
 			}
 		}

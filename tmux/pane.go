@@ -18,8 +18,9 @@ type Pane struct {
 	PID int
 	// Session is the tmux session's name, and Path the folder it started in.
 	Session, Path string
-	// Version is the server's.
-	Version string
+	// Version and ServerPID are the server's.
+	Version   string
+	ServerPID int
 	// Input is when a client attached to the session last sent a key. It is
 	// zero if none is attached.
 	Input time.Time
@@ -32,20 +33,30 @@ type Pane struct {
 	// FullScreen and Cursor say that the program uses the alternate screen
 	// and shows the cursor.
 	FullScreen, Cursor bool
+	// ServerQuits is true if the option exit-unattached is on. Only a spawn sets it.
+	ServerQuits bool
 }
 
 // Names and paths can hold any character, tabs and newlines included, and
 // some versions of tmux escape control characters. So fields are set apart by
-// printable marks that no name has.
+// printable marks that no name has. They are ASCII, since a 3.1 server misses a
+// newer client's -u.
 const (
-	fieldMark = "|c\u00a7f|"
-	rowMark   = "|c\u00a7r|\n"
+	fieldMark = "|c^~f|"
+	rowMark   = "|c^~r|\n"
+)
+
+// tmux 3.1 does not tell where a session started. So NewSession notes that in an
+// option, and for any other session the pane's present folder has to do.
+const (
+	pathOption = "@ca_path"
+	pathFormat = "#{?session_path,#{session_path},#{?" + pathOption + ",#{" + pathOption + "},#{pane_current_path}}}"
 )
 
 var paneFormat = strings.Join([]string{
-	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", "#{session_path}", "#{version}",
+	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", pathFormat, "#{version}",
 	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}",
-	"#{window_activity}",
+	"#{window_activity}", "#{pid}",
 }, fieldMark) + strings.TrimSuffix(rowMark, "\n")
 
 // Panes lists every pane. With no server running there are none; any other
@@ -66,11 +77,12 @@ func parsePanes(out string) ([]Pane, error) {
 	for out != "" {
 		row, rest, whole := strings.Cut(out, rowMark)
 		f := strings.Split(row, fieldMark)
-		if !whole || len(f) != 9 || len(f[7]) != 4 {
-			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux 3.2 or later", row)
+		if !whole || len(f) != 10 || len(f[7]) != 4 {
+			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux %s or later", row, Oldest)
 		}
 		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5]}
 		p.PID, _ = strconv.Atoi(f[2])
+		p.ServerPID, _ = strconv.Atoi(f[9])
 		p.Input, p.Output = parseTime(f[6]), parseTime(f[8])
 		p.Dead, p.Visible, p.FullScreen, p.Cursor = f[7][0] == '1', f[7][1] == '1', f[7][2] == '1', f[7][3] == '1'
 		if p.Version == "3.4" {
@@ -87,6 +99,13 @@ func parseTime(text string) time.Time {
 		return time.Unix(seconds, 0)
 	}
 	return time.Time{}
+}
+
+// Whereabouts returns a pane's terminal device and the name of its window.
+func (s Server) Whereabouts(ctx context.Context, pane string) (tty, window string, err error) {
+	out, err := s.run(ctx, nil, []string{"display-message", "-p", "-t", pane, "#{pane_tty} #{window_name}"})
+	tty, window, _ = strings.Cut(strings.TrimSuffix(out, "\n"), " ")
+	return tty, window, err
 }
 
 // KillPane closes a pane and hangs up on what runs in it.

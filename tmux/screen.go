@@ -24,7 +24,7 @@ type Screen struct {
 const captureBatch = 80
 
 const (
-	screenMark   = "|c\u00a7s|"
+	screenMark   = "|c^~s|"
 	screenFormat = screenMark + "#{cursor_flag} #{cursor_x} #{cursor_y} #{alternate_on} #{window_activity}" + screenMark
 )
 

@@ -31,6 +31,10 @@ var (
 	errGoingDown  = errors.New("the tmux server exited")
 )
 
+// ErrSessionExists is from NewSession. A server's config can make the session in
+// the very call that starts it.
+var ErrSessionExists = errors.New("a tmux session of that name exists")
+
 // command returns a tmux call that runs the commands in order.
 func (s Server) command(ctx context.Context, commands ...[]string) *exec.Cmd {
 	// Without -u, and with cron's locale, tmux prints non-ASCII as "_".
@@ -78,6 +82,8 @@ func (s Server) run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 		return "", errNoServer
 	case strings.HasSuffix(said, "no current target"):
 		return "", fmt.Errorf("tmux %s failed on %s: %w", name, s.Socket, errNoSessions)
+	case strings.Contains(said, "duplicate session"):
+		return "", fmt.Errorf("tmux %s failed on %s: %w", name, s.Socket, ErrSessionExists)
 	case strings.Contains(said, "server exited"):
 		return "", fmt.Errorf("tmux %s failed on %s: %w", name, s.Socket, errGoingDown)
 	default:
@@ -100,18 +106,4 @@ func (s Server) runSettled(ctx context.Context, commands ...[]string) (string, e
 func (s Server) do(ctx context.Context, commands ...[]string) error {
 	_, err := s.run(ctx, nil, commands...)
 	return err
-}
-
-// Version returns what `tmux -V` says, such as "3.3a".
-func (s Server) Version(ctx context.Context) (string, error) {
-	out, err := s.run(ctx, nil, []string{"-V"})
-	return strings.TrimPrefix(strings.TrimSpace(out), "tmux "), err
-}
-
-// TooOld reports whether a version lacks what this package uses. One that is
-// not a number, such as a build of tmux's main branch, passes.
-func TooOld(version string) bool {
-	var major, minor int
-	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
-	return err == nil && (major < 3 || major == 3 && minor < 2)
 }

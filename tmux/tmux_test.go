@@ -2,8 +2,11 @@ package tmux
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -79,9 +82,37 @@ func TestKeyboardRefusesAHiddenCursor(t *testing.T) {
 }
 
 func TestTooOld(t *testing.T) {
-	for version, want := range map[string]bool{"2.9a": true, "3.1c": true, "3.2a": false, "3.10": false, "next-3.7": false, "": false} {
+	for version, want := range map[string]bool{"2.9a": true, "3.0a": true, "3.1c": false, "3.2a": false, "3.10": false, "next-3.7": false, "": false} {
 		if TooOld(version) != want {
 			t.Errorf("%q: want %t", version, want)
 		}
+	}
+}
+
+func TestCannotAttach(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"3.6a", "3.5a"}: true, {"next-3.7", "3.3a"}: true, {"3.5a", "3.3a"}: false, {"3.7", "3.6"}: false, {"3.5a", "3.6a"}: false,
+	} {
+		if CannotAttach(pair[0], pair[1]) != want {
+			t.Errorf("client and server %q: want %t", pair, want)
+		}
+	}
+}
+
+func TestManyScreensStayUnderTheLimitOnArguments(t *testing.T) {
+	s := privateServer(t)
+	pane, err := s.NewSession(t.Context(), Spawn{"a", "/", []string{"sleep", "60"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// This stands for tmux 3.7, whatever version is installed.
+	strict := filepath.Dir(s.Socket) + "/strict"
+	script := fmt.Sprintf("#!/bin/sh\n[ $# -le 1000 ] || { echo command too long >&2; exit 1; }\nexec %q \"$@\"\n", s.Bin)
+	if err := os.WriteFile(strict, []byte(script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	s.Bin = strict
+	if screens, err := s.Screens(t.Context(), slices.Repeat([]string{pane.ID}, 1000)...); err != nil || len(screens) != 1 {
+		t.Errorf("got %d screens, %v", len(screens), err)
 	}
 }

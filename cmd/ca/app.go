@@ -33,8 +33,9 @@ type app struct {
 	open  func(*configs.Config, api.User) (api.Fleet, error)
 	fleet api.Fleet
 
-	in       *bufio.Reader
-	out, err io.Writer
+	in  *bufio.Reader
+	out *results
+	err io.Writer
 
 	// terminal is true if a person can be asked and shown things.
 	terminal bool
@@ -52,7 +53,7 @@ func newApp() *app {
 		paint:    render.Painter(isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"),
 		open:     openLocal,
 		in:       bufio.NewReader(os.Stdin),
-		out:      os.Stdout,
+		out:      &results{to: os.Stdout},
 		err:      os.Stderr,
 	}
 }
@@ -132,7 +133,7 @@ func (a *app) say(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.progress != nil {
-		a.progress.Say(message)
+		a.progress.Above(func() { fmt.Fprintln(a.err, render.Lines(message)) })
 		return
 	}
 	fmt.Fprintln(a.err, render.Lines(message))

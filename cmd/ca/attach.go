@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,19 +11,29 @@ import (
 	"ca/internal/api"
 )
 
-type launchOptions struct{ dir string }
-
-func (o *launchOptions) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.dir, "dir", "", "give a new agent this `folder` as its workspace")
-	_ = cmd.MarkFlagDirname("dir")
+type launchOptions struct {
+	dir, session string
+	fresh        bool
 }
 
-func (o launchOptions) launch(flags []string) (api.Launch, error) {
-	if o.dir == "" {
-		return api.Launch{Flags: flags}, nil
+func (o *launchOptions) register(a *app, cmd *cobra.Command) {
+	cmd.Flags().StringVar(&o.dir, "dir", "", "give a new agent this `folder` as its workspace")
+	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "start on a new session")
+	cmd.Flags().StringVar(&o.session, "session", "", "start on the session with this `id`, or a unique prefix of it")
+	_ = cmd.MarkFlagDirname("dir")
+	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions)
+}
+
+func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
+	launch = api.Launch{Flags: flags, Fresh: o.fresh, Session: o.session}
+	if o.session == "" && cmd.Flags().Changed("session") {
+		// An unset variable in a script must not mean whichever session ca likes.
+		return launch, api.Errorf(api.ExitUsage, "--session is empty; give an id from `ca sessions <agent>`")
 	}
-	dir, err := filepath.Abs(o.dir)
-	return api.Launch{Dir: dir, Flags: flags}, err
+	if o.dir != "" {
+		launch.Dir, err = filepath.Abs(o.dir)
+	}
+	return launch, err
 }
 
 func (a *app) attachCommand() *cobra.Command {
@@ -39,15 +48,16 @@ With no terminal it only starts the agent.`,
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			_, flags := splitDash(cmd, args)
-			return a.attach(cmd.Context(), args[0], opts, flags)
+			return a.attach(cmd, args[0], opts, flags)
 		}),
 	}
-	opts.register(cmd)
+	opts.register(a, cmd)
 	return cmd
 }
 
-func (a *app) attach(ctx context.Context, name string, opts launchOptions, flags []string) error {
-	launch, err := opts.launch(flags)
+func (a *app) attach(cmd *cobra.Command, name string, opts launchOptions, flags []string) error {
+	ctx := cmd.Context()
+	launch, err := opts.launch(cmd, flags)
 	if err != nil {
 		return err
 	}

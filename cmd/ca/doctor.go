@@ -66,6 +66,14 @@ func (a *app) sweepEvery(ctx context.Context, opts doctorOptions) error {
 		if err != nil && !errors.Is(err, errShown) && ctx.Err() == nil {
 			a.say("ca: " + err.Error())
 		}
+		if a.out.unwanted() {
+			return nil
+		}
+		// A disk that is full now may not be at the next sweep, which must still run.
+		if lost := a.out.failure(); lost != nil {
+			a.say("ca: " + lost.Error())
+			a.out = &results{to: a.out.to}
+		}
 		select {
 		case <-ctx.Done():
 			return nil

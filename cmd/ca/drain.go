@@ -85,17 +85,26 @@ func (a *app) printOthers(rows []api.Draining) {
 func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 	progress := view.NewProgress(a.err)
 	a.progress = progress
+	// Each agent gets one line that stays, as soon as it has its result.
+	shown := map[string]bool{}
 	how.Progress = func(rows []api.Draining) {
-		lines := make([]string, len(rows))
-		for i, r := range rows {
-			if r.Result != "" {
-				lines[i] = strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", r.Name, r.Result, r.Busy), ": ")
+		var jobs []view.Job
+		var finished []api.Draining
+		for _, r := range rows {
+			switch {
+			case r.Result == api.DrainWaiting || r.Result == api.DrainStopping:
+				jobs = append(jobs, view.Job{Line: drainLine(r), HeldUp: r.Result == api.DrainWaiting})
+			case r.Result != "" && !shown[r.Name] && !a.json:
+				finished, shown[r.Name] = append(finished, r), true
 			}
 		}
-		progress.Show(lines)
+		progress.Show(jobs)
+		for _, r := range finished {
+			progress.Above(func() { a.println("%s", drainLine(r)) })
+		}
 	}
 	rows, err := a.fleet.Drain(ctx, agents, how)
-	progress.Clear()
+	how.Progress(rows)
 	if rows == nil {
 		return err
 	}
@@ -106,9 +115,17 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 	if a.json {
 		err = errors.Join(err, a.printJSON(r))
 	} else {
-		a.printDrain(r)
+		a.printRemains(r)
 	}
 	return r.verdict(err)
+}
+
+func drainLine(r api.Draining) string {
+	line := r.Name + ": " + r.Result
+	if session := cmp.Or(r.Session, r.Pin); session != "" && r.Result == api.DrainDone {
+		line += " on session " + session
+	}
+	return strings.TrimSuffix(line+": "+r.Busy, ": ")
 }
 
 func (r drainReport) with(result string) (agents []string) {
@@ -137,12 +154,7 @@ func (r drainReport) verdict(err error) error {
 	return nil
 }
 
-func (a *app) printDrain(r drainReport) {
-	var table [][]string
-	for _, row := range r.Agents {
-		table = append(table, []string{row.Name, row.Result, cmp.Or(row.Session, row.Pin, "-"), row.Busy})
-	}
-	fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "RESULT", "SESSION", "NOTE"}, table))
+func (a *app) printRemains(r drainReport) {
 	a.printOthers(r.Agents)
 	for _, f := range r.Findings {
 		fmt.Fprint(a.out, f.Agent, "\n", view.Finding(a.paint, f))

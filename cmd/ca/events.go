@@ -36,9 +36,12 @@ func (a *app) eventsCommand() *cobra.Command {
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
 			a.fleet.Events(ctx, agents, from, follow, func(e journal.Entry) {
-				if !a.json {
+				if a.json {
+					err = a.printJSON(e)
+				} else {
 					a.println("%s", describeEntry(e))
-				} else if err = a.printJSON(e); err != nil {
+				}
+				if a.out.broken() {
 					cancel()
 				}
 			})

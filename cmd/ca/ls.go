@@ -15,17 +15,24 @@ import (
 func (a *app) lsCommand() *cobra.Command {
 	var summary bool
 	cmd := &cobra.Command{
-		Use:   "ls",
-		Short: "List the agents and what each is doing",
-		Args:  cobra.NoArgs,
-		RunE:  a.loaded(func(cmd *cobra.Command, _ []string) error { return a.list(cmd.Context(), summary) }),
+		Use:               "ls [agent...]",
+		Short:             "List the agents and what each is doing",
+		ValidArgsFunction: a.completeAgents(many),
+		RunE: a.loaded(func(cmd *cobra.Command, agents []string) (err error) {
+			if len(agents) > 0 {
+				if agents, err = a.fleet.Known(agents...); err != nil {
+					return err
+				}
+			}
+			return a.list(cmd.Context(), agents, summary)
+		}),
 	}
 	cmd.Flags().BoolVar(&summary, "summary", false, "print one line, for tmux's status bar")
 	return a.withJSON(cmd)
 }
 
-func (a *app) list(ctx context.Context, summary bool) error {
-	listing, err := a.fleet.List(ctx, api.ListOptions{Memory: a.json || !summary})
+func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
+	listing, err := a.fleet.List(ctx, api.ListOptions{Agents: wanted, Memory: a.json || !summary})
 	if listing.Incomplete != "" {
 		a.say("ca: " + listing.Incomplete)
 	}
@@ -38,7 +45,11 @@ func (a *app) list(ctx context.Context, summary bool) error {
 	case len(agents) == 0:
 		a.say("no agents yet; make one with `ca <name>`")
 	default:
-		fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER"}, a.listRows(agents)))
+		header, rows := render.Fit([]string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER"}, a.listRows(agents), a.width(), "FOLDER", "MEMORY", "SESSION", "ACTIVE")
+		fmt.Fprint(a.out, a.paint.Table(header, rows))
+		if down := view.NeedResume(agents); down > 0 {
+			a.say(fmt.Sprintf("%d should be running: run `ca resume`", down))
+		}
 	}
 	return err
 }

@@ -39,6 +39,9 @@ func run(argv []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// A reader that has had enough must not cut a drain short. With a handler, a
+	// write to its closed pipe only fails.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// The first Ctrl+C stops cleanly, and a second one at once.
 	context.AfterFunc(ctx, stop)
 	return newApp().execute(ctx, filepath.Base(argv[0]), argv[1:])

@@ -9,9 +9,10 @@ import (
 func (a *app) newCommand() *cobra.Command {
 	var how api.Renewal
 	cmd := &cobra.Command{
-		Use:               "new <agent>",
-		Short:             "Retire an agent's session and start a fresh one",
-		Long:              "Start the agent on a fresh session. The old one is kept, and added to the workspace's retired list.",
+		Use:   "new <agent>",
+		Short: "Retire an agent's session and start a fresh one",
+		Long: `Start the agent on a fresh session. The old one is kept, and is never chosen again
+unless you name it. Run by the agent itself, it takes effect when its turn ends.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {

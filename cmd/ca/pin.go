@@ -12,7 +12,7 @@ func (a *app) pinCommand() *cobra.Command {
 		Short:             "Show or set the session that an agent starts on",
 		Long:              "Show or set the session that an agent starts on. A unique prefix of the id will do.",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: a.completeAgents(1),
+		ValidArgsFunction: inTurn(a.completeAgents(1), a.completeSessions),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
 			name := args[0]
 			if len(args) == 2 {

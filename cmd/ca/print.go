@@ -26,12 +26,16 @@ func (a *app) show(o api.Outcome) {
 		return
 	}
 	line := o.Name + ": " + o.Result
+	if o.Result == api.Scheduled {
+		a.println("%s: %s", line, o.Detail)
+		return
+	}
 	if o.Session != "" {
 		line += " on session " + o.Session
 	}
 	switch api.State(o.State) {
 	case api.Waiting:
-		line += fmt.Sprintf(", waiting at a dialog (%s)", o.Detail)
+		line += fmt.Sprintf(", waiting at a dialog (%s); attach to answer it", o.Detail)
 	case api.Unknown:
 		line += ", but " + o.Detail
 	case api.Idle:

@@ -12,7 +12,8 @@ func (a *app) restartCommand() *cobra.Command {
 		Use:   "restart <agent>... [-- <copilot flags>]",
 		Short: "Start agents again on the same session",
 		Long: `Replace each agent's Copilot with a new one under a host, on the same session and
-with the same environment and flags. Flags after "--" replace the agent's own.`,
+with the same environment and flags. Flags after "--" replace the agent's own.
+Run by the agent itself, it takes effect when its turn ends.`,
 		Args:              beforeDash(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {

@@ -2,22 +2,16 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/dashboard"
 	"ca/internal/api"
-	"ca/internal/names"
 )
 
 // launcherName is the shell launcher's other name, under which ca also works.
 const launcherName = "copilot-agent"
-
-// reserved are kept for later commands.
-var reserved = []string{"remote", "export", "import"}
 
 func (a *app) execute(ctx context.Context, program string, args []string) error {
 	root := a.rootCommand()
@@ -37,7 +31,17 @@ func (a *app) execute(ctx context.Context, program string, args []string) error 
 	root.SetArgs(append([]string{}, args...))
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.parsed {
+		if slip := a.mistypedCommand(ctx, cmd); slip != nil {
+			return slip
+		}
 		return api.Errorf(api.ExitUsage, "%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+	}
+	if lost := a.out.failure(); lost != nil {
+		if errors.Is(err, errShown) {
+			// What it refers to is among what was lost.
+			return lost
+		}
+		return errors.Join(err, lost)
 	}
 	return err
 }
@@ -64,16 +68,16 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			agents, flags := splitDash(cmd, args)
 			if len(agents) == 0 {
-				return a.home(cmd.Context(), opts.dir != "" || flags != nil)
+				return a.home(cmd.Context(), opts != launchOptions{} || flags != nil)
 			}
 			if err := a.checkNewName(cmd, agents[0]); err != nil {
 				return err
 			}
-			return a.attach(cmd.Context(), agents[0], opts, flags)
+			return a.attach(cmd, agents[0], opts, flags)
 		}),
 		DisableFlagsInUseLine: true,
 	}
-	opts.register(root)
+	opts.register(a, root)
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "read this `file` in place of config.toml")
 	root.PersistentFlags().StringVar(&a.socket, "tmux-socket", "", "use the tmux server with this `name` or socket path")
 	for _, group := range []struct {
@@ -107,31 +111,7 @@ func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 			Home: a.cfg.Home, Paint: a.paint, Popup: a.env.Get("TMUX") != "" && a.env.Get("TMUX_PANE") == "",
 		})
 	}
-	return a.list(ctx, false)
-}
-
-// checkNewName keeps a slip such as `ca docter` from making an agent.
-func (a *app) checkNewName(cmd *cobra.Command, name string) error {
-	if err := names.Check(name); err != nil {
-		return api.WithCode(api.ExitUsage, err)
-	}
-	if slices.Contains(reserved, name) {
-		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
-	}
-	known, _ := a.fleet.Known()
-	if slices.Contains(known, name) {
-		return nil
-	}
-	for _, sub := range cmd.Commands() {
-		if !sub.Hidden {
-			known = append(known, sub.Name())
-		}
-	}
-	i := slices.IndexFunc(known, func(word string) bool { return names.OneSlip(name, word) })
-	if i < 0 || a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, known[i])) {
-		return nil
-	}
-	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, known[i])
+	return a.list(ctx, nil, false)
 }
 
 // splitDash returns the arguments before "--" and those after, which are nil
@@ -147,21 +127,5 @@ func beforeDash(check cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		own, _ := splitDash(cmd, args)
 		return check(cmd, own)
-	}
-}
-
-// many is for commands that take any number of agents.
-const many = 1 << 30
-
-// completeAgents offers agents' names for the first arguments.
-func (a *app) completeAgents(limit int) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		var known []string
-		if len(args) < limit && a.load(cmd.Context()) == nil {
-			known, _ = a.fleet.Known()
-		}
-		return slices.DeleteFunc(known, func(name string) bool {
-			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)
-		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }

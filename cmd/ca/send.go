@@ -27,6 +27,9 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 		Args:              cobra.MinimumNArgs(2),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
+			if err := a.checkRecipients(cmd.Context(), args[0], args[1:]); err != nil {
+				return err
+			}
 			if m.Text = strings.Join(args[1:], " "); m.Text == "-" {
 				if m.Text, err = a.readInput(cmd.Context()); err != nil {
 					return err
@@ -52,6 +55,26 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 	cmd.Flags().BoolVar(&m.Command, "command", false, "send the text as a slash command")
 	durationVar(cmd, &timeout, "timeout", "give up after this `long`; 0 is never")
 	return a.withJSON(cmd)
+}
+
+// checkRecipients is for `ca send api web 'git pull'`, which looks as if it went
+// to two agents.
+func (a *app) checkRecipients(ctx context.Context, agent string, words []string) error {
+	if len(words) < 2 {
+		return nil
+	}
+	if _, err := a.fleet.Known(words[0]); err != nil {
+		return nil //nolint:nilerr // It is just a word.
+	}
+	doubt := fmt.Sprintf("%s is an agent too, but a send goes to one agent only", words[0])
+	text := render.Clip(strings.Join(words, " "), 60)
+	switch {
+	case !a.terminal:
+		a.say(fmt.Sprintf("ca: %s; sending %q to %s", doubt, text, agent))
+	case !a.ask(ctx, fmt.Sprintf("%s. Send %q to %s?", doubt, text, agent)):
+		return api.Errorf(api.ExitUsage, "nothing was sent; run `ca send` once for each agent, or put the whole text in quotes")
+	}
+	return nil
 }
 
 // readInput reads one byte past the limit, so that endless input is refused.

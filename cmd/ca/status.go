@@ -51,6 +51,7 @@ func (a *app) printStatus(s api.Status) {
 	field("active", render.Ago(s.Active()))
 	field("flags", render.Shell(s.Flags...))
 	field("busy", s.Busy)
+	field("scheduled", string(s.Scheduled))
 	if s.PID != nil && !s.Hosted {
 		field("adopted", "it runs in a shell pane, and comes under a host at its next start")
 	}

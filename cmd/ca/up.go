@@ -27,12 +27,15 @@ func (a *app) upCommand() *cobra.Command {
 			if opts.dir != "" && len(args) != 1 {
 				return errors.New("--dir is for one agent")
 			}
+			if all && (opts.fresh || opts.session != "") {
+				return errors.New("--fresh and --session are for agents that you name")
+			}
 			return namesOrAll(&all)(cmd, args)
 		}),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			agents, flags := splitDash(cmd, args)
-			launch, err := opts.launch(flags)
+			launch, err := opts.launch(cmd, flags)
 			if err == nil && all {
 				agents, err = a.fleet.Known()
 			}
@@ -47,7 +50,7 @@ func (a *app) upCommand() *cobra.Command {
 			return a.conclude(outcomes...)
 		}),
 	}
-	opts.register(cmd)
+	opts.register(a, cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "start every known agent")
 	return a.withJSON(cmd)
 }

@@ -8,7 +8,7 @@ func (a *app) whoCommand() *cobra.Command {
 		Short:             "Show who has a session open",
 		Long:              "Show which processes have a session open, with or without a lock. A unique prefix of the id will do.",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		ValidArgsFunction: inTurn(a.completeSessions),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			use, err := a.fleet.Who(cmd.Context(), args[0])
 			if err != nil {

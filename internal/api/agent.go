@@ -18,6 +18,10 @@ const (
 	Unknown  State = "unknown"
 )
 
+// NeedsResume is the reason of an agent that is stopped although nobody stopped
+// it, as after a reboot.
+const NeedsResume = "needs resume"
+
 // With gives the state with its reason, if there is one.
 func (s State) With(reason string) string {
 	if reason == "" {
@@ -60,8 +64,13 @@ func (a Agent) Active() time.Time {
 	return *a.LastActivity
 }
 
-// ListOptions asks for what costs extra in a listing.
-type ListOptions struct{ Memory, Titles bool }
+// ListOptions says what to list.
+type ListOptions struct {
+	// Agents are those to list, and none means all.
+	Agents []string
+	// Memory and Titles cost extra.
+	Memory, Titles bool
+}
 
 // Listing is every agent.
 type Listing struct {
@@ -84,6 +93,8 @@ type Status struct {
 	Trees     []Tree    `json:"trees"`
 	Others    []Other   `json:"other_sessions"`
 	Errors    []string  `json:"errors"`
+	// Scheduled describes a restart or a renewal that it has asked for itself.
+	Scheduled OrNull `json:"scheduled"`
 }
 
 // Role is what a process is to an agent.

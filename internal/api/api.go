@@ -20,6 +20,7 @@ type Fleet interface {
 	Status(ctx context.Context, name string) (Status, error)
 	Preview(ctx context.Context, pane string) (string, error)
 	Sessions(name string) ([]Session, error)
+	SessionsStarting(prefix string) []Session
 	Who(ctx context.Context, prefix string) (Use, error)
 	Pinned(name string) (Pin, error)
 	Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(Entry))
@@ -40,7 +41,7 @@ type Fleet interface {
 	Drain(ctx context.Context, agents []string, how Drain) ([]Draining, error)
 	CheckDrained(ctx context.Context, agents []string, force bool) (Remains, error)
 	Migrate(ctx context.Context, from, to string, dryRun bool) (Migrated, error)
-	Resume(ctx context.Context, agents []string, skipDrained bool, done func(Outcome)) []Outcome
+	Resume(ctx context.Context, agents []string, atLogin bool, done func(Outcome)) []Outcome
 
 	// Executable and TmuxSocket are what a service needs to reach the fleet.
 	Executable() string

@@ -14,12 +14,20 @@ type Outcome struct {
 	Err error `json:"-"`
 }
 
+// Scheduled is the Result of a restart or a renewal that an agent has asked for
+// itself, and that takes effect later.
+const Scheduled = "scheduled"
+
 // Launch is what a user may add to a start.
 type Launch struct {
 	// Dir is the workspace of a new agent, as an absolute path.
 	Dir string
 	// Flags, unless nil, replace the agent's own flags for its program.
 	Flags []string
+	// Fresh starts it on a new session, and Session on the one with that id or
+	// unique prefix. Either outranks its pin.
+	Fresh   bool
+	Session string
 	// Offer asks whether to leave a large session for a fresh one.
 	Offer bool
 }

@@ -82,44 +82,22 @@ func CheckDir(dir string) error {
 		defer f.Close()
 		return f.Readdirnames(1)
 	})
-	switch {
-	case err == nil || errors.Is(err, io.EOF):
+	if err == nil || errors.Is(err, io.EOF) {
 		return nil
+	}
+	return folderError(dir, err)
+}
+
+// folderError explains the two errors that a Mac gives for a cloud folder.
+func folderError(dir string, err error) error {
+	advice := ""
+	switch {
 	case errors.Is(err, unix.EPERM):
-		return fmt.Errorf("%s: %w (on macOS, give tmux and your terminal Full Disk Access)", dir, unix.EPERM)
+		advice = " (on macOS, give Full Disk Access to tmux and your terminal, and for a service to ca itself)"
+	case errors.Is(err, unix.EDEADLK):
+		advice = " (on macOS, its files are online only: make them available offline, or run `ca service install` again)"
 	}
-	return fmt.Errorf("%s: %w", dir, cause(err))
-}
-
-// Real resolves the symlinks in as much of path as exists.
-func Real(path string) string {
-	resolved, err := Within(Patience, func() (string, error) { return resolve(filepath.Clean(path)), nil })
-	if err != nil {
-		return path
-	}
-	return resolved
-}
-
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	parent := filepath.Dir(path)
-	if parent == path {
-		return path
-	}
-	return filepath.Join(resolve(parent), filepath.Base(path))
-}
-
-// Same reports whether two paths name one place.
-func Same(a, b string) bool {
-	return a == b || a != "" && b != "" && Real(a) == Real(b)
-}
-
-// Under returns path relative to root, if it is root or lies inside it.
-func Under(root, path string) (string, bool) {
-	rel, err := filepath.Rel(root, path)
-	return rel, err == nil && rel != ".." && !strings.HasPrefix(rel, "../")
+	return fmt.Errorf("%s: %w%s", dir, cause(err), advice)
 }
 
 // Executable finds a program as a shell with that PATH would. exec.LookPath

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
@@ -130,3 +131,10 @@ func Missing(err error) bool { return errors.Is(err, fs.ErrNotExist) }
 
 // Exists reports whether something is at path.
 func Exists(path string) bool { return unix.Access(path, unix.F_OK) == nil }
+
+// LastRead returns a file's access time. A terminal's is that of its last key.
+func LastRead(path string) (time.Time, error) {
+	var st unix.Stat_t
+	err := unix.Stat(path, &st)
+	return time.Unix(st.Atim.Unix()), err
+}

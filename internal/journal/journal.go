@@ -27,6 +27,8 @@ const (
 	Drain   Kind = "drain"
 	Migrate Kind = "migrate"
 	Forget  Kind = "forget"
+	// Scheduled is about a `ca new` or `ca restart` that an agent ran on itself.
+	Scheduled Kind = "scheduled"
 )
 
 // Entry is one line of the journal.

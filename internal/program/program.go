@@ -37,6 +37,8 @@ type Program interface {
 type Launcher interface {
 	// Install is how a user gets or upgrades the program.
 	Install() string
+	// OffPath returns where installers put the executable without adding it to PATH.
+	OffPath(env environ.List) []string
 	// CheckVersion fails if the executable is too old. It may take seconds.
 	CheckVersion(ctx context.Context, bin string, env environ.List) error
 	// CheckFlags refuses flags from the user that would defeat supervision.

@@ -12,8 +12,12 @@ type Sessions interface {
 	// NewID returns the id for a session that does not exist yet.
 	NewID() string
 	Has(id string) bool
+	// List returns the id of every session.
+	List() ([]string, error)
 	// Size is that of a session's transcript, and 0 if it has no history.
 	Size(id string) int64
+	// Unprompted reports whether a session is known never to have had a prompt.
+	Unprompted(id string) bool
 	Info(id string) (Info, error)
 	// LastActivity returns the time of a session's latest record, if it has one.
 	LastActivity(id string) time.Time

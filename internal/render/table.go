@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -56,12 +57,7 @@ func Clip(text string, width int) string { return ansi.Truncate(Line(text), widt
 // columns STATE and RESULT are coloured.
 func (p Painter) Table(header []string, rows [][]string) string {
 	all := append([][]string{header}, rows...)
-	widths := make([]int, len(header))
-	for _, row := range all {
-		for i, cell := range row {
-			widths[i] = max(widths[i], ansi.StringWidth(Line(cell)))
-		}
-	}
+	widths := columnWidths(all)
 	var b strings.Builder
 	for n, row := range all {
 		line := ""
@@ -72,9 +68,53 @@ func (p Painter) Table(header []string, rows [][]string) string {
 			} else if header[i] == "STATE" || header[i] == "RESULT" {
 				colour = ColourOf(cell)
 			}
-			line += p.Paint(colour, cell) + strings.Repeat(" ", widths[i]-ansi.StringWidth(Line(cell))+2)
+			line += p.Paint(colour, cell) + strings.Repeat(" ", widths[i]-ansi.StringWidth(Line(cell))+gap)
 		}
 		b.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
 	return b.String()
+}
+
+// gap is the space between two columns.
+const gap = 2
+
+func columnWidths(all [][]string) []int {
+	widths := make([]int, len(all[0]))
+	for _, row := range all {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(Line(cell)))
+		}
+	}
+	return widths
+}
+
+// Fit narrows a Table to a width, unless that is 0. It drops the optional columns
+// in the order given, and then clips the widest of the rest.
+func Fit(header []string, rows [][]string, width int, optional ...string) ([]string, [][]string) {
+	all := [][]string{slices.Clone(header)}
+	for _, row := range rows {
+		all = append(all, slices.Clone(row))
+	}
+	for width > 0 {
+		widths, total := columnWidths(all), -gap
+		for _, w := range widths {
+			total += w + gap
+		}
+		widest := slices.Index(widths, slices.Max(widths))
+		switch {
+		case total <= width || widths[widest] <= 1:
+			return all[0], all[1:]
+		case len(optional) > 0:
+			i := slices.Index(all[0], optional[0])
+			for n := range all {
+				all[n] = slices.Delete(all[n], i, i+1)
+			}
+			optional = optional[1:]
+		default:
+			for _, row := range all {
+				row[widest] = Clip(row[widest], widths[widest]-1)
+			}
+		}
+	}
+	return header, rows
 }

@@ -54,7 +54,7 @@ func (l Locks) Agent(ctx context.Context, name string) (unlock func(), err error
 // Session keeps two agents, or a start and a repair, from both finding a
 // session free. Sessions share 256 files.
 func (l Locks) Session(ctx context.Context, id string) (unlock func(), err error) {
-	return l.take(ctx, "session "+id, "session."+id[:2])
+	return l.take(ctx, "session "+id, "session."+id[:min(len(id), 2)])
 }
 
 // startSlots is how many programs may start at once. With more, each takes

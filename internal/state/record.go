@@ -82,7 +82,7 @@ func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) 
 
 // Forget drops an agent's files.
 func (d Dir) Forget(name string) error {
-	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.runPath(name), d.RecordPath(name)} {
+	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.scheduledPath(name), d.runPath(name), d.RecordPath(name)} {
 		if err := files.Remove(path); err != nil {
 			return err
 		}

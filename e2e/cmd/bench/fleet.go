@@ -23,7 +23,7 @@ func sessionID(n int) string { return fmt.Sprintf("%08x-0000-4000-8000-000000000
 
 func pastSession(b *testbed.Bed, n int, agent string) {
 	b.Write(b.Session(sessionID(n))+"/workspace.yaml", fmt.Sprintf(
-		"id: %s\ncwd: %s\nclient_name: github/cli\nname: Past session %d\nsummary_count: 0\ncreated_at: %[4]s\nupdated_at: %[4]s\n",
+		"id: %s\ncwd: %s\nclient_name: github/cli\nname: Past session %d\nsummary_count: 1\ncreated_at: %[4]s\nupdated_at: %[4]s\n",
 		sessionID(n), b.Workspace(agent), n, "2026-01-01T00:00:00.000Z"))
 }
 

@@ -115,7 +115,7 @@ func (b *Bed) Terminal(columns, rows int) (*Bed, string) {
 	b.T.Helper()
 	outer := *b
 	outer.Socket = b.Root + "/terminal"
-	pane := outer.Tmux("new-session", "-d", "-x", fmt.Sprint(columns), "-y", fmt.Sprint(rows), "-P", "-F", "#{pane_id}",
+	pane := outer.Tmux("-f", "/dev/null", "new-session", "-d", "-x", fmt.Sprint(columns), "-y", fmt.Sprint(rows), "-P", "-F", "#{pane_id}",
 		"env", "-u", "TMUX", "-u", "TMUX_PANE", "bash", "-l")
 	outer.See(pane, "shell$")
 	return &outer, pane

@@ -20,6 +20,12 @@ type Copilot struct {
 	cache string
 }
 
+// UnpackIn returns the variables that make every bed's Copilot share one unpacked
+// copy of itself. On a Mac it heeds only the second.
+func UnpackIn(dir string) []string {
+	return []string{"XDG_CACHE_HOME=" + dir, "COPILOT_PKG_CACHE_HOME=" + dir + "/copilot"}
+}
+
 // Tools are the programs that beds share.
 type Tools struct {
 	CA string

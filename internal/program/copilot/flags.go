@@ -17,6 +17,9 @@ var (
 		"--session-id", "-r", "--resume", "--continue", "--connect", "-C", "-i", "--interactive",
 		"-n", "--name", "-w", "--worktree", "--attachment",
 	}
+	// elsewhereFlags put the conversation where ca does not look: in another home,
+	// or on another machine.
+	elsewhereFlags = []string{"--config-dir", "--cloud", "--relay", "--environment-id", "--environment-host", "--ahp", "--managed-server"}
 	// textFlags take free text, which may itself start with a dash.
 	textFlags = []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"}
 	// singleFlags take one value, so a second replaces the first.
@@ -102,7 +105,7 @@ func (f Flags) Plus(other Flags) Flags {
 	return slices.Concat(f, other.minus(f))
 }
 
-// CheckExtra refuses arguments from the user that would defeat supervision.
+// CheckExtra refuses arguments that a config file may not hold.
 func CheckExtra(args []string) error {
 	for _, flag := range ParseFlags(args) {
 		switch {
@@ -115,4 +118,27 @@ func CheckExtra(args []string) error {
 		}
 	}
 	return nil
+}
+
+// checkStart refuses all the arguments that would defeat supervision. It is
+// stricter than CheckExtra, since a stored config must still open.
+func checkStart(args []string) error {
+	for _, flag := range ParseFlags(args) {
+		name, _, _ := strings.Cut(flag[0], "=")
+		switch {
+		case name == "--config-dir":
+			return fmt.Errorf("%s cannot be passed to Copilot, because ca would not find its sessions; set COPILOT_HOME instead", name)
+		case named(flag, elsewhereFlags):
+			return fmt.Errorf("%s cannot be passed to Copilot, because ca supervises only a session on this machine; remove it", name)
+		}
+		// Short options can be run together, and joined to a value: -C/tmp.
+		if short, isOption := strings.CutPrefix(name, "-"); isOption && !strings.HasPrefix(short, "-") {
+			for _, letter := range short {
+				if err := CheckExtra([]string{"-" + string(letter)}); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return CheckExtra(args)
 }

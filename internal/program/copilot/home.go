@@ -1,6 +1,7 @@
 package copilot
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -36,7 +37,7 @@ func (h Home) logs() string { return string(h) + "/logs" }
 // Has reports whether the session has a folder.
 func (h Home) Has(id string) bool { return id != "" && files.Exists(h.session(id)) }
 
-// List returns the id of every session.
+// List implements program.Sessions.
 func (h Home) List() ([]string, error) {
 	names, err := files.Names(h.sessions())
 	var ids []string
@@ -52,6 +53,16 @@ func (h Home) List() ([]string, error) {
 func (h Home) Size(id string) int64 {
 	stamp, _ := files.StampOf(h.events(id))
 	return stamp.Size
+}
+
+// promptSearch bounds the search for a first prompt. Only a conversation makes a
+// log longer than this.
+const promptSearch = 4 << 20
+
+// Unprompted implements program.Sessions.
+func (h Home) Unprompted(id string) bool {
+	data, err := files.Read(h.events(id), promptSearch)
+	return files.Missing(err) || err == nil && !bytes.Contains(data, []byte(`"user.message"`))
 }
 
 // NewID implements program.Sessions.
@@ -82,6 +93,25 @@ func (h Home) Info(id string) (program.Info, error) {
 		return program.Info{}, err
 	}
 	return ParseInfo(data)
+}
+
+// CwdEntry cuts the cwd entry, with the lines that it is folded over, out of a
+// workspace.yaml. ParseInfo takes it, and many sessions share one.
+func CwdEntry(data []byte) []byte {
+	var entry []byte
+	for line := range bytes.Lines(data) {
+		continues := entry != nil && (line[0] == ' ' || len(bytes.TrimSpace(line)) == 0)
+		if entry != nil && !continues {
+			return entry
+		}
+		if continues || bytes.HasPrefix(line, []byte("cwd:")) {
+			entry = append(entry, line...)
+		}
+	}
+	if entry == nil {
+		return data
+	}
+	return entry
 }
 
 // ParseInfo parses workspace.yaml.

@@ -46,7 +46,7 @@ func (Program) Command(l program.Launch) ([]string, environ.List) {
 }
 
 // CheckFlags implements program.Launcher.
-func (Program) CheckFlags(flags []string) error { return CheckExtra(flags) }
+func (Program) CheckFlags(flags []string) error { return checkStart(flags) }
 
 // MergeFlags implements program.Launcher.
 func (Program) MergeFlags(config, own []string) []string {

@@ -1,6 +1,7 @@
 package copilot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -14,6 +15,12 @@ import (
 
 // Install implements program.Launcher.
 func (Program) Install() string { return "npm install -g @github/copilot" }
+
+// OffPath implements program.Launcher. `gh copilot` downloads Copilot into gh's
+// own data folder.
+func (Program) OffPath(env environ.List) []string {
+	return []string{cmp.Or(env.Get("XDG_DATA_HOME"), env.Get("HOME")+"/.local/share") + "/gh/copilot/copilot"}
+}
 
 var (
 	firstWithSessionID = []int{1, 0, 51}

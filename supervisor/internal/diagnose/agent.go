@@ -165,7 +165,8 @@ func (e *exam) down() {
 	case e.Run.Error != "":
 		f.Evidence = e.Run.Error
 	default:
-		f.Evidence = "it should be running, and is not"
+		f.Evidence = "it should be running, and is not, as after a reboot"
+		f.Action = "bring it back with `ca resume`; a sweep starts nothing"
 	}
 	e.add(f)
 }

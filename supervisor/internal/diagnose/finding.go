@@ -14,22 +14,24 @@ import (
 
 // The kinds.
 const (
-	Stacked     api.FindingKind = "stacked"
-	Duplicate   api.FindingKind = "duplicate"
-	Detached    api.FindingKind = "detached"
-	Leftover    api.FindingKind = "leftover"
-	PinDrift    api.FindingKind = "pin-drift"
-	PinMissing  api.FindingKind = "pin-missing"
-	PinInvalid  api.FindingKind = "pin-invalid"
-	PinShared   api.FindingKind = "pin-shared"
-	StaleLock   api.FindingKind = "stale-lock"
-	Held        api.FindingKind = "held"
-	Damaged     api.FindingKind = "damaged"
-	StoreLocked api.FindingKind = "store-locked"
-	Oversized   api.FindingKind = "oversized"
-	Workspace   api.FindingKind = "workspace"
-	Down        api.FindingKind = "down"
-	Setup       api.FindingKind = "setup"
+	Stacked      api.FindingKind = "stacked"
+	Duplicate    api.FindingKind = "duplicate"
+	Detached     api.FindingKind = "detached"
+	Leftover     api.FindingKind = "leftover"
+	PinDrift     api.FindingKind = "pin-drift"
+	PinMissing   api.FindingKind = "pin-missing"
+	PinInvalid   api.FindingKind = "pin-invalid"
+	PinShared    api.FindingKind = "pin-shared"
+	StaleLock    api.FindingKind = "stale-lock"
+	Held         api.FindingKind = "held"
+	Damaged      api.FindingKind = "damaged"
+	StoreLocked  api.FindingKind = "store-locked"
+	Oversized    api.FindingKind = "oversized"
+	Workspace    api.FindingKind = "workspace"
+	Down         api.FindingKind = "down"
+	Setup        api.FindingKind = "setup"
+	SocketLost   api.FindingKind = "socket-lost"
+	TmuxUpgraded api.FindingKind = "tmux-upgraded"
 )
 
 // Finding is an api.Finding with the means to fix it.
@@ -65,6 +67,8 @@ const (
 	EndProcesses
 	// Unlock removes Lock.
 	Unlock
+	// RemakeSocket has the tmux server make its socket again.
+	RemakeSocket
 )
 
 // Fix is how to put a finding right.

@@ -23,6 +23,9 @@ type Agent struct {
 
 	// Panes are those of its tmux session, and any that its program was moved to.
 	Panes []tmux.Pane
+	// TmuxSession is the id of its tmux session, if that exists. Another agent's
+	// pane, joined to it, may be all that is left in it.
+	TmuxSession string
 	// NameClash is a pane of a tmux session that has its name but is not its own.
 	NameClash *tmux.Pane
 	// Host is nil unless a host runs in HostPane.
@@ -33,7 +36,7 @@ type Agent struct {
 	Stacks []Stack
 	Live   *Stack
 	// OutsideTmux is its host or program, alive but in no pane of this tmux server.
-	OutsideTmux *proc.Process
+	OutsideTmux *Outside
 	// ObserveErr says why it could not be observed. Nothing else is then known.
 	ObserveErr error
 
@@ -44,6 +47,14 @@ type Agent struct {
 	LastActivity time.Time
 
 	view state.View
+}
+
+// Outside is a process of an agent's that is in none of tmux's panes.
+type Outside struct {
+	proc.Process
+	// PaneClosed is true if it is on its way out, and false if it runs on another
+	// tmux server.
+	PaneClosed bool
 }
 
 // Hosted reports whether the agent runs under a host.
@@ -144,7 +155,7 @@ func (a *Agent) Judge(now time.Time) {
 
 func (a *Agent) judgeAbsence(now time.Time) {
 	absence := policy.Absence{
-		Hosted: a.Hosted(), Holding: a.Holding(), Drained: a.Record.Drain != nil,
+		Hosted: a.Hosted(), Holding: a.Holding(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
 		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed,
 	}
 	a.Since = a.Run.At
@@ -154,10 +165,10 @@ func (a *Agent) judgeAbsence(now time.Time) {
 	case a.Hosted() && a.Run.Host == a.Host.ID && a.HostStarting() && now.Sub(a.Run.At) > policy.StartTime:
 		absence.Unseen = "what its host started is not recognised as " + a.Home.Name()
 	case a.Hosted():
-	case outside != nil && outside.TTY == 0:
+	case outside != nil && outside.PaneClosed:
 		absence.Unseen = fmt.Sprintf("its pane is gone, and pid %d is still shutting down", outside.PID)
 	case outside != nil:
-		absence.Unseen = fmt.Sprintf("pid %d runs outside this tmux server; check tmux_socket", outside.PID)
+		absence.Unseen = fmt.Sprintf("pid %d runs on another tmux server; see `ca doctor`, and check tmux_socket", outside.PID)
 	case absence.Drained:
 		a.Since = a.Record.Drain.At
 	}

@@ -1,6 +1,9 @@
 package fleet
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -12,7 +15,7 @@ import (
 
 // Claim finds an agent's panes, host and programs, and reads their records.
 func (x *ProcessIndex) Claim(a *Agent) {
-	hosts := x.claimPanes(a)
+	hosts, doubt := x.claimPanes(a)
 	for _, pane := range a.Panes {
 		root, alive := x.table.Get(pane.PID)
 		if !alive || pane.Dead {
@@ -25,10 +28,16 @@ func (x *ProcessIndex) Claim(a *Agent) {
 		x.claimStacks(a, pane, root, hosted)
 	}
 	for i := range a.Stacks {
-		a.Stacks[i].Bystander = x.isBystander(a, &a.Stacks[i])
+		var err error
+		a.Stacks[i].Bystander, err = x.isBystander(a, &a.Stacks[i])
+		doubt = cmp.Or(doubt, err)
 	}
 	a.chooseLive()
 	a.OutsideTmux = x.outsideTmux(a)
+	// What could not be placed is not adopted, but the agent may well be in it.
+	if !a.Running() && doubt != nil {
+		a.ObserveErr = doubt
+	}
 }
 
 func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, hosted bool) {
@@ -61,40 +70,62 @@ func (x *ProcessIndex) startedByUser(home Home, p proc.Process) bool {
 
 // isBystander tells the user's own program from the agent's. Being in the
 // agent's tmux session is not enough: people open other windows there.
-func (x *ProcessIndex) isBystander(a *Agent, s *Stack) bool {
+// With an error it cannot be told, and counts as the user's.
+func (x *ProcessIndex) isBystander(a *Agent, s *Stack) (bool, error) {
 	if a.Hosted() {
-		return s.Pane.ID != a.HostPane.ID
+		return s.Pane.ID != a.HostPane.ID, nil
 	}
 	if slices.Contains(s.IDs(), a.Run.Live) || a.Pin != "" && s.Shown.Session == a.Pin {
-		return false
+		return false, nil
 	}
 	if slices.Contains(a.Record.Spared, s.Inner().ID) {
-		return true
+		return true, nil
 	}
 	if own := a.Run.Pane; own != "" && own != s.Pane.ID {
 		hasOwnPane := slices.ContainsFunc(a.Panes, func(p tmux.Pane) bool { return p.ID == own })
 		ranBesideAgent := s.Inner().Started.Before(a.Run.At)
 		if hasOwnPane || ranBesideAgent {
-			return true
+			return true, nil
 		}
 	}
 	// The agent's may have changed folder since its start, so either will do.
-	return !a.livesIn(s.Dir) && !a.livesIn(x.system.Cwd(s.Members[0].PID))
+	inWorkspace, err := a.livesIn(s.Dir)
+	if inWorkspace {
+		return false, nil
+	}
+	startedIn := x.system.Cwd(s.Members[0].PID)
+	inWorkspace, startErr := a.livesIn(startedIn)
+	if s.Dir == "" && startedIn == "" && s.Inner().Alive() {
+		err = errors.New("its folder cannot be read")
+	}
+	if err = cmp.Or(err, startErr); err != nil && !inWorkspace {
+		return true, fmt.Errorf("pid %d in pane %s may be its %s: %w", s.Inner().PID, s.Pane.ID, a.Home.Name(), err)
+	}
+	return !inWorkspace, nil
 }
 
-func (x *ProcessIndex) outsideTmux(a *Agent) *proc.Process {
+func (x *ProcessIndex) outsideTmux(a *Agent) *Outside {
 	host, alive := x.table.Get(a.Run.Host.PID)
 	if alive && a.Host == nil && host.ID == a.Run.Host && hostedAgent(x.system.Argv(host.PID)) == a.Name {
-		return &host
+		return x.outside(host)
 	}
 	if live, alive := x.table.Get(a.Run.Live.PID); alive && !a.Running() && live.ID == a.Run.Live && live.TTY != 0 {
-		return &live
+		return x.outside(live)
 	}
 	return nil
 }
 
-// claimPanes sets the agent's panes, and returns those that run its host.
-func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string) {
+// outside tells a process whose pane was closed from one on another tmux server.
+// Its terminal cannot: on a Mac it keeps that until its session's leader exits.
+func (x *ProcessIndex) outside(p proc.Process) *Outside {
+	server, underTmux := tmuxAbove(p, x.table, x.system)
+	onThisServer := len(x.panes) > 0 && x.panes[0].ServerPID == server.PID
+	return &Outside{Process: p, PaneClosed: p.TTY == 0 || !underTmux || onThisServer}
+}
+
+// claimPanes sets the agent's panes, and returns those that run its host. doubt
+// is why a tmux session of its name could not be told to be its own or not.
+func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 	add := func(pane tmux.Pane, host string) {
 		if (host == "" || host == a.Name) && !slices.ContainsFunc(a.Panes, func(p tmux.Pane) bool { return p.ID == pane.ID }) {
 			a.Panes = append(a.Panes, pane)
@@ -106,22 +137,31 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string) {
 	// For a while the shell launcher named its sessions copilot-<name>.
 	for _, name := range []string{a.Name, "copilot-" + a.Name} {
 		panes := x.bySession[name]
+		if len(panes) == 0 {
+			continue
+		}
 		in := make([]string, len(panes))
 		for i, pane := range panes {
 			in[i] = x.hostIn(pane)
 		}
+		own, err := slices.Contains(in, a.Name), error(nil)
+		if !own {
+			own, err = a.livesIn(panes[0].Path)
+		}
 		switch {
-		case len(panes) == 0:
-		case slices.Contains(in, a.Name) || a.livesIn(panes[0].Path):
+		case own:
+			a.TmuxSession = cmp.Or(a.TmuxSession, panes[0].SessionID)
 			for i, pane := range panes {
 				add(pane, in[i])
 			}
+		case err != nil:
+			doubt = fmt.Errorf("the tmux session %s may be its own: %w", name, err)
 		case name == a.Name:
 			a.NameClash = &panes[0]
 		}
 	}
 	if len(hosts) > 0 {
-		return hosts
+		return hosts, doubt
 	}
 	// The user may have renamed the tmux session, or moved the pane.
 	live, alive := x.table.Get(a.Run.Live.PID)
@@ -133,15 +173,24 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string) {
 			add(pane, x.hostIn(pane))
 		}
 	}
-	return hosts
+	return hosts, doubt
 }
 
-func (a *Agent) livesIn(dir string) bool {
-	known := append([]string{a.Workspace, a.Record.Workspace}, a.Record.Former...)
+// livesIn reports whether dir is, or was, the agent's workspace. An error means
+// that a folder could not be read.
+func (a *Agent) livesIn(dir string) (_ bool, doubt error) {
+	known := append([]string{a.Workspace, a.Record.Workspace, a.Record.Real}, a.Record.Former...)
 	if dir == "" || slices.Contains(known, dir) {
-		return dir != ""
+		return dir != "", nil
 	}
-	return slices.ContainsFunc(known, func(k string) bool { return files.Same(k, dir) })
+	for _, folder := range slices.Compact(known) {
+		same, err := files.Compare(folder, dir)
+		if same {
+			return true, nil
+		}
+		doubt = cmp.Or(doubt, err)
+	}
+	return false, doubt
 }
 
 // chooseLive picks the agent's own program when its panes hold several.

@@ -31,6 +31,9 @@ type Fleet struct {
 	// Elsewhere is the live tmux server that agents were last started on, if
 	// the settings now name another.
 	Elsewhere string
+	// lastSocket is the socket that they were last started on, if the settings
+	// name none and no server answers there.
+	lastSocket string
 }
 
 // New locates the fleet that the settings describe.
@@ -51,12 +54,16 @@ func New(cfg *configs.Config) *Fleet {
 	}
 	// A file that cannot be used is reported by the start that would write it.
 	remembered, _ := f.State.Fleet()
-	if last := remembered.Socket; last != "" && !files.Same(last, f.Tmux.Socket) && listening(last) {
+	switch last := remembered.Socket; {
+	case last == "" || files.Same(last, f.Tmux.Socket):
+	case !listening(last):
 		if cfg.IsDefault("tmux_socket") {
-			f.Tmux.Socket = last
-		} else {
-			f.Elsewhere = last
+			f.lastSocket = last
 		}
+	case cfg.IsDefault("tmux_socket"):
+		f.Tmux.Socket = last
+	default:
+		f.Elsewhere = last
 	}
 	return f
 }

@@ -86,15 +86,13 @@ func (x *HolderIndex) Of(home Home, session string) (Use, error) {
 	return use, err
 }
 
-// HoldersOf looks at the whole machine for the holders of one session, without
-// asking tmux.
-func HoldersOf(home Home, session string, aliases ...string) ([]Holder, error) {
+// UseOf looks at the whole machine for the use of one session, without asking tmux.
+func UseOf(home Home, session string, aliases ...string) (Use, error) {
 	table, err := proc.Read()
 	if err != nil {
-		return nil, err
+		return Use{}, err
 	}
 	snap := &Snapshot{Table: table}
 	NewProcessIndex(table, proc.Local, nil, aliases...).Survey(snap, home)
-	use, err := snap.Holders().Of(home, session)
-	return use.Holders, err
+	return snap.Holders().Of(home, session)
 }

@@ -12,7 +12,6 @@ import (
 	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/state"
-	"ca/resolver"
 )
 
 // Names returns every agent that the config, a pin, a record or a folder
@@ -75,15 +74,6 @@ func (f *Fleet) Load(name string) Agent {
 	a.Pin, a.PinErr = a.Home.Pins.Pin(name)
 	a.Workspace = f.Workspace(a.Record)
 	return a
-}
-
-// ForResolver describes the agent to the resolver.
-func (a *Agent) ForResolver() resolver.Agent {
-	former := slices.Clone(a.Record.Former)
-	if a.Record.Real != "" && a.Record.Workspace == a.Workspace {
-		former = append(former, a.Record.Real)
-	}
-	return resolver.Agent{Name: a.Name, Workspace: a.Workspace, Former: former}
 }
 
 // Title returns the program's name for the agent's session, or "".

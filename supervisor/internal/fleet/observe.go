@@ -39,6 +39,11 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if snap.TmuxErr == nil {
+		if snap.Lost = f.findLostServer(snap); snap.Lost != nil && !snap.Lost.Supplanted {
+			snap.TmuxErr = snap.Lost
+		}
+	}
 	index := NewProcessIndex(snap.Table, proc.Local, snap.Panes, f.aliases()...)
 	if scope.WithScreens {
 		index.FindHosts()

@@ -118,8 +118,8 @@ func (v survey) homeOf(pid int, env environ.List) (Home, bool) {
 		}
 	}
 	for _, home := range v.homes {
-		// An unreadable environment or a relative home leaves only the user to go by.
-		if dir := home.HomeOf(env); env == nil || !filepath.IsAbs(dir) || files.Same(dir, home.Home()) {
+		// What cannot be read, or a relative home, leaves only the user to go by.
+		if dir := home.HomeOf(env); env == nil || !filepath.IsAbs(dir) || !files.Differ(dir, home.Home()) {
 			return home, true
 		}
 	}

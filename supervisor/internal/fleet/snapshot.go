@@ -12,6 +12,9 @@ type Snapshot struct {
 	Panes  []tmux.Pane
 	// TmuxErr is why tmux gave no answer. It is then every agent's ObserveErr.
 	TmuxErr error
+	// Lost is nil unless the fleet's tmux server has lost its socket. Unless a
+	// second server has answered in its place, it is also TmuxErr.
+	Lost *LostServer
 	// ListErr is why some agents may be missing.
 	ListErr error
 	// Outside and Leftovers are filled in for Scope.Everyone.

@@ -21,13 +21,15 @@ func (h *host) launch(m machine) event {
 		if err := h.chooseAgain(m.cause); err != nil {
 			return event{kind: refused, why: err.Error()}
 		}
-		switch holders, err := fleet.HoldersOf(h.home, h.Session, filepath.Base(h.Bin)); {
+		use, err := fleet.UseOf(h.home, h.Session, filepath.Base(h.Bin))
+		switch {
 		case err != nil:
 			// This counts as a crash, so it is tried again after a pause.
 			return event{kind: ended, ending: program.Ending{How: "was not started, since its session may be in use", Words: err.Error()}}
-		case len(holders) > 0:
-			return event{kind: refused, why: fmt.Sprintf("session %s is now open in %s", h.Session, holders[0])}
+		case len(use.Holders) > 0:
+			return event{kind: refused, why: fmt.Sprintf("session %s is now open in %s", h.Session, use.Holders[0])}
 		}
+		h.swallow("removing dead locks", h.ender("").Unlock(h.home.Sessions(), use.Stale...))
 	}
 	// The marks make all that the program starts recognisable as this agent's.
 	env := h.env.With("PWD="+h.Cwd, fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))

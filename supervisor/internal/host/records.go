@@ -159,7 +159,7 @@ func (h *host) pin(evidence string) {
 		if h.swallow("writing the pin", err); err != nil {
 			return
 		}
-		h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Pin, Session: h.Session, Previous: previous, Evidence: evidence})
+		h.swallow("writing the history", fleet.PinMoved(h.store, h.journal, journal.Entry{Agent: h.Agent, Session: h.Session, Previous: previous, Evidence: evidence}))
 	}
 	h.file.HasHistory = h.file.HasHistory && h.file.Session == h.Session
 	h.pinned, h.file.Session = h.Session, h.Session

@@ -47,34 +47,43 @@ func NewEnv(list environ.List) Env { return Env(strings.Join(list, "\x00")) }
 
 func (e Env) list() environ.List { return strings.Split(string(e), "\x00") }
 
-// Offer makes the spec readable once at the path returned. It goes through a
-// named pipe because an environment holds secrets: tmux would show it on a
-// command line, and a file would keep it. If the launch dies first, the host
-// reads nothing and exits.
-func Offer(spec Spec) (path string, withdraw func(), err error) {
-	dir := state.Dir(spec.StateDir).RunDir()
-	// Launches of one agent hold its lock, so the name is free.
-	path = filepath.Join(dir, spec.Agent+".pipe")
-	if err = os.MkdirAll(dir, 0o700); err == nil {
-		err = files.Remove(path)
+// Offer is the named pipe that a new host waits at for its Spec. It is a pipe
+// because an environment holds secrets: tmux would show it on a command line, and
+// a file would keep it. If the launch dies first, the host reads nothing and exits.
+type Offer struct {
+	Path string
+	pipe *os.File
+}
+
+// NewOffer makes an agent's pipe. Launches of one agent hold its lock, so the
+// name is free.
+func NewOffer(dir state.Dir, agent string) (Offer, error) {
+	o := Offer{Path: filepath.Join(dir.RunDir(), agent+".pipe")}
+	err := os.MkdirAll(dir.RunDir(), 0o700)
+	if err == nil {
+		err = files.Remove(o.Path)
 	}
 	if err == nil {
-		err = unix.Mkfifo(path, 0o600)
+		err = unix.Mkfifo(o.Path, 0o600)
 	}
-	var pipe *os.File
 	if err == nil {
 		// Opening both ends does not wait for the host.
-		pipe, err = os.OpenFile(path, os.O_RDWR, 0)
+		o.pipe, err = os.OpenFile(o.Path, os.O_RDWR, 0)
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot make the pipe %s: %w; check its folder's space and permissions", path, err)
+		return Offer{}, fmt.Errorf("cannot make the pipe %s: %w; check its folder's space and permissions", o.Path, err)
 	}
-	go func() { _ = json.NewEncoder(pipe).Encode(spec) }()
-	return path, func() {
-		_ = os.Remove(path)
-		// Close waits for the write where the pipe cannot be polled.
-		go pipe.Close()
-	}, nil
+	return o, nil
+}
+
+// Hand lets the host go ahead.
+func (o Offer) Hand(spec Spec) { go func() { _ = json.NewEncoder(o.pipe).Encode(spec) }() }
+
+// Withdraw removes the pipe. A host that is still waiting exits.
+func (o Offer) Withdraw() {
+	_ = os.Remove(o.Path)
+	// Close waits for the write where the pipe cannot be polled.
+	go o.pipe.Close()
 }
 
 func receive(path string) (Spec, error) {

@@ -225,6 +225,8 @@ type Absence struct {
 	// Hosted is true if a host is about to start one, or is Holding its pane.
 	Hosted, Holding bool
 	Drained, Failed bool
+	// Wanted is true if it should be running.
+	Wanted bool
 }
 
 // JudgeAbsence gives the verdict on an agent that has no program.
@@ -239,6 +241,8 @@ func JudgeAbsence(a Absence) Verdict {
 		v.State = api.Drained
 	case a.Failed:
 		v.State = api.Crashed
+	case a.Wanted:
+		v.Reason = api.NeedsResume
 	}
 	v.unready = unseen("it is " + v.State.With(v.Reason))
 	return v

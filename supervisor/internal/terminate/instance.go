@@ -42,10 +42,13 @@ func (e Ender) Superseded(in program.Instance, table *proc.Table) error {
 	return errors.Join(e.Reap(in.Above()...), e.End(ServerGrace, servers, nil))
 }
 
-// Unlock removes a dead lock from the ender's session.
-func (e Ender) Unlock(sessions program.Sessions, lock program.StaleLock) error {
-	e.Journal.Add(journal.Entry{Agent: e.Agent, Kind: journal.Unlock, Session: e.Session, PID: lock.PID, Evidence: lock.Evidence})
-	return sessions.Unlock(lock)
+// Unlock removes dead locks from the ender's session.
+func (e Ender) Unlock(sessions program.Sessions, locks ...program.StaleLock) (err error) {
+	for _, lock := range locks {
+		e.Journal.Add(journal.Entry{Agent: e.Agent, Kind: journal.Unlock, Session: e.Session, PID: lock.PID, Evidence: lock.Evidence})
+		err = errors.Join(err, sessions.Unlock(lock))
+	}
+	return err
 }
 
 // UnlockAfter removes the locks that an ended instance left on the sessions.

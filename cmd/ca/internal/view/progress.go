@@ -13,58 +13,66 @@ import (
 	"ca/internal/render"
 )
 
-// Progress shows a line for each of several jobs. On a terminal it redraws
-// them in place; elsewhere, or if they do not fit, it prints those that changed.
+// Progress shows a line for each job that is under way, until it is done. On a
+// terminal it redraws them in place. Elsewhere, or if they do not fit, it prints
+// only the lines of jobs that are held up, once each.
 type Progress struct {
-	out   io.Writer
-	mu    sync.Mutex
-	lines []string
+	out  io.Writer
+	mu   sync.Mutex
+	jobs []Job
 	// drawn is how many lines the next draw must erase.
 	drawn int
+}
+
+// Job is one line of a Progress.
+type Job struct {
+	Line   string
+	HeldUp bool
 }
 
 // NewProgress returns a display that writes to out.
 func NewProgress(out io.Writer) *Progress { return &Progress{out: out} }
 
-// Show replaces the lines. An empty one is a job that has not begun.
-func (p *Progress) Show(lines []string) {
+// Show replaces the jobs.
+func (p *Progress) Show(jobs []Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.draw("", lines)
+	p.erase()
+	p.draw(jobs)
 }
 
-// Say prints a message that stays, above the lines.
-func (p *Progress) Say(message string) {
+// Above makes room for something that stays on the screen, which write prints.
+func (p *Progress) Above(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.draw(render.Lines(message)+"\n", p.lines)
+	p.erase()
+	write()
+	p.draw(p.jobs)
 }
 
-// Clear erases what was drawn in place.
-func (p *Progress) Clear() { p.Show(nil) }
-
-func (p *Progress) draw(message string, lines []string) {
-	var b strings.Builder
+func (p *Progress) erase() {
 	if p.drawn > 0 {
-		fmt.Fprintf(&b, "\r\x1b[%dA\x1b[J", p.drawn)
+		fmt.Fprintf(p.out, "\r\x1b[%dA\x1b[J", p.drawn)
 	}
-	b.WriteString(message)
+	p.drawn = 0
+}
+
+func (p *Progress) draw(jobs []Job) {
 	var width, height int
 	if terminal, isFile := p.out.(*os.File); isFile {
 		width, height, _ = term.GetSize(int(terminal.Fd()))
 	}
-	inPlace := len(lines) < height && os.Getenv("TERM") != "dumb"
-	p.drawn = 0
-	for _, line := range lines {
+	inPlace := len(jobs) < height && os.Getenv("TERM") != "dumb"
+	var b strings.Builder
+	for _, job := range jobs {
 		switch {
-		case line == "":
 		case inPlace:
-			b.WriteString(render.Clip(line, width-1) + "\n")
+			b.WriteString(render.Clip(job.Line, width-1) + "\n")
 			p.drawn++
-		case !slices.Contains(p.lines, line):
-			b.WriteString(render.Line(line) + "\n")
+		case job.HeldUp && !slices.Contains(p.jobs, job):
+			b.WriteString(render.Line(job.Line) + "\n")
 		}
 	}
-	p.lines = lines
+	p.jobs = jobs
 	_, _ = io.WriteString(p.out, b.String())
 }

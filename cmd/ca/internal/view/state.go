@@ -19,14 +19,31 @@ func State(a api.Agent) string {
 	return a.State.With(a.Reason)
 }
 
+func needsResume(a api.Agent) bool { return a.State == api.Stopped && a.Reason == api.NeedsResume }
+
+// NeedResume counts the agents that are stopped although nobody stopped them.
+func NeedResume(agents []api.Agent) (count int) {
+	for _, a := range agents {
+		if needsResume(a) {
+			count++
+		}
+	}
+	return count
+}
+
 // Summary counts the agents in each state, and names those that are waiting.
 func Summary(agents []api.Agent) string {
 	const mostNamed = 3
 	byState := map[api.State][]string{}
 	for _, a := range agents {
-		byState[a.State] = append(byState[a.State], a.Name)
+		if !needsResume(a) {
+			byState[a.State] = append(byState[a.State], a.Name)
+		}
 	}
 	var parts []string
+	if down := NeedResume(agents); down > 0 {
+		parts = append(parts, fmt.Sprintf("%d down (ca resume)", down))
+	}
 	for _, state := range Urgency {
 		names := byState[state]
 		switch part := fmt.Sprintf("%d %s", len(names), state); {

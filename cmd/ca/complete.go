@@ -1,0 +1,62 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ca/internal/api"
+	"ca/internal/render"
+)
+
+// many is for commands that take any number of agents.
+const many = 1 << 30
+
+// completeAgents offers agents' names for the first arguments.
+func (a *app) completeAgents(limit int) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		var known []string
+		if len(args) < limit && a.load(cmd.Context()) == nil {
+			known, _ = a.fleet.Known()
+		}
+		return slices.DeleteFunc(known, func(name string) bool {
+			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// completeSessions offers ids, with their titles: those of the agent that is the
+// first argument, or if it has none that fit, anyone's.
+func (a *app) completeSessions(cmd *cobra.Command, args []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
+	offer := func(sessions []api.Session) {
+		for _, s := range sessions {
+			if strings.HasPrefix(s.ID, strings.ToLower(typed)) {
+				offers = append(offers, cobra.CompletionWithDesc(s.ID, render.Clip(s.Title, 50)))
+			}
+		}
+	}
+	if a.load(cmd.Context()) != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if len(args) > 0 {
+		if _, err := a.fleet.Known(args[0]); err == nil {
+			own, _ := a.fleet.Sessions(args[0])
+			offer(own)
+		}
+	}
+	if len(offers) == 0 {
+		offer(a.fleet.SessionsStarting(typed))
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// inTurn completes each argument with its own function, and none after those.
+func inTurn(each ...cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) >= len(each) {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return each[len(args)](cmd, args, typed)
+	}
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"ca/internal/api"
+	"ca/internal/names"
+	"ca/internal/render"
+)
+
+// Any word that is no command is an agent's name, so a slip would make an agent.
+
+// reserved are kept for later commands.
+var reserved = []string{"remote", "export", "import"}
+
+// habits are what other tools call ca's commands.
+var habits = map[string]string{"list": "ls", "ps": "ls", "start": "up", "kill": "stop", "rm": "forget", "logs": "events"}
+
+// meantCommand returns the command that a word is a habit or a slip for, or "".
+func meantCommand(root *cobra.Command, word string) string {
+	if command, isHabit := habits[word]; isHabit {
+		return command
+	}
+	for _, sub := range root.Commands() {
+		if !sub.Hidden && names.OneSlip(word, sub.Name()) {
+			return sub.Name()
+		}
+	}
+	return ""
+}
+
+// mistypedCommand explains a command line that could not be parsed, if its first
+// word was meant for a command.
+func (a *app) mistypedCommand(ctx context.Context, cmd *cobra.Command) error {
+	words := cmd.Flags().Args()
+	if cmd.HasParent() || len(words) == 0 {
+		return nil
+	}
+	meant := meantCommand(cmd, words[0])
+	if meant == "" {
+		return nil
+	}
+	if a.load(ctx) == nil {
+		// With an agent of that name and nothing else, it is a launch with a bad option.
+		if _, err := a.fleet.Known(words[0]); err == nil && len(words) == 1 {
+			return nil
+		}
+	}
+	return api.Errorf(api.ExitUsage, "%s is not a command; did you mean %s? See `ca %[2]s --help`", render.Clip(words[0], 64), meant)
+}
+
+// checkNewName keeps a slip such as `ca docter` from making an agent.
+func (a *app) checkNewName(cmd *cobra.Command, name string) error {
+	if err := names.Check(name); err != nil {
+		return api.WithCode(api.ExitUsage, err)
+	}
+	if slices.Contains(reserved, name) {
+		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
+	}
+	known, _ := a.fleet.Known()
+	if slices.Contains(known, name) {
+		return nil
+	}
+	meant, isHabit := meantCommand(cmd, name), habits[name] != ""
+	if i := slices.IndexFunc(known, func(agent string) bool { return names.OneSlip(name, agent) }); i >= 0 && !isHabit {
+		meant = known[i]
+	}
+	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, meant)) {
+		return nil
+	}
+	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, meant)
+}

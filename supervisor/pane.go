@@ -1,0 +1,185 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"ca/internal/files"
+	"ca/internal/proc"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/host"
+	"ca/tmux"
+)
+
+// How a start gets its pane. Restore plugins make that harder: as a server starts
+// they make the tmux sessions of last time, each with a shell, replace the only
+// pane, and may retype its old command line.
+
+const (
+	// pluginTime is how long after its start a server's plugins are waited for.
+	pluginTime = 10 * time.Second
+	// youngServer is how long after its start they may still take a pane.
+	youngServer = time.Minute
+	maxTries    = 4
+)
+
+var (
+	errPaneClosed = errors.New("its pane closed first")
+	errAppeared   = errors.New("so no other was started")
+)
+
+func paneClosed(name string) error {
+	return fmt.Errorf("%s did not start: %w; `ca events %[1]s` may say why", name, errPaneClosed)
+}
+
+// runHost gives a host a pane and its spec, and returns the agent once that is up.
+func (s *Supervisor) runHost(ctx context.Context, a *fleet.Agent, p plan, spec host.Spec) (*fleet.Agent, error) {
+	for try := 1; ; try++ {
+		after, server, err := s.tryHost(ctx, a, p, spec, try > 1)
+		displaced := errors.Is(err, errPaneClosed) && server.Alive() && time.Since(server.Started) < youngServer
+		if try == maxTries || !displaced && !errors.Is(err, tmux.ErrSessionExists) {
+			return after, err
+		}
+		s.fleet.Debug.Note(a.Name, "start", "looking again: %v", err)
+		// With its tmux session gone too, it was the user who closed the pane.
+		if now, lookErr := s.look(ctx, a.Name); lookErr != nil || displaced && now.TmuxSession == "" {
+			return nil, errors.Join(err, lookErr)
+		}
+	}
+}
+
+// tryHost holds the spec back until the plugins have done, so that they cost no
+// start of the program. It also returns the pane's tmux server.
+func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec host.Spec, isRetry bool) (_ *fleet.Agent, server proc.Process, _ error) {
+	offer, err := host.NewOffer(s.fleet.State, a.Name)
+	if err != nil {
+		return nil, server, err
+	}
+	var h proc.Process
+	handed := false
+	defer func() {
+		if offer.Withdraw(); !handed {
+			// It must not be the one to read the next try's pipe.
+			proc.Wait([]proc.ID{h.ID}, 2*time.Second)
+		}
+	}()
+	// Once tmux has been asked, the host must get its spec even after Ctrl+C.
+	lasting := context.WithoutCancel(ctx)
+	pane, err := s.place(lasting, p.pane, isRetry, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: []string{s.self, fleet.HostMode, a.Name, offer.Path}})
+	if err != nil {
+		return nil, server, err
+	}
+	if pane.ServerQuits {
+		s.say("tmux has exit-unattached on, so it ends every agent when no client is attached; take that out of its config")
+	}
+	h, _ = proc.Lookup(pane.PID)
+	server, _ = proc.Lookup(h.Parent)
+	if s.awaitPlugins(ctx, server) || isRetry {
+		panes, _ := s.fleet.Tmux.Panes(lasting)
+		if !slices.ContainsFunc(panes, func(now tmux.Pane) bool { return now.PID == pane.PID }) {
+			return nil, server, paneClosed(a.Name)
+		}
+		if err := s.checkFree(lasting, a, p.home, p.session); err != nil {
+			return nil, server, err
+		}
+	}
+	offer.Hand(spec)
+	handed = true
+	after, err := s.await(ctx, a.Name, pane)
+	return after, server, err
+}
+
+// awaitPlugins waits while a new server's plugins are at work, and reports whether
+// they were.
+func (s *Supervisor) awaitPlugins(ctx context.Context, server proc.Process) (waited bool) {
+	for time.Since(server.Started).Abs() < pluginTime {
+		table, err := proc.Read()
+		if err != nil || !fleet.PluginsAtWork(server, table) || sleep(ctx, 100*time.Millisecond) != nil {
+			break
+		}
+		waited = true
+	}
+	return waited
+}
+
+// place runs the host where it disturbs nothing: in the pane given if only an
+// idle shell or a spent host is there, in a shell that a plugin has put in the
+// agent's place, or else in a new window or tmux session.
+func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, spawn tmux.Spawn) (tmux.Pane, error) {
+	snap, server, err := s.observeSettled(ctx, spawn.Name)
+	if err != nil {
+		return tmux.Pane{}, err
+	}
+	a := &snap.Agents[0]
+	switch {
+	case a.ObserveErr != nil:
+		return tmux.Pane{}, a.ObserveErr
+	case a.Live != nil:
+		return tmux.Pane{}, fmt.Errorf("a %s has just appeared in %s's pane %s, %w", a.Home.Name(), a.Name, a.Live.Pane.ID, errAppeared)
+	case a.Host != nil:
+		return s.fleet.Tmux.Respawn(ctx, a.HostPane.ID, spawn)
+	}
+	for _, pane := range snap.Panes {
+		// After /exit, a host becomes a shell and keeps its pid.
+		wasHosts := pane.PID == a.Run.Host.PID && (pane.Dead || snap.Table.Has(a.Run.Host))
+		if (wasHosts || pane.ID == reuse.ID && pane.PID == reuse.PID) && fleet.Vacant(pane, snap.Table) {
+			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
+		}
+	}
+	if snap.Lost != nil {
+		return tmux.Pane{}, fmt.Errorf("%s was not started, since that would split the fleet: %w", a.Name, snap.Lost)
+	}
+	ranBeforeServer := a.Run.Phase != "" && max(a.Run.Host.Start, a.Run.Live.Start) < server.Start
+	if isRetry || ranBeforeServer {
+		if i := slices.IndexFunc(a.Panes, func(pane tmux.Pane) bool { return s.isRestored(ctx, a, pane) }); i >= 0 {
+			return s.fleet.Tmux.Respawn(ctx, a.Panes[i].ID, spawn)
+		}
+	}
+	if a.TmuxSession != "" {
+		return s.fleet.Tmux.NewWindow(ctx, a.TmuxSession, spawn)
+	}
+	return s.fleet.Tmux.NewSession(ctx, spawn)
+}
+
+// observeSettled observes an agent once its tmux server's plugins have done.
+func (s *Supervisor) observeSettled(ctx context.Context, name string) (snap *fleet.Snapshot, server proc.Process, err error) {
+	scope := fleet.Scope{Names: []string{name}}
+	if snap, err = s.fleet.Observe(ctx, scope); err != nil || len(snap.Panes) == 0 {
+		return snap, server, err
+	}
+	if server, _ = snap.Table.Get(snap.Panes[0].ServerPID); s.awaitPlugins(ctx, server) {
+		snap, err = s.fleet.Observe(ctx, scope)
+	}
+	return snap, server, err
+}
+
+const (
+	// shellStartTime is how long a new shell may take over its rc files.
+	shellStartTime = 3 * time.Second
+	// unusedWithin allows for a shell that queries its terminal as it starts, and
+	// for how coarsely a terminal's times are kept.
+	unusedWithin = 10 * time.Second
+)
+
+// isRestored reports whether a pane stands where the agent's did, and holds only
+// a shell that nobody has typed into.
+func (s *Supervisor) isRestored(ctx context.Context, a *fleet.Agent, pane tmux.Pane) bool {
+	tty, window, err := s.fleet.Tmux.Whereabouts(ctx, pane.ID)
+	shell, alive := proc.Lookup(pane.PID)
+	if err != nil || !alive || len(a.Panes) > 1 && window != a.Name {
+		return false
+	}
+	for {
+		table, err := proc.Read()
+		if err == nil && fleet.Vacant(pane, table) {
+			lastKey, err := files.LastRead(tty)
+			return err == nil && lastKey.Sub(shell.Started) < unusedWithin
+		}
+		if time.Since(shell.Started).Abs() > shellStartTime || sleep(ctx, 50*time.Millisecond) != nil {
+			return false
+		}
+	}
+}
