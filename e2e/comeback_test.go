@@ -170,13 +170,19 @@ func TestRetypedCommandLineTakesThePinOnlyOncePrompted(t *testing.T) {
 		current := b.Pin("alpha")
 		retype := func() {
 			killServer(b)
-			b.Adoptee("alpha", "copilot --session-id="+alphaID)
+			b.Adoptee("alpha", "copilot --yolo --session-id="+alphaID)
 		}
 		retype()
 		equal(t, "findings", kinds(doctor(b, 0, "--fix")), []string{"alpha pin-drift reported"})
-		b.Expect(b.Run("ca", "resume"), 0, "which is not its pin")
-		killServer(b)
-		b.Expect(b.Run("ca", "resume"), 0, current[:8])
+		b.Expect(b.Run("ca", "up", "alpha"), 0, "which is not its pin")
+		b.Type("alpha", "x")
+		b.Until("it has a draft", func() bool { return !strings.Contains(b.Screen("alpha"), "/ commands") })
+		b.Expect(b.Run("ca", "resume"), 3, "draft", "`ca resume alpha`")
+		b.Keys("alpha", "BSpace")
+		b.See("alpha", "/ commands")
+		b.Expect(b.Run("ca", "resume"), 0, "alpha: resumed", current[:8])
+		equal(t, "panes", panesBySession(b), "alpha")
+		equal(t, "the old line's flag is back", slices.Contains(only(b).Argv, "--yolo"), false)
 
 		retype()
 		chat(b, "alpha", "back to this")

@@ -78,6 +78,9 @@ func TestResumeAtLoginWaitsForADrive(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		b.CA("up", name, "--dir", drive+"/"+name)
 	}
+	b.Ask(up(b, "visitor"), "first")
+	b.CA("send", "visitor", "--command", "/cwd "+drive+"/a")
+	b.Until("its host has seen that", func() bool { return strings.Contains(b.Read(b.State("run/visitor.json")), drive) })
 	b.CA("up", "local")
 	killServer(b)
 	b.Must(os.Rename(drive, drive+".away"))
@@ -86,7 +89,8 @@ func TestResumeAtLoginWaitsForADrive(t *testing.T) {
 	b.Await("local", "idle")
 	contains(t, resume.Output(), "in case its drive is not up yet")
 	b.Must(os.Rename(drive+".away", drive))
-	b.Expect(resume.Wait(), 0, "a: resumed", "b: resumed", "c: resumed")
+	b.Expect(resume.Wait(), 0, "a: resumed", "b: resumed", "c: resumed", "visitor: resumed")
+	contains(t, b.CA("ls", "--json", "visitor"), `"cwd":"`+drive+`/a"`)
 }
 
 func TestCopilotThatGhInstalledIsFound(t *testing.T) {

@@ -104,6 +104,42 @@ func TestUsersOwnShellIsNotTaken(t *testing.T) {
 	contains(t, b.Tmux("list-panes", "-s", "-t", "=alpha:", "-F", "#{pane_pid}"), shell)
 }
 
+func TestShellTypedIntoAfterARebootIsNotTaken(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha")
+	killServer(b)
+	terminal, pane := b.Terminal(120, 40)
+	terminal.Line(pane, "tmux new-session -s alpha -c "+b.Workspace("alpha"))
+	terminal.See(pane, "[alpha]")
+	b.Until("tmux has a later second for a key", func() bool {
+		terminal.Line(pane, "precious=1")
+		return b.Format("alpha", "#{session_activity}") != b.Format("alpha", "#{session_last_attached}")
+	})
+	shell := b.Format("alpha", "#{pane_pid}")
+	b.CA("resume")
+	contains(t, b.Tmux("list-panes", "-s", "-t", "=alpha:", "-F", "#{pane_pid}"), shell)
+}
+
+func TestSessionRestoredWhereItsAgentWasWorking(t *testing.T) {
+	b := standIn(t)
+	b.Write(b.Home+"/tree/file", "")
+	b.Ask(up(b, "alpha"), "first")
+	b.CA("send", "alpha", "--command", "/cwd "+b.Home+"/tree")
+	b.Until("its host has seen that", func() bool { return strings.Contains(b.Read(b.State("run/alpha.json")), "/tree") })
+	killServer(b)
+	b.Shell("alpha", b.Home+"/tree")
+	b.Expect(b.Run("ca", "resume"), 0, "alpha: resumed")
+	equal(t, "panes", panesBySession(b), "alpha")
+}
+
+func TestRestartLeavesTheUsersWindowSize(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha")
+	b.Tmux("resize-window", "-t", "=alpha:", "-x", "70", "-y", "22")
+	b.CA("restart", "alpha")
+	equal(t, "size", b.Format("alpha", "#{window_width}x#{window_height} #{window-size}"), "70x22 manual")
+}
+
 func TestOptionsThatEndUnattachedSessions(t *testing.T) {
 	b := standIn(t)
 	b.Write(b.Home+"/.tmux.conf", "set -g destroy-unattached on\n")
@@ -159,7 +195,8 @@ func TestDeletedSocket(t *testing.T) {
 	cron := b.With("TMUX_TMPDIR=" + b.Home)
 	for _, view := range []*bed{b, cron} {
 		view.Expect(view.Run("ca", "up", "beta"), 1, "was deleted", "ca doctor --fix")
-		view.Expect(view.Run("ca", "ls"), 1, "unknown", "was deleted")
+		view.Expect(view.Run("ca", "ls"), 0, "unknown", "was deleted")
+		view.Expect(view.Run("ca", "status", "alpha"), 0, "unknown", "was deleted")
 		equal(t, "findings", kinds(doctor(view, 3)), []string{"socket-lost reported"})
 	}
 	equal(t, "findings", kinds(doctor(cron, 0, "--fix")), []string{"socket-lost fixed"})
@@ -170,6 +207,7 @@ func TestDeletedSocket(t *testing.T) {
 	b.Must(os.Remove(b.Socket))
 	b.Shell("mine", b.Home)
 	b.Expect(b.Run("ca", "up", "gamma"), 1, "split the fleet")
+	equal(t, "gamma was made", exists(b.Workspace("gamma")), false)
 	b.Expect(b.Run("ca", "doctor", "--fix"), 3, "a second server has taken its place", "mv "+b.Socket)
 	equal(t, "panes", panesBySession(b), "mine")
 	b.Must(os.Rename(b.Socket, b.Socket+"-2"))

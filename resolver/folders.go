@@ -40,6 +40,13 @@ func (s Store) sessionsIn(dirs []string) (map[string]program.Info, error) {
 	return found, nil
 }
 
+// livesElsewhere reports whether a session is known to be recorded in a folder
+// that is not the agent's. One whose record is damaged may well be its own.
+func (s Store) livesElsewhere(session string, a Agent) bool {
+	info, err := s.home().Info(session)
+	return err == nil && info.Cwd != "" && !slices.ContainsFunc(a.folders(), func(dir string) bool { return !files.Differ(dir, info.Cwd) })
+}
+
 // byCwdEntry groups all sessions by the text that records their folder. Parsing
 // a file costs far more than reading it, so each such text is parsed only once.
 func (s Store) byCwdEntry() (map[string][]string, error) {

@@ -20,6 +20,10 @@ type Agent struct {
 	Excluded map[string]string
 }
 
+func (a Agent) folders() []string {
+	return slices.Compact(append([]string{a.Workspace, files.Real(a.Workspace)}, a.Former...))
+}
+
 // Candidate is a session recorded in an agent's workspace.
 type Candidate struct {
 	ID        string    `json:"id"`
@@ -44,8 +48,7 @@ func (s Store) Choose(a Agent) (session, reason string, err error) {
 	}
 	// The shell launcher's derivation, so that both agree on a first session.
 	derived := uuid.NewSHA1(uuid.NameSpaceURL, []byte("remote-agent-stack/"+a.Name)).String()
-	inWorkspace := slices.ContainsFunc(ranked, func(c Candidate) bool { return c.ID == derived })
-	if excluded[derived] != "" || s.home().Has(derived) && !inWorkspace {
+	if excluded[derived] != "" || s.livesElsewhere(derived, a) {
 		// It is spoken for, or an earlier agent of this name had it in another folder.
 		derived = uuid.NewString()
 	}
@@ -63,7 +66,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	infos, err := s.sessionsIn(slices.Compact(append([]string{a.Workspace, files.Real(a.Workspace)}, a.Former...)))
+	infos, err := s.sessionsIn(a.folders())
 	if err != nil {
 		return nil, nil, err
 	}

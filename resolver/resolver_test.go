@@ -89,6 +89,16 @@ func TestDerivedIDOfAnotherFolderIsNotUsed(t *testing.T) {
 	}
 }
 
+func TestDerivedIDWithADamagedRecordIsKept(t *testing.T) {
+	for _, info := range []string{"", "\x00\x00", "id: " + derived} {
+		s := Store(t.TempDir())
+		writeSession(t, s, derived, info)
+		if got, _, err := s.Choose(Agent{Name: "alpha", Workspace: "/src/web"}); err != nil || got != derived {
+			t.Errorf("%q: got %q, %v", info, got, err)
+		}
+	}
+}
+
 func TestPin(t *testing.T) {
 	s := Store(t.TempDir())
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(id(1), ""), "\x00") + "\x00"

@@ -86,7 +86,7 @@ func (s *Supervisor) fix(ctx context.Context, a *fleet.Agent, table *proc.Table,
 	case diagnose.Reap:
 		err = ender.Superseded(f.Fix.Stack.Instance, table)
 	case diagnose.Replace:
-		r := s.replacementFor(state.Scheduled{Force: force}, Launch{})
+		r := s.replacementFor(state.Request{Force: force}, Launch{})
 		r.quiet = true
 		p := r.passage(ctx)
 		p.verb, p.evidence, p.act = "Fix", evidence, policy.Fix
@@ -123,7 +123,8 @@ func (s *Supervisor) remakeSocket(lost *fleet.LostServer) Finding {
 	if err == nil {
 		err = s.fleet.Rejoin(lost)
 	}
-	if f.Outcome = api.Fixed; err != nil {
+	f.Outcome = api.Fixed
+	if err != nil {
 		f.Outcome, f.Action = api.Failed, f.Action+": "+err.Error()
 	}
 	return f

@@ -30,7 +30,8 @@ func (s *Supervisor) unlockKeychain(ctx context.Context) {
 			ctx, cancel := context.WithTimeout(ctx, limit)
 			defer cancel()
 			cmd := exec.CommandContext(ctx, bin, verb, keychain)
-			if cmd.Env = env; mayAsk {
+			cmd.Env = env
+			if mayAsk {
 				cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
 			} else {
 				// With no terminal of its own it cannot wait for a password.

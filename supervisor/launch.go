@@ -12,7 +12,6 @@ import (
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
-	"ca/supervisor/internal/policy"
 )
 
 // Up makes sure that each agent runs, and returns when each is ready, is at a
@@ -74,15 +73,21 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 			return nil, "", err
 		}
 		if !chosen && s.offerFresh(a, opts) {
-			r := s.replacementFor(state.Scheduled{Fresh: true, CarryOver: true}, opts)
+			r := s.replacementFor(state.Request{Fresh: true, CarryOver: true}, opts)
 			err = s.passGate(ctx, name, r.passage(ctx))
 			return r.after, started, err
 		}
+	case a.Live == nil && a.ObserveErr == nil:
+		// It may be stopped by the time that it is locked.
+		s.unlockKeychain(ctx)
 	}
 	err = s.withAgent(ctx, name, func(locked *fleet.Agent) (err error) {
 		a, result, err = s.ensure(ctx, locked, opts, nil)
 		return err
 	})
+	if err == nil && result == alreadyRunning {
+		s.sayIfNotPrompted(a)
+	}
 	return a, result, err
 }
 
@@ -130,15 +135,16 @@ func (s *Supervisor) keepRunning(a *fleet.Agent, opts Launch) (*fleet.Agent, str
 	case opts.Flags != nil:
 		s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
 	}
-	if s.warn(a.PinErr); a.PinErr == nil {
+	if a.PinErr != nil {
+		s.warn(a.PinErr)
+	} else {
 		s.warn(s.adopt(a))
 	}
-	s.sayIfNotPrompted(a)
 	return a, alreadyRunning, nil
 }
 
 func (s *Supervisor) sayIfNotPrompted(a *fleet.Agent) {
-	if a.Place().Decision == policy.NotPrompted {
+	if isRetyped(a) {
 		s.say("%s is showing session %s, which is not its pin; `ca restart %[1]s` goes back to %[3]s", a.Name, a.Session(), a.Pin)
 	}
 }

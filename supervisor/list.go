@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,7 +17,7 @@ import (
 // The verbs that only look.
 
 // List returns every agent. If tmux does not answer they are all unknown, and
-// come with the error.
+// come with the error. A lost socket is an answer, so it is only pointed out.
 func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error) {
 	var scope fleet.Scope
 	if len(opts.Agents) > 0 {
@@ -41,10 +42,21 @@ func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error
 			listing.Agents[i].Title = title
 		}
 	}
-	if snap.ListErr != nil {
-		listing.Incomplete = snap.ListErr.Error()
+	incomplete := snap.ListErr
+	if snap.Lost != nil {
+		incomplete = errors.Join(incomplete, snap.Lost)
 	}
-	return listing, snap.TmuxErr
+	if incomplete != nil {
+		listing.Incomplete = incomplete.Error()
+	}
+	return listing, unlessLost(snap.TmuxErr)
+}
+
+func unlessLost(err error) error {
+	if _, isLost := errors.AsType[*fleet.LostServer](err); isLost {
+		return nil
+	}
+	return err
 }
 
 func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
@@ -93,12 +105,12 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 		}
 	}
 	if request, isScheduled := s.fleet.State.Scheduled(name); isScheduled && checkCurrent(a, request) == nil {
-		status.Scheduled = api.OrNull(describeScheduled(request))
+		status.Scheduled = api.OrNull(describeScheduled(request.Request))
 	}
 	if a.Run.Error != "" {
 		status.Errors = append(status.Errors, a.Run.Error)
 	}
-	return status, a.ObserveErr
+	return status, unlessLost(a.ObserveErr)
 }
 
 // others returns the sessions that an agent has open off screen.

@@ -28,7 +28,7 @@ const (
 
 var (
 	errPaneClosed = errors.New("its pane closed first")
-	errAppeared   = errors.New("so no other was started")
+	errAppeared   = errors.New("it has just appeared by itself")
 )
 
 func paneClosed(name string) error {
@@ -82,7 +82,7 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 		if !slices.ContainsFunc(panes, func(now tmux.Pane) bool { return now.PID == pane.PID }) {
 			return nil, server, paneClosed(a.Name)
 		}
-		if err := s.checkFree(lasting, a, p.home, p.session); err != nil {
+		if err := s.freeSession(lasting, a, p.home, p.session); err != nil {
 			return nil, server, err
 		}
 	}
@@ -118,7 +118,7 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 	case a.ObserveErr != nil:
 		return tmux.Pane{}, a.ObserveErr
 	case a.Live != nil:
-		return tmux.Pane{}, fmt.Errorf("a %s has just appeared in %s's pane %s, %w", a.Home.Name(), a.Name, a.Live.Pane.ID, errAppeared)
+		return tmux.Pane{}, fmt.Errorf("%s's %s was not started in pane %s: %w", a.Name, a.Home.Name(), a.Live.Pane.ID, errAppeared)
 	case a.Host != nil:
 		return s.fleet.Tmux.Respawn(ctx, a.HostPane.ID, spawn)
 	}
@@ -128,9 +128,6 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 		if (wasHosts || pane.ID == reuse.ID && pane.PID == reuse.PID) && fleet.Vacant(pane, snap.Table) {
 			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
 		}
-	}
-	if snap.Lost != nil {
-		return tmux.Pane{}, fmt.Errorf("%s was not started, since that would split the fleet: %w", a.Name, snap.Lost)
 	}
 	ranBeforeServer := a.Run.Phase != "" && max(a.Run.Host.Start, a.Run.Live.Start) < server.Start
 	if isRetry || ranBeforeServer {
@@ -167,15 +164,20 @@ const (
 // isRestored reports whether a pane stands where the agent's did, and holds only
 // a shell that nobody has typed into.
 func (s *Supervisor) isRestored(ctx context.Context, a *fleet.Agent, pane tmux.Pane) bool {
-	tty, window, err := s.fleet.Tmux.Whereabouts(ctx, pane.ID)
+	where, err := s.fleet.Tmux.Whereabouts(ctx, pane.ID)
 	shell, alive := proc.Lookup(pane.PID)
-	if err != nil || !alive || len(a.Panes) > 1 && window != a.Name {
+	if err != nil || !alive || len(a.Panes) > 1 && where.Window != a.Name {
+		return false
+	}
+	// The terminal cannot tell of keys in a shell's first seconds, but tmux can, until
+	// the next attach. A plugin itself takes a client through each session it makes.
+	if where.Typed || where.Attached.Sub(shell.Started) > unusedWithin {
 		return false
 	}
 	for {
 		table, err := proc.Read()
 		if err == nil && fleet.Vacant(pane, table) {
-			lastKey, err := files.LastRead(tty)
+			lastKey, err := files.LastRead(where.TTY)
 			return err == nil && lastKey.Sub(shell.Started) < unusedWithin
 		}
 		if time.Since(shell.Started).Abs() > shellStartTime || sleep(ctx, 50*time.Millisecond) != nil {

@@ -46,6 +46,9 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 	if err := s.checkNotMoving(a); err != nil {
 		return plan{}, err
 	}
+	if a.Lost != nil && !a.Running() {
+		return plan{}, fmt.Errorf("%s was not started, since that would split the fleet: %w", a.Name, a.Lost)
+	}
 	if opts.Dir != "" && !files.Same(opts.Dir, a.Workspace) {
 		a.Workspace = opts.Dir
 	}

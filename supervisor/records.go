@@ -27,11 +27,18 @@ func describe(a *fleet.Agent, f *fleet.Fleet) state.Record {
 	if chosen := a.Run.Flags; chosen != nil {
 		r.Flags, r.ConfigFlags = chosen.Own, chosen.Config
 	}
-	if a.Live != nil && !a.Hosted() {
+	// Nor from a command line that a plugin may have retyped from weeks ago.
+	if a.Live != nil && !a.Hosted() && !(r.Exists() && isRetyped(a)) {
 		r.Bin, r.ConfigFlags = lastExecutable(a), f.Config.Agent(a.Name).Flags
 		r.Flags = a.Home.OwnFlags(a.Live.Instance, r.ConfigFlags)
 	}
 	return r
+}
+
+// isRetyped reports whether an agent shows a session that is not its pin, and
+// that only a command line has chosen.
+func isRetyped(a *fleet.Agent) bool {
+	return a.Live != nil && a.Place().Decision == policy.NotPrompted
 }
 
 // lastExecutable returns the one that the agent runs or last ran, or "".

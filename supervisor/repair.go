@@ -53,7 +53,7 @@ func (s *Supervisor) repair(ctx context.Context, a *fleet.Agent, r *Repaired, dr
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return s.checkFree(ctx, a, a.Home, r.Session)
+		return s.freeSession(ctx, a, a.Home, r.Session)
 	}
 	if err := unheld(); err != nil {
 		return err

@@ -19,20 +19,44 @@ func (s *Supervisor) Restart(ctx context.Context, name string, flags []string, f
 	if err := s.fleet.Home.CheckFlags(flags); err != nil {
 		return failure(name, api.WithCode(api.ExitUsage, err))
 	}
-	return s.replaceOrSchedule(ctx, name, state.Scheduled{Flags: flags, Force: force})
+	return s.replaceOrSchedule(ctx, name, state.Request{Flags: flags, Force: force})
 }
 
 // Renew is Restart on a fresh session. It retires the old one.
 func (s *Supervisor) Renew(ctx context.Context, name string, how Renewal) Outcome {
-	return s.replaceOrSchedule(ctx, name, state.Scheduled{Fresh: true, CarryOver: how.CarryOver, Force: how.Force})
+	return s.replaceOrSchedule(ctx, name, state.Request{Fresh: true, CarryOver: how.CarryOver, Force: how.Force})
+}
+
+// replaceOrSchedule carries out a request, unless it comes from the agent itself.
+func (s *Supervisor) replaceOrSchedule(ctx context.Context, name string, request state.Request) Outcome {
+	a, err := s.fleet.Look(ctx, name, false)
+	if err != nil {
+		return failure(name, err)
+	}
+	r := s.replacementFor(request, Launch{})
+	if ranBy(a) {
+		if err := s.schedule(ctx, a, r); err != nil {
+			return failure(name, err)
+		}
+		o := outcome(a, api.Scheduled)
+		o.Detail = describeScheduled(request)
+		return o
+	}
+	err = s.passGate(ctx, name, r.passage(ctx))
+	if r.wasRunning && !request.Fresh {
+		return report(name)(r.after, "restarted", err)
+	}
+	return report(name)(r.after, started, err)
 }
 
 // replacement ends whatever an agent runs and starts it again under a host, in
 // the same pane. Everything that can be checked is checked before the end.
 type replacement struct {
 	*Supervisor
-	request state.Scheduled
+	request state.Request
 	opts    Launch
+	// scheduled is nil unless the agent made the request of itself.
+	scheduled *state.Scheduled
 	// quiet is as in a plan.
 	quiet bool
 
@@ -43,14 +67,12 @@ type replacement struct {
 	after      *fleet.Agent
 }
 
-func (s *Supervisor) replacementFor(request state.Scheduled, opts Launch) *replacement {
+func (s *Supervisor) replacementFor(request state.Request, opts Launch) *replacement {
 	if request.Flags != nil {
 		opts.Flags = request.Flags
 	}
 	return &replacement{Supervisor: s, request: request, opts: opts}
 }
-
-func (r *replacement) isScheduled() bool { return r.request.Helper.PID != 0 }
 
 func (r *replacement) passage(ctx context.Context) passage {
 	p := passage{
@@ -65,7 +87,7 @@ func (r *replacement) passage(ctx context.Context) passage {
 	if r.request.Fresh {
 		p.verb = "Replace"
 	}
-	if r.isScheduled() {
+	if r.scheduled != nil {
 		// Nobody expects it at this moment, so it also waits for someone who is typing.
 		p.act, p.evidence = policy.Drain, "its own "+p.evidence
 	}
@@ -73,8 +95,8 @@ func (r *replacement) passage(ctx context.Context) passage {
 }
 
 func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err error) {
-	if r.isScheduled() {
-		if err := checkCurrent(a, r.request); err != nil {
+	if r.scheduled != nil {
+		if err := checkCurrent(a, *r.scheduled); err != nil {
 			return err
 		}
 	}
@@ -89,7 +111,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if err := choose(a, &r.plan); err != nil || !a.Running() {
 		return err
 	}
-	if err := r.checkFree(ctx, a, r.plan.home, r.plan.session); err != nil {
+	if err := r.freeSession(ctx, a, r.plan.home, r.plan.session); err != nil {
 		return err
 	}
 	last, err := r.lastRecord(a)
@@ -112,7 +134,8 @@ func (r *replacement) chooseFresh(a *fleet.Agent, p *plan) (err error) {
 			return err
 		}
 	}
-	if r.retiring = ""; a.Home.Sessions().Has(old.Session) {
+	r.retiring = ""
+	if a.Home.Sessions().Has(old.Session) {
 		r.retiring = old.Session
 	}
 	p.session, p.why, p.dir = p.home.Sessions().NewID(), "`ca new`", a.Workspace

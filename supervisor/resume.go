@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/host"
+	"ca/supervisor/internal/policy"
 )
 
 // drivePatience is how long a resume at login waits for workspaces to appear.
@@ -30,7 +33,7 @@ func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, 
 			return mayWait && isUnusable
 		}
 		tried := parallel(pending, 3, func(name string) Outcome {
-			o := s.resumeOne(ctx, name, atLogin)
+			o := s.resumeOne(ctx, name, atLogin, mayWait)
 			if !waits(o) {
 				done(o)
 			} else if round == 0 {
@@ -40,7 +43,8 @@ func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, 
 		})
 		pending = nil
 		for _, o := range tried {
-			if outcomes[slices.Index(agents, o.Name)] = o; waits(o) {
+			outcomes[slices.Index(agents, o.Name)] = o
+			if waits(o) {
 				pending = append(pending, o.Name)
 			}
 		}
@@ -51,10 +55,17 @@ func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, 
 	return outcomes
 }
 
-func (s *Supervisor) resumeOne(ctx context.Context, name string, skipDrained bool) (o Outcome) {
-	// Any question about the keychain comes before the lock.
-	if a, err := s.fleet.Look(ctx, name, false); err == nil && !a.Running() && (a.Wanted() || a.Record.Drain != nil && !skipDrained) {
-		s.unlockKeychain(ctx)
+func (s *Supervisor) resumeOne(ctx context.Context, name string, skipDrained, mayWait bool) (o Outcome) {
+	if a, err := s.fleet.Look(ctx, name, false); err == nil && (a.Wanted() || a.Record.Drain != nil && !skipDrained) {
+		// A start would take a folder that is missing for one that was removed, and
+		// leave it for good. If its parent is missing too, that may be a drive.
+		if err := files.CheckDir(filepath.Dir(a.Cwd())); err != nil && mayWait && !a.Running() {
+			return failure(name, workspaceError{fmt.Errorf("cannot reach %s's folder in %w", name, err)})
+		}
+		// Any question about the keychain comes before the lock.
+		if a.Live == nil || isRetyped(a) {
+			s.unlockKeychain(ctx)
+		}
 	}
 	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
 		o, err = s.resume(ctx, a, skipDrained)
@@ -85,7 +96,8 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 		return outcome(a, "left stopped"), s.liftDrain(a.Name)
 	}
 	var planned plan
-	after, result, err := s.ensure(ctx, a, Launch{}, func(p *plan) error {
+	shouldRun := a.Wanted()
+	adjust := func(p *plan) error {
 		if drain != nil && drain.Session != "" && a.Pin != "" && a.Pin != drain.Session {
 			return fmt.Errorf("%s was drained on session %s, but its pin is now %s; settle it with `ca pin %[1]s <id>`", a.Name, drain.Session, a.Pin)
 		}
@@ -97,7 +109,15 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 		p.record.Drain, p.quiet = drain, true
 		planned = *p
 		return nil
-	})
+	}
+	after, result, err := a, alreadyRunning, error(nil)
+	if !isRetyped(a) {
+		after, result, err = s.ensure(ctx, a, Launch{}, adjust)
+	}
+	// A plugin may also retype its command line during that start.
+	if err == nil && shouldRun && isRetyped(after) {
+		after, result, err = s.displace(ctx, after, adjust)
+	}
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -108,6 +128,28 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 		result = "resumed"
 	}
 	return outcome(after, result), s.liftDrain(a.Name)
+}
+
+// displace ends a program that a restore plugin has started on an old session,
+// and starts the agent in its pane. The caller holds the lock.
+func (s *Supervisor) displace(ctx context.Context, a *fleet.Agent, adjust func(*plan) error) (*fleet.Agent, string, error) {
+	pane := a.Live.Pane
+	s.say("%s was showing session %s, which nobody had prompted, so it goes back to its pin", a.Name, a.Session())
+	err := s.passGateLocked(ctx, a, passage{verb: "Resume", evidence: "`ca resume` found it on a session that is not its pin", act: policy.Stop, op: host.Hold}, nil)
+	if _, isBusy := errors.AsType[*api.BusyError](err); isBusy {
+		return nil, "", api.Errorf(api.ExitBusy, "%s was left on that session, since %s; see to that, and run `ca resume %[1]s` again", a.Name, a.Against(policy.Stop))
+	}
+	if err == nil {
+		a, err = s.look(ctx, a.Name)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	a.Record.Drain = nil
+	return s.ensure(ctx, a, Launch{}, func(p *plan) error {
+		p.pane = pane
+		return adjust(p)
+	})
 }
 
 func (s *Supervisor) liftDrain(name string) error {

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,28 +38,6 @@ func ranBy(a *fleet.Agent) bool {
 	return slices.Contains(proc.IDs(table.Ancestors(self)), a.Live.Inner().ID)
 }
 
-// replaceOrSchedule carries out a request, unless it comes from the agent itself.
-func (s *Supervisor) replaceOrSchedule(ctx context.Context, name string, request state.Scheduled) Outcome {
-	a, err := s.fleet.Look(ctx, name, false)
-	if err != nil {
-		return failure(name, err)
-	}
-	r := s.replacementFor(request, Launch{})
-	if ranBy(a) {
-		if err := s.schedule(ctx, a, r); err != nil {
-			return failure(name, err)
-		}
-		o := outcome(a, api.Scheduled)
-		o.Detail = describeScheduled(request)
-		return o
-	}
-	err = s.passGate(ctx, name, r.passage(ctx))
-	if r.wasRunning && !request.Fresh {
-		return report(name)(r.after, "restarted", err)
-	}
-	return report(name)(r.after, started, err)
-}
-
 func (s *Supervisor) schedule(ctx context.Context, a *fleet.Agent, r *replacement) error {
 	// What is wrong already is better told now, while someone is there to read it.
 	if _, err := s.prepare(ctx, a, r.opts); err != nil {
@@ -70,17 +49,16 @@ func (s *Supervisor) schedule(ctx context.Context, a *fleet.Agent, r *replacemen
 	if err := helper.Start(); err != nil {
 		return fmt.Errorf("cannot schedule it: %w", err)
 	}
-	request := r.request
 	started, _ := proc.Lookup(helper.Process.Pid)
-	request.Live, request.Session, request.Helper = a.Live.Inner().ID, a.Session(), started.ID
+	request := state.Scheduled{Request: r.request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: started.ID}
 	if err := s.fleet.State.Schedule(a.Name, request); err != nil {
 		return err
 	}
-	s.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Scheduled, Session: request.Session, Evidence: describeScheduled(request)})
+	s.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Scheduled, Session: request.Session, Evidence: describeScheduled(r.request)})
 	return nil
 }
 
-func describeScheduled(request state.Scheduled) string {
+func describeScheduled(request state.Request) string {
 	if request.Force {
 		return "`" + request.Command() + "` takes effect as soon as that command has returned"
 	}
@@ -103,7 +81,7 @@ func (s *Supervisor) runScheduled(ctx context.Context, name, asker string) {
 	for strconv.Itoa(os.Getppid()) == asker {
 		time.Sleep(20 * time.Millisecond)
 	}
-	for wasFree := false; ; time.Sleep(time.Second) {
+	for wait := (turnWait{}); ; time.Sleep(time.Second) {
 		request, isScheduled := s.fleet.State.Scheduled(name)
 		if !isScheduled || request.Helper.PID != os.Getpid() {
 			return
@@ -112,17 +90,47 @@ func (s *Supervisor) runScheduled(ctx context.Context, name, asker string) {
 		if err != nil || a.ObserveErr != nil && request.Live.Alive() {
 			continue
 		}
-		// The second look in a row gives on_idle and a `send --wait` time to see the end.
-		isFree := len(a.Against(policy.Drain)) == 0
-		if err = checkCurrent(a, request); err == nil && (request.Force || isFree && wasFree) {
-			err = s.passGate(ctx, name, s.replacementFor(request, Launch{}).passage(ctx))
-			if err == nil {
+		isDue, err := wait.look(a.Against(policy.Drain), time.Now())
+		if err = cmp.Or(checkCurrent(a, request), err); err == nil && (request.Force || isDue) {
+			r := s.replacementFor(request.Request, Launch{})
+			r.scheduled = &request
+			if err = s.passGate(ctx, name, r.passage(ctx)); err == nil {
 				return
 			}
 		}
-		if wasFree = isFree; err != nil && api.CodeOf(err) != api.ExitBusy {
+		if err != nil && api.CodeOf(err) != api.ExitBusy {
 			s.fleet.Journal.Add(journal.Entry{Agent: name, Kind: journal.Scheduled, Session: request.Session, Evidence: fmt.Sprintf("`%s` was given up: %v", request.Command(), err)})
 			return
 		}
 	}
+}
+
+// heldLimit is how long a request outlasts the agent's work. A dev server could
+// otherwise put it off for days, until nobody expects it.
+const heldLimit = 10 * time.Minute
+
+// turnWait decides, look by look, when a scheduled request is due.
+type turnWait struct {
+	wasFree bool
+	// heldSince is when something other than the agent's work was first in the way.
+	heldSince time.Time
+}
+
+// look returns an error once the request is to be given up.
+func (w *turnWait) look(blockers api.Blockers, now time.Time) (isDue bool, err error) {
+	isFree := len(blockers) == 0
+	isAtWork := slices.ContainsFunc(blockers, func(b api.Blocker) bool {
+		return b.Kind == api.Turn || b.Kind == api.Subagent || b.Kind == api.Dialog
+	})
+	// The second look in a row gives on_idle and a `send --wait` time to see the end.
+	isDue = isFree && w.wasFree
+	w.wasFree = isFree
+	switch {
+	case isFree || isAtWork:
+	case w.heldSince.IsZero():
+		w.heldSince = now
+	case now.Sub(w.heldSince) > heldLimit:
+		err = fmt.Errorf("%s after its turn, %s", heldLimit, blockers)
+	}
+	return isDue, err
 }

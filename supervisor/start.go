@@ -34,7 +34,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 		return nil, err
 	}
 	defer unlockSlot()
-	if err := s.checkFree(ctx, a, p.home, p.session); err != nil {
+	if err := s.freeSession(ctx, a, p.home, p.session); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(a.Workspace, 0o777); err != nil {
@@ -83,10 +83,9 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	return nil
 }
 
-// checkFree fails if a process other than the agent's own has the
-// session open. One whose terminal has just gone is given time to exit. It then
-// removes the session's dead locks.
-func (s *Supervisor) checkFree(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
+// freeSession removes a session's dead locks, and fails if a process other than
+// the agent's own has it open. One whose terminal has just gone is given time to exit.
+func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
 	own := a.OwnProcesses()
 	for deadline := time.Now().Add(5 * time.Second); ; {
 		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))

@@ -1,6 +1,7 @@
 package tmux
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,11 +102,25 @@ func parseTime(text string) time.Time {
 	return time.Time{}
 }
 
-// Whereabouts returns a pane's terminal device and the name of its window.
-func (s Server) Whereabouts(ctx context.Context, pane string) (tty, window string, err error) {
-	out, err := s.run(ctx, nil, []string{"display-message", "-p", "-t", pane, "#{pane_tty} #{window_name}"})
-	tty, window, _ = strings.Cut(strings.TrimSuffix(out, "\n"), " ")
-	return tty, window, err
+// Whereabouts is where a pane is, and when its tmux session was last used.
+type Whereabouts struct {
+	// TTY is its terminal device, and Window is its window's name.
+	TTY, Window string
+	// Attached is when a client last came to the session, and is zero if none has.
+	Attached time.Time
+	// Typed is true if a client has sent a key since then.
+	Typed bool
+}
+
+// Whereabouts asks tmux about one pane.
+func (s Server) Whereabouts(ctx context.Context, pane string) (Whereabouts, error) {
+	out, err := s.run(ctx, nil, []string{"display-message", "-p", "-t", pane, "#{pane_tty} #{session_last_attached} #{session_activity} #{window_name}"})
+	f := strings.SplitN(strings.TrimSuffix(out, "\n"), " ", 4)
+	if err != nil || len(f) != 4 {
+		return Whereabouts{}, cmp.Or(err, fmt.Errorf("cannot understand tmux's answer %.80q", out))
+	}
+	attached := parseTime(f[1])
+	return Whereabouts{TTY: f[0], Window: f[3], Attached: attached, Typed: !attached.IsZero() && parseTime(f[2]).After(attached)}, nil
 }
 
 // KillPane closes a pane and hangs up on what runs in it.

@@ -85,7 +85,9 @@ func (s Server) spawn(ctx context.Context, commands ...[]string) (Pane, error) {
 	// tmux sizes a new window by a client of any session, whatever it was asked
 	// for. Resizing also fixes the size for good, which the second command undoes.
 	// If it fails the pane has gone, and the caller finds that out.
-	if viewers == 0 && (width < leastColumns || height < leastRows) {
+	// A pane that is reused is in the user's window, whose size is theirs.
+	isNew := commands[0][0] != "respawn-pane"
+	if isNew && viewers == 0 && (width < leastColumns || height < leastRows) {
 		_ = s.do(ctx, []string{"resize-window", "-t", pane.ID, "-x", columns, "-y", rows}, []string{"set-option", "-wu", "-t", pane.ID, "window-size"})
 	}
 	return pane, nil

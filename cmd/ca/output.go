@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"sync"
 	"syscall"
 
@@ -47,11 +46,8 @@ func (r *results) failure() error {
 	return fmt.Errorf("cannot write the result: %w; check where the output goes, and its free space", r.err)
 }
 
-// width returns how many columns a table may take, or 0 for any number.
+// width returns how many columns a table may take, or 0 for any number, as in a pipe.
 func (a *app) width() int {
-	if columns, _, err := term.GetSize(int(os.Stdout.Fd())); err == nil && columns > 0 {
-		return columns
-	}
-	columns, _ := strconv.Atoi(a.env.Get("COLUMNS"))
+	columns, _, _ := term.GetSize(int(os.Stdout.Fd()))
 	return max(columns, 0)
 }

@@ -5,16 +5,21 @@ import (
 	"ca/internal/proc"
 )
 
-// Scheduled is a `ca restart` or a `ca new` that an agent has run on itself. A
-// helper carries it out, unless a later one has taken its place.
-type Scheduled struct {
-	header
+// Request is a `ca restart` or a `ca new`.
+type Request struct {
 	// Fresh is true for `ca new`, and CarryOver and Force are its flags.
 	Fresh     bool `json:"fresh,omitempty"`
 	CarryOver bool `json:"carry_over,omitempty"`
 	Force     bool `json:"force,omitempty"`
 	// Flags, unless null, replace the agent's own.
 	Flags []string `json:"flags"`
+}
+
+// Scheduled is a request that an agent has made of itself. A helper carries it
+// out, unless a later one has taken its place.
+type Scheduled struct {
+	header
+	Request
 	// Live and Session are the program that asked. It lapses if either changes.
 	Live    proc.ID `json:"live"`
 	Session string  `json:"session"`
@@ -24,8 +29,8 @@ type Scheduled struct {
 func (*Scheduled) format() int { return 1 }
 
 // Command returns the command that was run.
-func (s Scheduled) Command() string {
-	if s.Fresh {
+func (r Request) Command() string {
+	if r.Fresh {
 		return "ca new"
 	}
 	return "ca restart"

@@ -19,7 +19,7 @@ var (
 	}
 	// elsewhereFlags put the conversation where ca does not look: in another home,
 	// or on another machine.
-	elsewhereFlags = []string{"--config-dir", "--cloud", "--relay", "--environment-id", "--environment-host", "--ahp", "--managed-server"}
+	elsewhereFlags = []string{"--config-dir", "--cloud", "--relay", "--environment-id", "--environment-host", "--ahp", "--ahp-host", "--managed-server"}
 	// textFlags take free text, which may itself start with a dash.
 	textFlags = []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"}
 	// singleFlags take one value, so a second replaces the first.

@@ -67,7 +67,8 @@ const (
 	EndProcesses
 	// Unlock removes Lock.
 	Unlock
-	// RemakeSocket has the tmux server make its socket again.
+	// RemakeSocket has the tmux server make its socket again. It is no agent's fix:
+	// a sweep makes it before it looks at any.
 	RemakeSocket
 )
 

@@ -37,6 +37,8 @@ type Agent struct {
 	Live   *Stack
 	// OutsideTmux is its host or program, alive but in no pane of this tmux server.
 	OutsideTmux *Outside
+	// Lost is as in the Snapshot.
+	Lost *LostServer
 	// ObserveErr says why it could not be observed. Nothing else is then known.
 	ObserveErr error
 

@@ -120,6 +120,11 @@ func (x *ProcessIndex) outsideTmux(a *Agent) *Outside {
 func (x *ProcessIndex) outside(p proc.Process) *Outside {
 	server, underTmux := tmuxAbove(p, x.table, x.system)
 	onThisServer := len(x.panes) > 0 && x.panes[0].ServerPID == server.PID
+	if len(x.panes) == 0 {
+		// With exit-empty off, a server outlives its last pane.
+		socket, _ := ServerIn(x.system.Environ(p.PID))
+		onThisServer = socket != "" && files.Same(socket, x.socket)
+	}
 	return &Outside{Process: p, PaneClosed: p.TTY == 0 || !underTmux || onThisServer}
 }
 
@@ -144,7 +149,9 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 		for i, pane := range panes {
 			in[i] = x.hostIn(pane)
 		}
-		own, err := slices.Contains(in, a.Name), error(nil)
+		// A restore plugin starts a tmux session where its first pane was working.
+		isRestored := a.Run.Dir != "" && panes[0].Path == a.Run.Dir
+		own, err := slices.Contains(in, a.Name) || isRestored, error(nil)
 		if !own {
 			own, err = a.livesIn(panes[0].Path)
 		}

@@ -18,6 +18,8 @@ type ProcessIndex struct {
 	// aliases are other file names that the user runs the program by.
 	aliases []string
 
+	// socket is that of the tmux server that the panes are from.
+	socket    string
 	panes     []tmux.Pane
 	bySession map[string][]tmux.Pane
 	byTTY     map[uint64][]proc.Process

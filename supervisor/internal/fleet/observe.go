@@ -45,10 +45,12 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 		}
 	}
 	index := NewProcessIndex(snap.Table, proc.Local, snap.Panes, f.aliases()...)
+	index.socket = f.Tmux.Socket
 	if scope.WithScreens {
 		index.FindHosts()
 	}
 	snap.Agents = files.Each(snap.Agents, 2*files.Patience, func(a Agent) Agent {
+		a.Lost = snap.Lost
 		if a.ObserveErr == nil {
 			a.ObserveErr = snap.TmuxErr
 		}

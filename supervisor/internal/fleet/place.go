@@ -2,12 +2,14 @@ package fleet
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/journal"
 	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/policy"
@@ -144,4 +146,11 @@ func LostHistory(home Home, agent, session string) error {
 // FolderGone says why an agent does not come back where it was working.
 func FolderGone(dir string) string {
 	return "the folder that it was working in, " + dir + ", is gone, so it starts in its workspace"
+}
+
+// PinMoved writes down that an agent's pin has been set, as the entry says.
+func PinMoved(dir state.Dir, j journal.Journal, e journal.Entry) error {
+	e.Kind = journal.Pin
+	j.Add(e)
+	return errors.Join(dir.Remember(e.Agent, state.Past{Session: e.Previous}), dir.Remember(e.Agent, state.Past{Session: e.Session}))
 }

@@ -65,10 +65,3 @@ func (f *Fleet) spokenFor(name string) (map[string]string, error) {
 	}
 	return excluded, err
 }
-
-// PinMoved writes down that an agent's pin has been set, as the entry says.
-func PinMoved(dir state.Dir, j journal.Journal, e journal.Entry) error {
-	e.Kind = journal.Pin
-	j.Add(e)
-	return errors.Join(dir.Remember(e.Agent, state.Past{Session: e.Previous}), dir.Remember(e.Agent, state.Past{Session: e.Session}))
-}
