@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"ca/e2e/internal/testbed"
 )
 
 // Which session a launch opens, and what it says of that.
@@ -80,7 +82,9 @@ func TestAgentReplacesItself(t *testing.T) {
 		b.CA("up", "alpha")
 		replaced := func(old int) {
 			t.Helper()
-			b.Until("it is replaced", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != old })
+			var a testbed.Agent
+			b.Until("it is replaced", func() bool { a = b.Agents()["alpha"]; return a.State == "idle" && a.PID != old })
+			equal(t, "the pin once it is idle", a.Pin, a.Session)
 			b.Until("the helper is gone", func() bool { return len(b.Find("__scheduled")) == 0 })
 		}
 		old := only(b).PID

@@ -175,15 +175,16 @@ func TestTinyClientOnAnotherSession(t *testing.T) {
 }
 
 func TestJoinedPanes(t *testing.T) {
-	b := standIn(t)
-	b.CA("up", "a", "b")
-	b.Tmux("join-pane", "-s", "=a:", "-t", "=b:")
-	for _, name := range []string{"b", "a"} {
-		b.CA("stop", name)
-		b.Expect(b.Run("ca", "up", name), 0, name+": started")
-		equal(t, "replies", b.Ask("a", "one")+b.Ask("b", "two"), "echo: one\necho: two\n")
-	}
-	equal(t, "prompts", b.Events(b.Pin("b"), "user.message"), []string{"two", "two"})
+	each(t, func(t *testing.T, b *bed) {
+		b.CA("up", "a", "b")
+		b.Tmux("join-pane", "-s", "=a:", "-t", "=b:")
+		for _, name := range []string{"b", "a"} {
+			b.CA("stop", name)
+			b.Expect(b.Run("ca", "up", name), 0, name+": started")
+			equal(t, "replies", b.Ask("a", "one")+b.Ask("b", "two"), "echo: one\necho: two\n")
+		}
+		equal(t, "prompts", b.Events(b.Pin("b"), "user.message"), []string{"two", "two"})
+	})
 }
 
 func TestDeletedSocket(t *testing.T) {

@@ -45,8 +45,13 @@ type passage struct {
 // errChanged means that nothing was ended, and that another look may settle it.
 var errChanged = errors.New("it has just changed")
 
-// gatePatience is how long the gate waits for a start or a switch to finish.
-const gatePatience = 15 * time.Second
+const (
+	// gatePatience is how long the gate waits for a start or a switch to finish.
+	gatePatience = 15 * time.Second
+	// redrawPatience is how long it waits for a screen that it does not recognise.
+	// A program takes a moment to draw a pane that was just resized.
+	redrawPatience = 2 * time.Second
+)
 
 // passGate ends an agent's program, unless that would cost what nobody accepted.
 func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error {
@@ -66,6 +71,7 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 		defer cancel()
 	}
 	var accepted api.Blockers
+	began := time.Now()
 	for deadline := time.Now().Add(gatePatience); ; {
 		unlock, err := s.locks.Agent(lockCtx, name)
 		if err != nil {
@@ -75,6 +81,8 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 		changing := err == nil && a.Changing()
 		if err == nil {
 			err = s.passGateLocked(ctx, a, p, accepted)
+			isBlank := a.Live != nil && a.Live.OnTerminal && !a.Live.Screen.Recognised()
+			changing = changing || isBlank && time.Since(began) < redrawPatience
 		}
 		unlock()
 		busy, isBusy := errors.AsType[*api.BusyError](err)

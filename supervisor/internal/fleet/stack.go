@@ -30,11 +30,12 @@ type Stack struct {
 	// Others are its other open sessions. Only ReadOthers fills them in.
 	Others []program.Other
 	Screen program.Screen
-	// Drew, Stashes, Pin and HostStarting are as in policy.Facts.
+	// Drew, Stashes, Pin, HostStarting and PinPending are as in policy.Facts.
 	Drew         bool
 	Stashes      []string
 	Pin          policy.Pin
 	HostStarting bool
+	PinPending   bool
 	Verdict      policy.Verdict
 
 	watcher program.Watcher
@@ -160,7 +161,7 @@ func (s *Stack) Judge(now time.Time) {
 	f := policy.Facts{
 		Status: s.Status, Others: s.Others, Stashes: s.Stashes, Pin: s.Pin,
 		Started: s.Inner().Started, OnTerminal: s.OnTerminal, Suspended: s.Inner().Stopped, Recoverable: s.Recoverable,
-		Shells: proc.PIDs(proc.IDs(s.Shells)), HostStarting: s.HostStarting,
+		Shells: proc.PIDs(proc.IDs(s.Shells)), HostStarting: s.HostStarting, PinPending: s.PinPending,
 		Screen: s.Screen, FullScreen: s.Pane.FullScreen, Drew: s.Drew,
 	}
 	if s.Pane.Visible {

@@ -36,6 +36,8 @@ type Facts struct {
 	Shells []int
 	// HostStarting is true until its host has seen it come up.
 	HostStarting bool
+	// PinPending is true while that host is known to be waiting to write the pin.
+	PinPending bool
 
 	// Screen is its pane's, and means nothing unless it is OnTerminal.
 	Screen     program.Screen
@@ -154,6 +156,10 @@ func (f Facts) starting(now time.Time) bool {
 		// The old frame stays on screen for a while after a restart.
 		justChanged := now.Sub(f.Shown.Since).Abs() < StartTime || now.Sub(f.Activity.Last).Abs() < StartTime
 		return f.young(now) || justChanged || !f.Screen.Box
+	}
+	if f.PinPending && f.young(now) {
+		// A script that sees idle goes on to read the pin.
+		return true
 	}
 	neverUsed := f.young(now) && f.Activity.TurnID == ""
 	return !f.Screen.Box && !f.Drew && (f.HostStarting || neverUsed)
