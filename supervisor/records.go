@@ -28,7 +28,8 @@ func describe(a *fleet.Agent, f *fleet.Fleet) state.Record {
 		r.Flags, r.ConfigFlags = chosen.Own, chosen.Config
 	}
 	// Nor from a command line that a plugin may have retyped from weeks ago.
-	if a.Live != nil && !a.Hosted() && !(r.Exists() && isRetyped(a)) {
+	retyped := r.Exists() && isRetyped(a)
+	if a.Live != nil && !a.Hosted() && !retyped {
 		r.Bin, r.ConfigFlags = lastExecutable(a), f.Config.Agent(a.Name).Flags
 		r.Flags = a.Home.OwnFlags(a.Live.Instance, r.ConfigFlags)
 	}

@@ -24,3 +24,15 @@ jobs:
         with:
           node-version: 20
       - run: .ci/run
+  tmux:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+      - run: CA_TEST_COPILOTS= scripts/test-tmux

@@ -17,7 +17,9 @@ func (m *machine) claim(t *testing.T, workspace string) fleet.Agent {
 		t.Fatal(err)
 	}
 	a := fleet.Agent{Name: "a", Workspace: workspace, Home: fleet.OpenHome(m.home), Run: m.run}
-	fleet.NewProcessIndex(proc.NewTable(append([]proc.Process{initProcess}, m.list...)), m, m.panes).Claim(&a)
+	index := fleet.NewProcessIndex(proc.NewTable(append([]proc.Process{initProcess}, m.list...)), m, m.panes)
+	index.Socket = "/sockets/ours"
+	index.Claim(&a)
 	return a
 }
 
@@ -33,6 +35,17 @@ func TestHostThatKeepsItsTerminal(t *testing.T) {
 		m.run = state.Run{Host: m.spawn(above, ownTerminal, nil, "ca", fleet.HostMode, "a").ID}
 		if got := m.claim(t, "/ws/a").OutsideTmux; got == nil || got.PaneClosed != wantClosed {
 			t.Errorf("under %s: got %+v", parent, got)
+		}
+	}
+}
+
+func TestHostUnderAServerWithNoPanes(t *testing.T) {
+	for socket, wantClosed := range map[string]bool{"/sockets/ours": true, "/sockets/another": false} {
+		m := newMachine(t.TempDir())
+		server := m.spawn(initProcess, ownSession, nil, "tmux")
+		m.run = state.Run{Host: m.spawn(server, ownTerminal, []string{"TMUX=" + socket + ",1,0"}, "ca", fleet.HostMode, "a").ID}
+		if got := m.claim(t, "/ws/a").OutsideTmux; got == nil || got.PaneClosed != wantClosed {
+			t.Errorf("on %s: got %+v", socket, got)
 		}
 	}
 }

@@ -123,7 +123,7 @@ func (x *ProcessIndex) outside(p proc.Process) *Outside {
 	if len(x.panes) == 0 {
 		// With exit-empty off, a server outlives its last pane.
 		socket, _ := ServerIn(x.system.Environ(p.PID))
-		onThisServer = socket != "" && files.Same(socket, x.socket)
+		onThisServer = socket != "" && files.Same(socket, x.Socket)
 	}
 	return &Outside{Process: p, PaneClosed: p.TTY == 0 || !underTmux || onThisServer}
 }

@@ -12,14 +12,15 @@ import (
 
 // ProcessIndex is the machine at one moment, indexed for finding agents in it.
 type ProcessIndex struct {
+	// Socket is that of the tmux server that the panes are from, if it is known.
+	Socket string
+
 	table  *proc.Table
 	system proc.System
 	now    time.Time
 	// aliases are other file names that the user runs the program by.
 	aliases []string
 
-	// socket is that of the tmux server that the panes are from.
-	socket    string
 	panes     []tmux.Pane
 	bySession map[string][]tmux.Pane
 	byTTY     map[uint64][]proc.Process

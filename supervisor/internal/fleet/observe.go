@@ -45,7 +45,7 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 		}
 	}
 	index := NewProcessIndex(snap.Table, proc.Local, snap.Panes, f.aliases()...)
-	index.socket = f.Tmux.Socket
+	index.Socket = f.Tmux.Socket
 	if scope.WithScreens {
 		index.FindHosts()
 	}

@@ -57,6 +57,7 @@ var changes = map[string]func(*Facts){
 	"young":          func(f *Facts) { f.Started, f.Activity, f.Drew = now.Add(-5*time.Second), program.Activity{}, false },
 	"unopened":       func(f *Facts) { f.Opened, f.FullScreen, f.Shown.Rank = false, false, program.ByArgv },
 	"restarting":     func(f *Facts) { f.Shown = program.Shown{Changing: true} },
+	"pin-pending":    func(f *Facts) { f.PinPending = true },
 	"warming":        func(f *Facts) { f.WarmingUp = true },
 	"suspended":      func(f *Facts) { f.OnTerminal, f.Suspended = false, true },
 	"detached":       func(f *Facts) { f.OnTerminal, f.Recoverable = false, false },
@@ -103,6 +104,9 @@ func TestVerdict(t *testing.T) {
 		{"vague-spinner", "working", "turn", "turn"},
 		{"approval", "waiting (approval)", "dialog turn", "dialog turn"},
 		{"menu", "waiting (dialog)", "dialog", "dialog"},
+		{"young pin-pending", "starting", "", "unseen"},
+		{"young pin-pending draft", "starting", "draft", "unseen"},
+		{"pin-pending", "idle", "", ""},
 
 		{"draft", "idle", "draft", ""},
 		{"stash", "idle", "draft", ""},
