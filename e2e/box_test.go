@@ -65,6 +65,37 @@ func TestSendWaitsForADraftThatCannotBeStashed(t *testing.T) {
 	b.Ask("alpha", "hello")
 }
 
+func TestSendWaitsForAPastedBlock(t *testing.T) {
+	on(t, tools.Real, func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "first")
+		b.Type("alpha", "\x1b[I\x1b[200~"+strings.Repeat("a line\r", 20)+"\x1b[201~")
+		b.See("alpha", "[Paste #1")
+		b.Expect(b.Run("ca", "send", "alpha", "hello", "--timeout", "2s"), 5, "a pasted block")
+		equal(t, "it was asked to stash", strings.Contains(b.Screen("alpha"), "Stash isn't supported"), false)
+	})
+}
+
+func TestDraftComesBackAfterACommand(t *testing.T) {
+	each(t, func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "first")
+		b.Type("alpha", "\x1b[Imy draft")
+		b.See("alpha", "my draft")
+		b.CA("send", "alpha", "--command", "/rename title")
+		equal(t, "still stashed", strings.Contains(b.See("alpha", "my draft"), "stashed"), false)
+	})
+}
+
+func TestSendBesideAShellInANarrowPane(t *testing.T) {
+	on(t, tools.Real, func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "[bg sleep 777]")
+		for _, columns := range []string{"48", "40", "30"} {
+			b.Tmux("resize-window", "-t", "=alpha:", "-x", columns, "-y", "15")
+			equal(t, "reply", b.Ask("alpha", columns), "echo: "+columns+"\n")
+			b.Expect(b.Run("ca", "stop", "alpha"), 3)
+		}
+	})
+}
+
 func TestSendsAroundFocusOuts(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")

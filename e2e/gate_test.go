@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"ca/e2e/internal/testbed"
+	"ca/internal/proc"
 )
 
 // pausingTmux returns a view of the bed in which ca pauses just after its nth
@@ -63,6 +64,29 @@ func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
 		killServer(b)
 		b.Expect(b.Run("ca", "resume", "--login"), 0, "resumed")
 	})
+}
+
+func TestKeysThatHaveNotShownYetSurvive(t *testing.T) {
+	each(t, func(_ *testing.T, b *bed) {
+		b.Ask(up(b.With("STAND_IN_KEY_DELAY=200ms"), "alpha"), "first")
+		for _, args := range [][]string{{"stop", "alpha"}, {"restart", "alpha"}, {"new", "alpha"}, {"drain", "--timeout", "0"}} {
+			b.Type("alpha", "my draft")
+			b.Expect(b.Run("ca", args...), 3, "a draft is in the input box")
+			b.Keys("alpha", "C-u")
+			b.See("alpha", "/ commands")
+		}
+	})
+}
+
+func TestKeysThatAreNotReadAreSpared(t *testing.T) {
+	b := standIn(t)
+	b.With("STAND_IN_KEY_DELAY=1h").CA("up", "alpha")
+	// It reads once, and then hangs.
+	b.Until("it leaves keys unread", func() bool {
+		b.Type("alpha", "x")
+		return proc.HasUnreadInput(b.Format("alpha", "#{pane_tty}"))
+	})
+	b.Expect(b.Run("ca", "stop", "alpha"), 3, "has not read what was typed")
 }
 
 func TestQuestionHoldsNoLockAndGoesStale(t *testing.T) {

@@ -95,6 +95,43 @@ func TestRetypedCopilotIsNotDoubled(t *testing.T) {
 	equal(t, "panes", panesBySession(b), "alpha")
 }
 
+func TestCopilotRetypedIntoASlowShellIsNotDoubled(t *testing.T) {
+	retype := "tmux send-keys -t =alpha:$ 'copilot --session-id=" + alphaID + "' Enter"
+	for name, window := range map[string]string{
+		"in the only window":              "new-session -d -s alpha -c %s",
+		"in a window added to the host's": "new-window -d -t =alpha: -c %s",
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := standIn(t)
+			b.Ask(up(b, "alpha"), "first")
+			killServer(b)
+			b.Write(b.Home+"/.bashrc", "sleep 4\n")
+			restore := "tmux " + fmt.Sprintf(window, b.Workspace("alpha")) + " 'exec bash -i'\n" + retype + "\n"
+			if strings.HasPrefix(window, "new-session") {
+				b.Shell("other", b.Home)
+				b.Expect(b.Run("sh", "-c", restore), 0)
+			} else {
+				b.Write(b.Home+"/restore", "#!/bin/sh\nsleep 1\n"+restore)
+				b.Write(b.Home+"/.tmux.conf", "run-shell '~/restore >/dev/null 2>&1 &'\n")
+			}
+			b.Expect(b.Run("ca", "resume"), 0, "already running")
+			equal(t, "Copilots", len(b.Copilots()), 1)
+			equal(t, "panes", strings.Count(panesBySession(b), "alpha"), 1)
+		})
+	}
+}
+
+func TestSessionRestoredWithTheUsersWindowFirst(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha")
+	killServer(b)
+	b.Shell("alpha", b.Home)
+	b.Expect(b.Run("ca", "doctor"), 0, "a tmux session named alpha was started in")
+	b.Tmux("new-window", "-d", "-t", "=alpha:", "-n", "alpha", "-c", b.Workspace("alpha"))
+	b.Expect(b.Run("ca", "resume"), 0, "alpha: resumed")
+	equal(t, "panes", panesBySession(b), "alpha alpha")
+}
+
 func TestUsersOwnShellIsNotTaken(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha")

@@ -81,11 +81,24 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		return d.withdraw(ctx, began, errNotNow)
 	}
 	d.session = d.live.Shown.Session
-	if err := d.confirm(ctx, began); err != nil || !d.input.Switches {
+	if err := d.confirm(ctx, began); err != nil {
 		return err
 	}
-	d.awaitSwitch(ctx)
+	if d.input.Switches {
+		d.awaitSwitch(ctx)
+	} else if d.command && len(d.undo) > 0 {
+		d.restoreAfterCommand(ctx)
+	}
 	return nil
+}
+
+// restoreAfterCommand brings back a draft, which only a prompt does by itself. If
+// the command has opened a dialog, the draft stays stashed.
+func (d *delivery) restoreAfterCommand(ctx context.Context) {
+	const dialogTime = time.Second
+	if !d.sees(ctx, dialogTime, func() bool { s := d.live.Screen; return !s.Box || s.Draft || !s.Stashed }) {
+		d.restore(ctx)
+	}
 }
 
 func (d *delivery) takeFocus(ctx context.Context) {

@@ -19,7 +19,8 @@ import (
 //  2. Take the agent's lock, look, and compare the blockers with those accepted.
 //     If there is another, let go of the lock, ask, and do this step again.
 //  3. Write down what must survive a crash.
-//  4. Look a last time and compare again, since a write can take seconds.
+//  4. Look a last time and compare again, since a write can take seconds. Keys
+//     that were just typed get the time to show first.
 //  5. Signal.
 
 // passage is one verb's way through the gate.
@@ -122,6 +123,9 @@ func (s *Supervisor) passGateLocked(ctx context.Context, a *fleet.Agent, p passa
 	table, err := proc.Read()
 	if err == nil && !p.force {
 		err = s.lookLast(ctx, a, p, accepted)
+		if err == nil && fleet.AwaitKeys(p.stacks(a)) {
+			err = s.lookLast(ctx, a, p, accepted)
+		}
 	}
 	if err != nil {
 		if p.prepare != nil && a.Running() {

@@ -21,8 +21,11 @@ func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done 
 	for _, name := range agents {
 		errs = append(errs, names.Check(name))
 	}
-	if opts.Session != "" && (opts.Fresh || len(agents) > 1) {
-		errs = append(errs, errors.New("--session is for one agent, and does not go with --fresh"))
+	if opts.Session != "" && len(agents) > 1 {
+		errs = append(errs, errors.New("--session is for one agent"))
+	}
+	if opts.Session != "" && opts.Fresh {
+		errs = append(errs, errors.New("--session does not go with --fresh; give one of them"))
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, api.WithCode(api.ExitUsage, err)

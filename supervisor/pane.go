@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -33,6 +34,10 @@ var (
 
 func paneClosed(name string) error {
 	return fmt.Errorf("%s did not start: %w; `ca events %[1]s` may say why", name, errPaneClosed)
+}
+
+func appeared(a *fleet.Agent) error {
+	return fmt.Errorf("%s's %s was not started in pane %s: %w", a.Name, a.Home.Name(), a.Live.Pane.ID, errAppeared)
 }
 
 // runHost gives a host a pane and its spec, and returns the agent once that is up.
@@ -78,8 +83,13 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 	h, _ = proc.Lookup(pane.PID)
 	server, _ = proc.Lookup(h.Parent)
 	if s.awaitPlugins(ctx, server) || isRetry {
-		panes, _ := s.fleet.Tmux.Panes(lasting)
-		if !slices.ContainsFunc(panes, func(now tmux.Pane) bool { return now.PID == pane.PID }) {
+		snap, _, err := s.observeSettled(lasting, a.Name)
+		if err != nil {
+			return nil, server, err
+		}
+		// Beside this host, a program that was retyped would pass for the user's own.
+		hasRival := !isRetry && len(snap.Agents[0].Stacks) > 0
+		if hasRival || !slices.ContainsFunc(snap.Panes, func(now tmux.Pane) bool { return now.PID == pane.PID }) {
 			return nil, server, paneClosed(a.Name)
 		}
 		if err := s.freeSession(lasting, a, p.home, p.session); err != nil {
@@ -118,7 +128,7 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 	case a.ObserveErr != nil:
 		return tmux.Pane{}, a.ObserveErr
 	case a.Live != nil:
-		return tmux.Pane{}, fmt.Errorf("%s's %s was not started in pane %s: %w", a.Name, a.Home.Name(), a.Live.Pane.ID, errAppeared)
+		return tmux.Pane{}, appeared(a)
 	case a.Host != nil:
 		return s.fleet.Tmux.Respawn(ctx, a.HostPane.ID, spawn)
 	}
@@ -129,9 +139,8 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
 		}
 	}
-	ranBeforeServer := a.Run.Phase != "" && max(a.Run.Host.Start, a.Run.Live.Start) < server.Start
-	if isRetry || ranBeforeServer {
-		if i := slices.IndexFunc(a.Panes, func(pane tmux.Pane) bool { return s.isRestored(ctx, a, pane) }); i >= 0 {
+	if isRetry || ranBefore(a, server) {
+		if i := slices.IndexFunc(a.Panes, func(pane tmux.Pane) bool { return s.isRestored(ctx, a, pane, snap.Table) }); i >= 0 {
 			return s.fleet.Tmux.Respawn(ctx, a.Panes[i].ID, spawn)
 		}
 	}
@@ -141,47 +150,76 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 	return s.fleet.Tmux.NewSession(ctx, spawn)
 }
 
-// observeSettled observes an agent once its tmux server's plugins have done.
+// observeSettled observes an agent once its tmux server's plugins have done, and
+// the shells that they made have run what was typed into them.
 func (s *Supervisor) observeSettled(ctx context.Context, name string) (snap *fleet.Snapshot, server proc.Process, err error) {
-	scope := fleet.Scope{Names: []string{name}}
-	if snap, err = s.fleet.Observe(ctx, scope); err != nil || len(snap.Panes) == 0 {
-		return snap, server, err
+	for calmAt := time.Now(); ; {
+		if snap, err = s.fleet.Observe(ctx, fleet.Scope{Names: []string{name}}); err != nil || len(snap.Panes) == 0 {
+			return snap, server, err
+		}
+		a := &snap.Agents[0]
+		server, _ = snap.Table.Get(snap.Panes[0].ServerPID)
+		if s.awaitPlugins(ctx, server) {
+			continue
+		}
+		mayBeRestored := ranBefore(a, server) || time.Since(server.Started) < youngServer
+		if mayBeRestored && slices.ContainsFunc(a.Panes, func(pane tmux.Pane) bool { return isWarming(a, pane, snap.Table) }) {
+			calmAt = time.Now().Add(commandTime)
+		}
+		if a.Live != nil || time.Now().After(calmAt) {
+			return snap, server, nil
+		}
+		if err := sleep(ctx, 100*time.Millisecond); err != nil {
+			return nil, server, err
+		}
 	}
-	if server, _ = snap.Table.Get(snap.Panes[0].ServerPID); s.awaitPlugins(ctx, server) {
-		snap, err = s.fleet.Observe(ctx, scope)
-	}
-	return snap, server, err
+}
+
+// ranBefore reports whether an agent last ran under an earlier server.
+func ranBefore(a *fleet.Agent, server proc.Process) bool {
+	return a.Run.Phase != "" && max(a.Run.Host.Start, a.Run.Live.Start) < server.Start
 }
 
 const (
-	// shellStartTime is how long a new shell may take over its rc files.
-	shellStartTime = 3 * time.Second
+	// shellStartTime is how long a new shell may take over its rc files, and
+	// retypedTime how long if a line is known to be waiting for it.
+	shellStartTime = 8 * time.Second
+	retypedTime    = 30 * time.Second
+	// commandTime is how long a shell takes to run a line that it has read.
+	commandTime = 500 * time.Millisecond
 	// unusedWithin allows for a shell that queries its terminal as it starts, and
 	// for how coarsely a terminal's times are kept.
 	unusedWithin = 10 * time.Second
 )
 
+// isWarming reports whether a pane's new shell has yet to show what will run there.
+func isWarming(a *fleet.Agent, pane tmux.Pane, table *proc.Table) bool {
+	shell, alive := table.Get(pane.PID)
+	self, _ := table.Get(os.Getpid())
+	hasProgram := slices.ContainsFunc(a.Stacks, func(s fleet.Stack) bool { return s.Pane.ID == pane.ID })
+	if !alive || hasProgram || shell.TTY == self.TTY || !proc.IsShell(proc.Argv(shell.PID)) {
+		return false
+	}
+	age := time.Since(shell.Started).Abs()
+	return age < retypedTime && proc.HasUnreadInput(pane.TTY) || age < shellStartTime && standsIn(a, pane) && !fleet.Vacant(pane, table)
+}
+
+// standsIn reports whether a pane is where the agent's own would be.
+func standsIn(a *fleet.Agent, pane tmux.Pane) bool { return len(a.Panes) == 1 || pane.Namesake }
+
 // isRestored reports whether a pane stands where the agent's did, and holds only
 // a shell that nobody has typed into.
-func (s *Supervisor) isRestored(ctx context.Context, a *fleet.Agent, pane tmux.Pane) bool {
-	where, err := s.fleet.Tmux.Whereabouts(ctx, pane.ID)
-	shell, alive := proc.Lookup(pane.PID)
-	if err != nil || !alive || len(a.Panes) > 1 && where.Window != a.Name {
+func (s *Supervisor) isRestored(ctx context.Context, a *fleet.Agent, pane tmux.Pane, table *proc.Table) bool {
+	shell, alive := table.Get(pane.PID)
+	if !alive || !standsIn(a, pane) || !fleet.Vacant(pane, table) {
 		return false
 	}
 	// The terminal cannot tell of keys in a shell's first seconds, but tmux can, until
 	// the next attach. A plugin itself takes a client through each session it makes.
-	if where.Typed || where.Attached.Sub(shell.Started) > unusedWithin {
+	visit, err := s.fleet.Tmux.LastVisit(ctx, pane.ID)
+	if err != nil || visit.Typed || visit.Attached.Sub(shell.Started) > unusedWithin {
 		return false
 	}
-	for {
-		table, err := proc.Read()
-		if err == nil && fleet.Vacant(pane, table) {
-			lastKey, err := files.LastRead(where.TTY)
-			return err == nil && lastKey.Sub(shell.Started) < unusedWithin
-		}
-		if time.Since(shell.Started).Abs() > shellStartTime || sleep(ctx, 50*time.Millisecond) != nil {
-			return false
-		}
-	}
+	lastKey, err := files.LastRead(pane.TTY)
+	return err == nil && lastKey.Sub(shell.Started) < unusedWithin
 }

@@ -70,8 +70,8 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 	if err := p.home.CheckFlags(p.mergedFlags()); err != nil {
 		return plan{}, api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
 	}
-	if n := a.NameClash; n != nil && len(a.Panes) == 0 && a.TmuxSession == "" && !files.Same(n.Path, a.Workspace) {
-		return plan{}, fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s; rename it, or choose another name", a.Name, n.Path, a.Workspace)
+	if err := a.CheckName(); err != nil {
+		return plan{}, fmt.Errorf("%w; rename it, or choose another name", err)
 	}
 	if err := s.checkWorkspace(a); err != nil {
 		return plan{}, workspaceError{err}

@@ -115,7 +115,7 @@ func (d *delivery) deliverLocked(ctx context.Context, a *fleet.Agent) error {
 	unprompted := a.Place().Decision == policy.NotPrompted
 	err := d.deliver(ctx)
 	if err == nil && unprompted {
-		d.say("%s was showing session %s, not its pin %s; that is where this went", d.name, d.session, a.Pin)
+		d.say("%s was showing session %s, not its pin %s; that is where this went; to go back, run `ca stop %[1]s`, then `ca up %[1]s --session %[3]s`", d.name, d.session, a.Pin)
 	}
 	if !a.Hosted() && (d.command || unprompted) {
 		// No host is there to move the pin.

@@ -35,6 +35,9 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	}
 	defer unlockSlot()
 	if err := s.freeSession(ctx, a, p.home, p.session); err != nil {
+		if now, _ := s.look(ctx, a.Name); a.Live == nil && now != nil && now.Live != nil {
+			return nil, appeared(now)
+		}
 		return nil, err
 	}
 	if err := os.MkdirAll(a.Workspace, 0o777); err != nil {
@@ -147,7 +150,7 @@ func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*f
 			nextLook, seenUp = time.Now().Add(2*time.Second), up
 		}
 		if err := sleep(ctx, 20*time.Millisecond); err != nil {
-			return nil, timedOut(err, "%s is not ready after %s, and was left starting; look at its pane with `tmux attach -t =%[1]s`", name, startLimit)
+			return nil, timedOut(err, "%s is not ready yet, and was left starting; look at its pane with `tmux attach -t =%[1]s`", name)
 		}
 	}
 }

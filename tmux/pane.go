@@ -17,6 +17,8 @@ type Pane struct {
 	ID, SessionID string
 	// PID is the pane's own process.
 	PID int
+	// TTY is its terminal device.
+	TTY string
 	// Session is the tmux session's name, and Path the folder it started in.
 	Session, Path string
 	// Version and ServerPID are the server's.
@@ -31,6 +33,8 @@ type Pane struct {
 	Dead bool
 	// Visible is true in the session's current window.
 	Visible bool
+	// Namesake is true if its window is named as the tmux session is.
+	Namesake bool
 	// FullScreen and Cursor say that the program uses the alternate screen
 	// and shows the cursor.
 	FullScreen, Cursor bool
@@ -56,8 +60,8 @@ const (
 
 var paneFormat = strings.Join([]string{
 	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", pathFormat, "#{version}",
-	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}",
-	"#{window_activity}", "#{pid}",
+	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}",
+	"#{window_activity}", "#{pid}", "#{pane_tty}",
 }, fieldMark) + strings.TrimSuffix(rowMark, "\n")
 
 // Panes lists every pane. With no server running there are none; any other
@@ -78,10 +82,10 @@ func parsePanes(out string) ([]Pane, error) {
 	for out != "" {
 		row, rest, whole := strings.Cut(out, rowMark)
 		f := strings.Split(row, fieldMark)
-		if !whole || len(f) != 10 || len(f[7]) != 4 {
+		if !whole || len(f) != 11 || len(f[7]) != 5 {
 			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux %s or later", row, Oldest)
 		}
-		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5]}
+		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Namesake: f[7][4] == '1'}
 		p.PID, _ = strconv.Atoi(f[2])
 		p.ServerPID, _ = strconv.Atoi(f[9])
 		p.Input, p.Output = parseTime(f[6]), parseTime(f[8])
@@ -102,25 +106,23 @@ func parseTime(text string) time.Time {
 	return time.Time{}
 }
 
-// Whereabouts is where a pane is, and when its tmux session was last used.
-type Whereabouts struct {
-	// TTY is its terminal device, and Window is its window's name.
-	TTY, Window string
-	// Attached is when a client last came to the session, and is zero if none has.
+// Visit is the latest time that a client came to a tmux session.
+type Visit struct {
+	// Attached is zero if none has.
 	Attached time.Time
 	// Typed is true if a client has sent a key since then.
 	Typed bool
 }
 
-// Whereabouts asks tmux about one pane.
-func (s Server) Whereabouts(ctx context.Context, pane string) (Whereabouts, error) {
-	out, err := s.run(ctx, nil, []string{"display-message", "-p", "-t", pane, "#{pane_tty} #{session_last_attached} #{session_activity} #{window_name}"})
-	f := strings.SplitN(strings.TrimSuffix(out, "\n"), " ", 4)
-	if err != nil || len(f) != 4 {
-		return Whereabouts{}, cmp.Or(err, fmt.Errorf("cannot understand tmux's answer %.80q", out))
+// LastVisit asks tmux about one pane's session.
+func (s Server) LastVisit(ctx context.Context, pane string) (Visit, error) {
+	out, err := s.run(ctx, nil, []string{"display-message", "-p", "-t", pane, "#{session_last_attached}/#{session_activity}"})
+	last, activity, whole := strings.Cut(strings.TrimSpace(out), "/")
+	if err != nil || !whole {
+		return Visit{}, cmp.Or(err, fmt.Errorf("cannot understand tmux's answer %.80q", out))
 	}
-	attached := parseTime(f[1])
-	return Whereabouts{TTY: f[0], Window: f[3], Attached: attached, Typed: !attached.IsZero() && parseTime(f[2]).After(attached)}, nil
+	attached := parseTime(last)
+	return Visit{Attached: attached, Typed: !attached.IsZero() && parseTime(activity).After(attached)}, nil
 }
 
 // KillPane closes a pane and hangs up on what runs in it.

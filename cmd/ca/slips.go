@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,7 @@ var habits = map[string]string{"list": "ls", "ps": "ls", "start": "up", "kill": 
 
 // meantCommand returns the command that a word is a habit or a slip for, or "".
 func meantCommand(root *cobra.Command, word string) string {
-	if command, isHabit := habits[word]; isHabit {
+	if command, isHabit := habits[strings.ToLower(word)]; isHabit {
 		return command
 	}
 	for _, sub := range root.Commands() {
@@ -41,6 +42,12 @@ func (a *app) mistypedCommand(ctx context.Context, cmd *cobra.Command) error {
 		return nil
 	}
 	meant := meantCommand(cmd, words[0])
+	if meant == "" && len(words) > 1 && cmd.ArgsLenAtDash() < 0 {
+		if second := meantCommand(cmd, words[1]); second != "" {
+			return api.Errorf(api.ExitUsage, "the command comes first; did you mean `ca %s %s`?", second, render.Clip(words[0], 64))
+		}
+		return api.Errorf(api.ExitUsage, "%s is not a command, and a launch takes one agent; see `ca --help`", render.Clip(words[0], 64))
+	}
 	if meant == "" {
 		return nil
 	}
@@ -65,7 +72,7 @@ func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
-	meant, isHabit := meantCommand(cmd, name), habits[name] != ""
+	meant, isHabit := meantCommand(cmd, name), habits[strings.ToLower(name)] != ""
 	if i := slices.IndexFunc(known, func(agent string) bool { return names.OneSlip(name, agent) }); i >= 0 && !isHabit {
 		meant = known[i]
 	}

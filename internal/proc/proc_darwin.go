@@ -134,6 +134,9 @@ func Boot() string { return "" }
 // AdoptOrphans does nothing: macOS has no subreapers.
 func AdoptOrphans(bool) {}
 
+// countInput is FIONREAD, the ioctl that counts a terminal's unread input.
+const countInput = 0x4004667f
+
 // FlushInput discards what was typed at a terminal and not yet read.
 func FlushInput(fd int) { _ = unix.IoctlSetPointerInt(fd, unix.TIOCFLUSH, readSide) }
 

@@ -151,6 +151,9 @@ func AdoptOrphans(on bool) {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, arg, 0, 0, 0)
 }
 
+// countInput is the ioctl that counts a terminal's unread input.
+const countInput = unix.TIOCINQ
+
 // FlushInput discards what was typed at a terminal and not yet read.
 func FlushInput(fd int) { _ = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH) }
 

@@ -18,6 +18,8 @@ type Screen struct {
 	Busy  Busy `json:"busy,omitempty"`
 	Mode  Mode `json:"mode,omitempty"`
 	Draft bool `json:"draft,omitempty"`
+	// Pasted is true if the draft holds a pasted block, and so cannot be put aside.
+	Pasted bool `json:"pasted,omitempty"`
 	// Stashed is true if a draft has been put aside.
 	Stashed bool `json:"stashed,omitempty"`
 }
@@ -34,7 +36,8 @@ const (
 	BusyTurn      Busy = "turn"
 	BusySubagents Busy = "subagents"
 	BusyShells    Busy = "shells"
-	// BusyTurnOrShells is for a program that shows both in the same way.
+	// BusyTurnOrShells is for a screen that does not tell a turn from what runs in
+	// the background.
 	BusyTurnOrShells Busy = "turn or shells"
 )
 

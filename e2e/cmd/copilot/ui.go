@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -31,6 +32,7 @@ type dialog struct {
 }
 
 func (c *copilot) interact() {
+	keyDelay, _ := time.ParseDuration(os.Getenv("STAND_IN_KEY_DELAY"))
 	c.steps = make(chan func())
 	// Reading only on request leaves the keyboard to a restarted child.
 	input, more := make(chan string), make(chan bool)
@@ -54,6 +56,7 @@ func (c *copilot) interact() {
 		c.draw()
 		select {
 		case text := <-input:
+			time.Sleep(keyDelay)
 			c.unread += text
 			for taken := true; taken; {
 				taken = c.takeKey()
@@ -134,7 +137,9 @@ func (c *copilot) press(key rune) {
 		c.end("abort", data{})
 	case key == enter && !c.working && os.Getenv("STAND_IN_DROPS_ENTER") == "":
 		text := c.box
-		c.box, c.stash = c.stash, ""
+		if c.box = ""; !strings.HasPrefix(text, "/") {
+			c.box, c.stash = c.stash, ""
+		}
 		c.submit(strings.TrimSpace(text))
 	case key == 's'&ctrl:
 		c.box, c.stash = c.stash, c.box

@@ -92,6 +92,10 @@ func boxAt(lines []string, top int) (bottom int, ok bool) {
 	return top + 1 + height, height > 0
 }
 
+// pasteChips begin what stands for a pasted block. They have no spaces, since the
+// box may wrap at any.
+var pasteChips = []string{"[Paste#", "[Savedpastedcontent"}
+
 func readBox(lines []string, top, bottom int, c program.Capture) program.Screen {
 	footer := footerOf(lines[bottom+1:])
 	mark := markOf(lines[top+1])
@@ -101,6 +105,7 @@ func readBox(lines []string, top, bottom int, c program.Capture) program.Screen 
 	// Spaces alone show only in where the cursor is.
 	saysEmpty := containsAny(footer, "/ commands")
 	s.Draft = text != "" && !saysEmpty || bottom-top > 2 || c.Cursor && c.CursorX > utf8.RuneCountInString(mark) && !saysEmpty
+	s.Pasted = s.Draft && containsAny(strings.NewReplacer(" ", "", "┃", "").Replace(text), pasteChips...)
 	switch {
 	case mark == searchMark:
 		// A search hides the draft, and is somebody's input itself.
@@ -144,10 +149,18 @@ func busyOf(footer string) program.Busy {
 	case strings.Contains(footer, "esc cancel"):
 		// This is 1.0.63's hint, for both.
 		return program.BusyTurnOrShells
-	case containsAny(footer, "Working", "Cancelling", "esc interrupt", "edit prompt", "○ ", "◎ ", "● ", "◉ "):
+	case containsAny(footer, "Working", "Cancelling", "edit prompt"):
 		return program.BusyTurn
+	case !containsAny(footer, "esc interrupt", "○ ", "◎ ", "● ", "◉ "):
+		return program.NotBusy
 	}
-	return program.NotBusy
+	// A narrower pane, or a hint that text in the box adds, leaves little or
+	// nothing of the words between the spinner and the hint.
+	words, _, _ := strings.Cut(footer, "esc")
+	if strings.HasPrefix("Waiting for", strings.Trim(words, " ○◎●◉·")) {
+		return program.BusyTurnOrShells
+	}
+	return program.BusyTurn
 }
 
 // keyHints end every dialog.

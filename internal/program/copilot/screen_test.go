@@ -85,9 +85,17 @@ func TestStatusLineIsNeverTheBox(t *testing.T) {
 }
 
 func TestNarrowPaneDoesNotMakeAShellATurn(t *testing.T) {
-	const footerAt40Columns = " ● Waiting for     ·  esc esc interrupt"
-	if got := busyOf(footerAt40Columns); got != program.BusyShells {
-		t.Errorf("got %q", got)
+	for footer, want := range map[string]program.Busy{
+		" ● Waiting for     ·  esc esc interrupt": program.BusyShells,
+		" ● Waiting  esc esc interrupt":           program.BusyTurnOrShells,
+		"  esc esc interrupt":                     program.BusyTurnOrShells,
+		" ○        esc":                           program.BusyTurnOrShells,
+		" ◎ Wo esc esc edit":                      program.BusyTurn,
+		" ◎        esc esc edit prompt":           program.BusyTurn,
+	} {
+		if got := busyOf(footer); got != want {
+			t.Errorf("%q: got %q, want %q", footer, got, want)
+		}
 	}
 }
 

@@ -162,6 +162,9 @@ func (e *exam) down() {
 		f.Action = fmt.Sprintf("run fg in its shell, or `ca restart %s --force`", e.Name)
 	case e.Running() || !e.Wanted():
 		return
+	case e.CheckName() != nil:
+		f.Evidence = "it should be running, but " + e.CheckName().Error()
+		f.Action = "rename that tmux session, then run `ca resume`"
 	case e.Run.Error != "":
 		f.Evidence = e.Run.Error
 	default:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/state"
 	"ca/supervisor/internal/policy"
@@ -176,4 +177,13 @@ func (a *Agent) judgeAbsence(now time.Time) {
 		a.Since = a.Record.Drain.At
 	}
 	a.Verdict = policy.JudgeAbsence(absence)
+}
+
+// CheckName fails if another tmux session has the name that a start would need.
+func (a *Agent) CheckName() error {
+	n := a.NameClash
+	if n == nil || len(a.Panes) > 0 || a.TmuxSession != "" || files.Same(n.Path, a.Workspace) {
+		return nil
+	}
+	return fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s", a.Name, n.Path, a.Workspace)
 }

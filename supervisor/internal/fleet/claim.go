@@ -150,7 +150,9 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 			in[i] = x.hostIn(pane)
 		}
 		// A restore plugin starts a tmux session where its first pane was working.
-		isRestored := a.Run.Dir != "" && panes[0].Path == a.Run.Dir
+		// That may have been the user's, but a host's window keeps the agent's name.
+		hasHostsWindow := a.Run.Host.PID != 0 && slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.Namesake })
+		isRestored := hasHostsWindow || a.Run.Dir != "" && panes[0].Path == a.Run.Dir
 		own, err := slices.Contains(in, a.Name) || isRestored, error(nil)
 		if !own {
 			own, err = a.livesIn(panes[0].Path)

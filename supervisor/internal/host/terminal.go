@@ -10,6 +10,7 @@ import (
 
 	"ca/internal/proc"
 	"ca/internal/render"
+	"ca/supervisor/internal/fleet"
 )
 
 // terminal is the pane.
@@ -31,16 +32,12 @@ func openTerminal() *terminal {
 	return t
 }
 
-const (
-	// timeGrain is how coarsely Linux keeps a terminal's times.
-	timeGrain = 8
-	// guessEvery is how often output is assumed where the times tell nothing.
-	guessEvery = 3 * time.Second
-)
+// guessEvery is how often output is assumed where the times tell nothing.
+const guessEvery = 3 * time.Second
 
 // activity reports whether the terminal has been read from, and written to, since
 // the last call. That costs one system call, where a capture costs a subprocess.
-// It sets the times back after each change, so that the next one shows at once.
+// It sets a time back after each change, so that the next one shows at once.
 func (t *terminal) activity(now time.Time) (input, output bool) {
 	var st unix.Stat_t
 	if unix.Fstat(0, &st) == nil {
@@ -48,9 +45,14 @@ func (t *terminal) activity(now time.Time) (input, output bool) {
 	}
 	if input || output {
 		t.read, t.written = st.Atim.Sec, st.Mtim.Sec
-		earlier := unix.NsecToTimeval(now.Add(-2 * timeGrain * time.Second).UnixNano())
-		if unix.Futimes(0, []unix.Timeval{earlier, earlier}) == nil {
-			t.read, t.written, t.timesWork = earlier.Sec, earlier.Sec, true
+		earlier := unix.NsecToTimeval(now.Add(-fleet.SetBack).UnixNano())
+		// The gate goes by the access time, so output must leave that alone.
+		read := unix.NsecToTimeval(st.Atim.Nano())
+		if input {
+			read = earlier
+		}
+		if unix.Futimes(0, []unix.Timeval{read, earlier}) == nil {
+			t.read, t.written, t.timesWork = read.Sec, earlier.Sec, true
 		}
 	}
 	if !t.timesWork && now.Sub(t.guessed) > guessEvery {

@@ -92,6 +92,8 @@ func (f Facts) unready(v Verdict, work api.Blockers) api.Blockers {
 		// Whether a draft lies under the search shows once that is left.
 	case screen.Draft && screen.Stashed:
 		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and another is stashed already"}}
+	case screen.Pasted:
+		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", with a pasted block that cannot be stashed"}}
 	case screen.Draft && !f.CanStash:
 		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and this version may not be able to stash it"}}
 	}

@@ -46,6 +46,8 @@ type Facts struct {
 	Drew bool
 	// Typed is when someone who can see the pane last sent a key.
 	Typed time.Time
+	// UnreadKeys is true if it has left keys unread for a while. Only the gate looks.
+	UnreadKeys bool
 }
 
 // Verdict is what an agent is doing. Its methods say what that means for an act.
@@ -114,7 +116,8 @@ func (f Facts) work(now time.Time) api.Blockers {
 	}
 	busy := f.Screen.Busy
 	add(f.Screen.Dialog != "", api.Blocker{Kind: api.Dialog, Detail: f.Screen.Dialog})
-	add(busy == program.BusyTurn || busy == program.BusyTurnOrShells && len(f.Shells) == 0, api.Blocker{Kind: api.Turn})
+	explained := len(f.Shells) > 0 || has(work, api.Subagent)
+	add(busy == program.BusyTurn || busy == program.BusyTurnOrShells && !explained, api.Blocker{Kind: api.Turn})
 	add(busy == program.BusySubagents, api.Blocker{Kind: api.Subagent})
 	// The commands of a turn or a subagent come and go, and are part of it.
 	if !has(work, api.Turn, api.Subagent) {
@@ -211,6 +214,8 @@ func (f Facts) unseen(state api.State, now time.Time) api.Blockers {
 		return nil
 	case !f.Screen.Recognised() && !neverDrew:
 		return unseen("its input box is not on screen, so a draft cannot be ruled out")
+	case f.UnreadKeys:
+		return unseen("it has not read what was typed into it, so a draft cannot be ruled out")
 	case state == api.Starting:
 		return nil
 	}
