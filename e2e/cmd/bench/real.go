@@ -88,6 +88,8 @@ func (r *bench) hookDelay(b *testbed.Bed) {
 		b.Until("the hook has run", func() bool { _, err := os.Stat(called); return err == nil })
 		info, err := os.Stat(called)
 		b.Must(err)
+		// The screen can show a dialog, and so run the hook, before the log has it.
+		b.Until("it is logged", func() bool { return len(b.Events(b.Pin("alpha"), "permission.requested")) > i })
 		log := b.Read(b.Session(b.Pin("alpha")) + "/events.jsonl")
 		line, _, _ := strings.Cut(log[strings.LastIndex(log, `{"type":"permission.requested"`):], "\n")
 		slowest = max(slowest, info.ModTime().Sub(testbed.Decode[struct{ Timestamp time.Time }](b, line).Timestamp))

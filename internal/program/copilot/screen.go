@@ -157,7 +157,7 @@ func busyOf(footer string) program.Busy {
 	// A narrower pane, or a hint that text in the box adds, leaves little or
 	// nothing of the words between the spinner and the hint.
 	words, _, _ := strings.Cut(footer, "esc")
-	if strings.HasPrefix("Waiting for", strings.Trim(words, " ○◎●◉·")) {
+	if whole := "Waiting for"; strings.HasPrefix(whole, strings.Trim(words, " ○◎●◉·")) {
 		return program.BusyTurnOrShells
 	}
 	return program.BusyTurn
