@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 
 	"ca/cmd/ca/internal/service"
@@ -37,6 +38,8 @@ func run(argv []string) error {
 	if len(argv) == 2 && argv[1] == service.EnvMode {
 		return service.PrintEnv()
 	}
+	// Most commands are then over before the first collection.
+	debug.SetGCPercent(200)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	// A reader that has had enough must not cut a drain short. With a handler, a

@@ -38,6 +38,21 @@ func TestEachGivesUpOnAHungRead(t *testing.T) {
 	}
 }
 
+func TestStalledReadsHoldUpNoOthers(t *testing.T) {
+	stalled := make(chan struct{})
+	defer close(stalled)
+	items := append(make([]int, 500), 7)
+	got := Each(items, time.Second, func(n int) int {
+		if n == 0 {
+			<-stalled
+		}
+		return n
+	}, func(int) int { return 0 })
+	if !slices.Equal(got, items) {
+		t.Errorf("the last is %d", got[500])
+	}
+}
+
 func TestWriteKeepsALinkAndSurvivesFailure(t *testing.T) {
 	dir := t.TempDir()
 	if err := errors.Join(os.WriteFile(dir+"/real", nil, 0o600), os.Chmod(dir+"/real", 0o640), os.Symlink("real", dir+"/link"), Write(dir+"/link", []byte("new"))); err != nil {

@@ -6,7 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -41,31 +44,52 @@ func Within[T any](limit time.Duration, read func() (T, error)) (T, error) {
 	}
 }
 
+// headStart is how long Each leaves the work to one goroutine for each core. Those
+// cost far less than one for each item, but a few stalled reads would stop them all.
+const headStart = 100 * time.Millisecond
+
 // Each runs read on all the items side by side, and returns the results in
 // order. For an item that takes longer than limit, hung gives the result.
 func Each[T, R any](items []T, limit time.Duration, read, hung func(T) R) []R {
-	type result struct {
-		index int
-		value R
-	}
-	done := make(chan result, len(items))
-	for i, item := range items {
-		go func() { done <- result{i, read(item)} }()
-	}
-	results, arrived := make([]R, len(items)), make([]bool, len(items))
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	for range items {
-		select {
-		case r := <-done:
-			results[r.index], arrived[r.index] = r.value, true
-		case <-timer.C:
-			for i, item := range items {
-				if !arrived[i] {
-					results[i] = hung(item)
+	var (
+		taken atomic.Int64
+		mu    sync.Mutex
+		over  bool
+	)
+	results, arrived, left := make([]R, len(items)), make([]bool, len(items)), len(items)
+	allDone := make(chan struct{})
+	work := func() {
+		for i := int(taken.Add(1)) - 1; i < len(items); i = int(taken.Add(1)) - 1 {
+			value := read(items[i])
+			mu.Lock()
+			if !over {
+				results[i], arrived[i] = value, true
+				if left--; left == 0 {
+					close(allDone)
 				}
 			}
-			return results
+			mu.Unlock()
+		}
+	}
+	workFor := func(workers int, d time.Duration) {
+		for range min(workers, len(items)-int(taken.Load())) {
+			go work()
+		}
+		select {
+		case <-allDone:
+		case <-time.After(d):
+		}
+	}
+	if len(items) > 0 {
+		workFor(runtime.GOMAXPROCS(0), headStart)
+		workFor(len(items), limit)
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	over = true
+	for i, item := range items {
+		if !arrived[i] {
+			results[i] = hung(item)
 		}
 	}
 	return results

@@ -49,6 +49,9 @@ type Running struct {
 	// ByPID has each by its innermost pid. Servers are those with no screen.
 	ByPID   map[int]*Instance
 	Servers []*Instance
+	// Holding are the pids that are known to have the session open. Their claims
+	// may be left out.
+	Holding []int
 }
 
 // Claim is a live process's hold on a session.

@@ -47,7 +47,7 @@ func load(path string, value stored) error {
 		return nil
 	}
 	if err == nil {
-		err = json.Unmarshal(data, value)
+		err = files.DecodeJSON(data, value)
 	}
 	switch {
 	case *value.stamp() > value.format():

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"ca/internal/files"
@@ -23,6 +24,9 @@ func (h Home) Claims(id string, running program.Running) (claims []program.Claim
 	}
 	locks, err := h.locks(id)
 	for _, l := range locks {
+		if slices.Contains(running.Holding, l.pid) {
+			continue
+		}
 		if claim, dead := h.judge(l, running.ByPID[l.pid]); dead == "" {
 			claims = append(claims, claim)
 		} else {

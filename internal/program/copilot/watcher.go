@@ -50,7 +50,7 @@ type watcher struct {
 
 func newWatcher(home Home, system proc.System, in program.Instance, trace program.Trace) *watcher {
 	w := &watcher{home: home, system: system, instance: in, inner: *in.Inner(), trace: trace, limit: maxEventLine}
-	if json.Unmarshal(trace.Cursor, &w.cursor) != nil {
+	if files.DecodeJSON(trace.Cursor, &w.cursor) != nil {
 		w.cursor = cursor{}
 	}
 	return w

@@ -10,6 +10,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/state"
 	"ca/tmux"
 )
 
@@ -147,7 +148,9 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 		}
 		in := make([]string, len(panes))
 		for i, pane := range panes {
-			in[i] = x.hostIn(pane)
+			if in[i] = a.Name; !x.runsRecordedHost(a, pane) {
+				in[i] = x.hostIn(pane)
+			}
 		}
 		// A restore plugin starts a tmux session where its first pane was working.
 		// That may have been the user's, but a host's window keeps the agent's name.
@@ -183,6 +186,15 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 		}
 	}
 	return hosts, doubt
+}
+
+// runsRecordedHost proves from the table alone, which spares reading an argv, that
+// a pane runs the agent's host. The shell that a host may have become has the same
+// pid, but runs no program in its own process group.
+func (x *ProcessIndex) runsRecordedHost(a *Agent, pane tmux.Pane) bool {
+	live, alive := x.table.Get(a.Run.Live.PID)
+	inGroup := alive && live.ID == a.Run.Live && live.Group == pane.PID && live.PID != pane.PID
+	return inGroup && pane.PID == a.Run.Host.PID && a.Run.Phase == state.Running && x.table.Has(a.Run.Host)
 }
 
 // livesIn reports whether dir is, or was, the agent's workspace. An error means

@@ -70,7 +70,11 @@ func (x *HolderIndex) Of(home Home, session string) (Use, error) {
 	isHolder := func(pid int) bool {
 		return slices.ContainsFunc(use.Holders, func(h Holder) bool { return h.PID == pid })
 	}
-	claims, stale, err := home.Sessions().Claims(session, x.running)
+	running := x.running
+	for _, h := range use.Holders {
+		running.Holding = append(running.Holding, h.PID)
+	}
+	claims, stale, err := home.Sessions().Claims(session, running)
 	for _, claim := range claims {
 		if isHolder(claim.PID) {
 			continue

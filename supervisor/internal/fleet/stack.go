@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
 	"ca/internal/state"
@@ -55,7 +56,7 @@ func NewStack(home Home, finder program.Finder, table *proc.Table, in program.In
 	inner := s.Inner()
 	if view.Live == inner.ID && view.Log == inner.Log {
 		trace.Cursor, s.Drew, s.Stashes = view.Cursor, view.Drew, view.Stashes
-		if json.Unmarshal(view.Screen, &s.Screen) == nil {
+		if files.DecodeJSON(view.Screen, &s.Screen) == nil {
 			s.screenOutput = view.Output
 		}
 	}
