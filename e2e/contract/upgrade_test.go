@@ -58,7 +58,10 @@ func driveHost(b *testbed.Bed, install func(string), driver string) {
 		return a.State == "idle" && a.PID != crashed.PID && slices.ContainsFunc(b.Copilots(), func(p testbed.Process) bool { return p.PID == a.PID && b.Shown(p) != "" })
 	})
 	expect(b, "host", b.Format("alpha", "#{pane_pid}"), host)
-	b.Expect(b.Run("ca", "doctor"), 0)
+	// The first release needs tmux 3.2, and rightly says so.
+	if driver != tools.Released || !strings.HasPrefix(b.Tmux("-V"), "tmux 3.1") {
+		b.Expect(b.Run("ca", "doctor"), 0)
+	}
 
 	pane := b.Format("alpha", "#{pane_id}")
 	b.CA("restart", "alpha")
