@@ -80,6 +80,19 @@ func TestCrashSuspendAndExit(t *testing.T) {
 	})
 }
 
+// The host waits for the input box to settle, and a script is quicker than that.
+func TestExitAtTheFirstPromptIsNoCrash(t *testing.T) {
+	each(t, func(t *testing.T, b *bed) {
+		chat(b, up(b, "alpha"), "first")
+		kill(b, only(b))
+		b.Until("it is started again", func() bool { return len(journal(b, "start")) == 2 })
+		b.Enter("alpha", "/exit")
+		b.See("alpha", "Copilot has exited", "shell$")
+		equal(t, "crashes", len(journal(b, "crash")), 1)
+		equal(t, "state", b.Agents()["alpha"].State, "stopped")
+	})
+}
+
 func TestRefusingTrustIsNoCrash(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")

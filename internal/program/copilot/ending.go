@@ -43,16 +43,28 @@ func (p Program) Ended(exit program.Exit) program.Ending {
 			return program.Ending{Kind: program.Restart, How: end.How, Flags: flags}
 		}
 	}
-	if orderly && exit.WasUp {
+	log := exit.Last.Log
+	if log == "" && !exit.WasUp {
+		log = Home(p).failedStartLog(exit.Started, exit.Launch.Session)
+	}
+	if orderly && (exit.WasUp || exit.Closed || letGoOf(exit.Launch.Session, log)) {
 		end.Kind = program.Orderly
 		return end
 	}
-	end.Words = Home(p).lastWords(exit)
+	end.Words = lastWords(exit, log)
 	// All Copilots share one database.
 	if strings.Contains(end.Words, "database is locked") {
 		end.Kind = program.Transient
 	}
 	return end
+}
+
+// letGoOf reports whether a process log ends with the session closed. Copilot
+// takes keys before its host counts it as up, so it can be left in between, even
+// before the host has seen its process.
+func letGoOf(session, log string) bool {
+	fg := readProcessLog(log).Foreground
+	return fg.Closed && fg.Session == session
 }
 
 // restartRequest returns the flags that Copilot has left for its loader.
@@ -70,12 +82,8 @@ func (h Home) restartRequest(loader int, since time.Time) ([]string, bool) {
 
 // lastWords returns what Copilot printed, and the errors at the end of its log.
 // On a Mac its standard error goes there, and not to the screen.
-func (h Home) lastWords(exit program.Exit) string {
+func lastWords(exit program.Exit, path string) string {
 	printed := ownWords(exit.Output())
-	path := exit.Last.Log
-	if path == "" && !exit.WasUp {
-		path = h.failedStartLog(exit.Started, exit.Launch.Session)
-	}
 	logged := finalErrors(path, time.Now())
 	if printed == "" && logged == "" && !exit.WasUp {
 		logged = finalLines(path)
