@@ -36,6 +36,7 @@ func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *
 		}
 		errs[i] = errors.Join(errs[i],
 			ender.Instance(stack.Instance, stack.Shells, table),
+			endStrays(ender, stack),
 			ender.UnlockAfter(stack.Instance, stack.Home.Sessions(), stack.OpenSessions()))
 	}
 	var seconds sync.WaitGroup
@@ -52,6 +53,11 @@ func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *
 	}
 	seconds.Wait()
 	return errors.Join(errs...)
+}
+
+func endStrays(ender terminate.Ender, stack *fleet.Stack) error {
+	strays, err := stack.Strays()
+	return errors.Join(err, ender.End(terminate.ServerGrace, strays, nil))
 }
 
 // endThroughHost has the host end its program, so that it does not take that for

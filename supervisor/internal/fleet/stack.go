@@ -110,6 +110,27 @@ func (s *Stack) ReadShells() error {
 	return err
 }
 
+// Strays returns what the MCP servers of an ended stack have left in its process
+// group. Those started during the shutdown are in no earlier table and have lost
+// their parents, so only their environment tells whose they are.
+func (s *Stack) Strays() (strays []proc.ID, _ error) {
+	table, err := proc.Read()
+	if err != nil {
+		return nil, err
+	}
+	members := proc.PIDs(s.IDs())
+	for _, p := range table.All() {
+		if p.Group != s.Inner().Group {
+			continue
+		}
+		origin := s.Home.OriginOf(proc.Environ(p.PID))
+		if origin.Session != "" && !origin.Tool && !origin.Helper && slices.Contains(members, origin.Loader) {
+			strays = append(strays, p.ID)
+		}
+	}
+	return strays, nil
+}
+
 // ScreenIsFinal reports whether Screen stays true until the pane's next output.
 func (s *Stack) ScreenIsFinal() bool { return s.screenOutput != 0 }
 
