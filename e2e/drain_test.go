@@ -209,12 +209,14 @@ func TestDrainEndsWhatAServerStartsDuringTheShutdown(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("its MCP server is a shell script, whose environment macOS hides")
 	}
-	b := standIn(t)
-	b.Write(b.Home+"/.copilot/mcp-config.json", `{"mcpServers":{"s":{"command":"sh","args":["-c","while :; do sleep 777 & sleep 0.1; done"]}}}`)
-	b.Adoptee("alpha", "STAND_IN_EXIT_DELAY=500ms copilot --session-id="+alphaID)
-	other := b.Shell("other", b.Home)
-	b.Line(other, "sleep 777")
-	b.CA("drain", "alpha")
-	b.Until("only the bystander's is left", func() bool { return len(b.Find("sleep 777")) == 1 })
-	equal(t, "panes", b.Tmux("list-panes", "-a", "-F", "#{pane_id}"), other)
+	each(t, func(t *testing.T, b *bed) {
+		stubbornServer(b, `(trap '' TERM; while :; do sleep 777 & sleep 0.1; done) &`)
+		b.Adoptee("alpha", "STAND_IN_EXIT_DELAY=500ms copilot --session-id="+alphaID)
+		b.Until("the server starts things", func() bool { return len(b.Find("sleep 777")) > 0 })
+		other := b.Shell("other", b.Home)
+		b.Line(other, "sleep 777")
+		b.CA("drain", "alpha")
+		b.Until("only the bystander's is left", func() bool { return len(b.Find("sleep 777")) == 1 })
+		equal(t, "panes", b.Tmux("list-panes", "-a", "-F", "#{pane_id}"), other)
+	})
 }

@@ -176,9 +176,9 @@ func entries(b *bed, text string, kinds ...string) (found []entry) {
 func journal(b *bed, kinds ...string) []entry { return entries(b, b.CA("events", "--json"), kinds...) }
 
 // stubbornServer configures an MCP server that ignores the end of its input.
-// Its argv has the word "stubborn".
-func stubbornServer(b *bed) {
-	b.Write(b.Root+"/stubborn", `#!/bin/sh
+// Its argv has the word "stubborn". It first runs the given lines of shell.
+func stubbornServer(b *bed, first ...string) {
+	b.Write(b.Root+"/stubborn", "#!/bin/sh\n"+strings.Join(first, "\n")+`
 while read -r line; do
 	id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9][0-9]*\).*/\1/p')
 	case $line in
