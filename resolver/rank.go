@@ -61,6 +61,19 @@ func (s Store) Rank(a Agent) ([]Candidate, error) {
 	return ranked, err
 }
 
+// Unclaimed lists the sessions recorded in an agent's folders, but for those that
+// another app made or another agent has pinned. Retired ones are among them.
+func (s Store) Unclaimed(a Agent) (ids []string, _ error) {
+	infos, err := s.sessionsIn(a.folders())
+	others, pinErr := s.pinnedByOthers(a)
+	for id, info := range infos {
+		if info.Client == "" && others[id] == "" {
+			ids = append(ids, id)
+		}
+	}
+	return ids, cmp.Or(err, pinErr)
+}
+
 func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	excluded, err := s.exclusions(a)
 	if err != nil {
@@ -107,6 +120,13 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 	for _, id := range retired {
 		excluded[id] = "retired"
 	}
+	others, err := s.pinnedByOthers(a)
+	maps.Copy(excluded, others)
+	return excluded, err
+}
+
+func (s Store) pinnedByOthers(a Agent) (map[string]string, error) {
+	excluded := map[string]string{}
 	others, err := s.Pinned()
 	for _, other := range others {
 		// Another agent's bad pin is that agent's problem.

@@ -26,6 +26,22 @@ type (
 	Message = api.Message
 	// Sent is a message that the program has taken.
 	Sent = api.Sent
+	// Request is what an agent is asking.
+	Request = api.Request
+	// Answer is a reply to a Request.
+	Answer = api.Answer
+	// Answered is an answer that the program has taken.
+	Answered = api.Answered
+	// Log is how to read an agent's conversation.
+	Log = api.Log
+	// Span is the part of it to read.
+	Span = api.Span
+	// Search is something to look for in conversations.
+	Search = api.Search
+	// Said is one part of a conversation.
+	Said = api.Said
+	// Resumption is how to bring agents back.
+	Resumption = api.Resumption
 	// Entry is one line of the journal.
 	Entry = api.Entry
 
@@ -69,3 +85,6 @@ type (
 
 // MaxMessage is the most bytes that one send takes.
 const MaxMessage = api.MaxMessage
+
+// Everything is the Last of a Span that leaves nothing out.
+const Everything = api.Everything

@@ -44,6 +44,7 @@ func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) 
 			go func() { _, _ = child.Wait() }()
 		}
 	}
+	s.markRead(a.Name, a.LastTurn(false))
 	if inside {
 		return nil, s.fleet.Tmux.Switch(ctx, pane, env.Only("TMUX", "TMUX_PANE"))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
 	"ca/tmux"
@@ -21,6 +22,7 @@ type delivery struct {
 	name    string
 	input   program.Input
 	command bool
+	noStart bool
 	// reason is why it has not been delivered yet, and starts counts the times
 	// that it has started the agent.
 	reason string
@@ -35,6 +37,8 @@ type delivery struct {
 	// session is the one that took the message, and events are from its prompt on.
 	session string
 	events  []program.Event
+	// pending is true while the program holds the prompt for its turn's next step.
+	pending bool
 }
 
 const (
@@ -77,7 +81,7 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	}
 	// A turn or a switch may have begun by itself meanwhile. Only a refusal proves
 	// that the key did not go in: after any other error of tmux's, the log tells.
-	if d.live.Verdict.InTurn() || !d.live.Shown.Settled() || errors.Is(d.press(ctx, d.input.Rest, d.input.Submit), errNotNow) {
+	if !d.maySubmit() || !d.live.Shown.Settled() || errors.Is(d.press(ctx, d.input.Rest, d.input.Submit), errNotNow) {
 		return d.withdraw(ctx, began, errNotNow)
 	}
 	d.session = d.live.Shown.Session
@@ -90,6 +94,14 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		d.restoreAfterCommand(ctx)
 	}
 	return nil
+}
+
+// maySubmit reports whether the key would go to the box, and do what was asked.
+func (d *delivery) maySubmit() bool {
+	if d.input.Steers {
+		return d.live.Screen.Box && d.live.Verdict.State != api.Waiting
+	}
+	return !d.live.Verdict.InTurn()
 }
 
 // restoreAfterCommand brings back a draft, which only a prompt does by itself. If
@@ -234,6 +246,9 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 		}
 		switch {
 		case d.command && (leftBox || !alive || !d.live.Screen.Recognised() && d.live.Shown.Changing):
+			return nil
+		case d.input.Steers && leftBox && d.live.Screen.Pending:
+			d.pending = true
 			return nil
 		case !alive:
 			return d.lost(d.live.Home.Name() + " ended before it recorded the prompt")

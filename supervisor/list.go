@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ca/internal/api"
-	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/resolver"
 	"ca/supervisor/internal/fleet"
@@ -19,7 +18,7 @@ import (
 // List returns every agent. If tmux does not answer they are all unknown, and
 // come with the error. A lost socket is an answer, so it is only pointed out.
 func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error) {
-	var scope fleet.Scope
+	scope := fleet.Scope{WithRequests: opts.Work}
 	if len(opts.Agents) > 0 {
 		scope.Names = opts.Agents
 	}
@@ -31,17 +30,7 @@ func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error
 	if opts.Memory {
 		memory = snap.Memory()
 	}
-	listing := Listing{Agents: make([]api.Agent, len(snap.Agents))}
-	agents := make([]*fleet.Agent, len(snap.Agents))
-	for i := range snap.Agents {
-		agents[i] = &snap.Agents[i]
-		listing.Agents[i] = listed(agents[i], memory)
-	}
-	if opts.Titles {
-		for i, title := range files.Each(agents, files.Patience, (*fleet.Agent).Title, func(*fleet.Agent) string { return "" }) {
-			listing.Agents[i].Title = title
-		}
-	}
+	listing := Listing{Agents: s.rows(snap, memory, opts)}
 	incomplete := snap.ListErr
 	if snap.Lost != nil {
 		incomplete = errors.Join(incomplete, snap.Lost)
@@ -85,7 +74,7 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 	}
 	a, memory := &snap.Agents[0], snap.Memory()
 	status := Status{
-		Agent: listed(a, memory), Title: a.Title(), Flags: append([]string{}, a.Record.Flags...), Trees: trees(a, snap.Table, memory),
+		Agent: s.rows(snap, memory, ListOptions{Titles: true, Work: true})[0], Flags: append([]string{}, a.Record.Flags...), Trees: trees(a, snap.Table, memory),
 		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: others(a), Errors: []string{},
 	}
 	if a.Live != nil {

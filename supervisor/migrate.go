@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"ca/configs"
 	"ca/internal/api"
@@ -160,12 +161,16 @@ func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
 		return false, nil
 	}
 	after, move, err := a.Record, Move{Name: a.Name, From: dir, To: newDir}, a.RecordErr
+	arrival := &state.Arrival{At: time.Now()}
 	if workspaceMoves {
+		arrival.Dirs = append(arrival.Dirs, files.Real(to))
 		after, move, err = m.moved(a.Record, from, to), Move{Name: a.Name, From: from, To: to}, checkMove(a, from, to)
 	}
 	if dirMoves {
+		arrival.Dirs = append(arrival.Dirs, files.Real(newDir))
 		after.Moves = append(slices.Clip(after.Moves), state.Move{From: dir, To: newDir})
 	}
+	after.Arrival = arrival
 	m.Moves, m.before, m.after = append(m.Moves, move), append(m.before, a.Record), append(m.after, after)
 	return true, err
 }

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,16 +47,4 @@ func (s *Supervisor) sayIfTreeIsShared(a *fleet.Agent) {
 		s.say("%s shares the working tree %s with %s, so they can overwrite each other's changes; `git worktree add` makes a separate one",
 			a.Name, render.Tilde(tree, s.fleet.Config.Home), strings.Join(sharers, ", "))
 	}
-}
-
-// workingTree returns the top of the git checkout that dir is in, or else dir. A
-// checkout of the home folder, as for dotfiles, does not count.
-func (s *Supervisor) workingTree(dir string) string {
-	home := files.Real(s.fleet.Config.Home)
-	for top := files.Real(dir); top != home && top != filepath.Dir(top); top = filepath.Dir(top) {
-		if files.Exists(top + "/.git") {
-			return top
-		}
-	}
-	return dir
 }

@@ -25,15 +25,20 @@ func (s *Supervisor) Pin(ctx context.Context, name, prefix string) error {
 	return s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.pinByHand(a, session) })
 }
 
-// claimable returns the session with that id or unique prefix, if it exists and
-// is no other agent's pin.
-func claimable(a *fleet.Agent, prefix string) (string, error) {
+// existingSession returns the session with that id or unique prefix.
+func existingSession(a *fleet.Agent, prefix string) (string, error) {
 	session, err := a.Home.Pins.Expand(prefix)
 	if err == nil && !a.Home.Sessions().Has(session) {
 		err = fmt.Errorf("there is no session %s; list the agent's with `ca sessions %s`", session, a.Name)
 	}
+	return session, api.WithCode(api.ExitUsage, err)
+}
+
+// claimable is existingSession for one that must be no other agent's pin.
+func claimable(a *fleet.Agent, prefix string) (string, error) {
+	session, err := existingSession(a, prefix)
 	if err != nil {
-		return "", api.WithCode(api.ExitUsage, err)
+		return "", err
 	}
 	others, _ := a.Home.Pins.Pinned()
 	for _, other := range others {

@@ -162,6 +162,8 @@ func (s *Supervisor) adoptQuietly(a *fleet.Agent) {
 func (s *Supervisor) lastRecord(a *fleet.Agent) (state.Record, error) {
 	r := a.Record
 	if a.Live != nil {
+		// What tmux knows of the user's visits ends with the pane.
+		s.fleet.Unread(a, a.LastTurn(false))
 		r = describe(a, s.fleet)
 		r.Spared = nil
 		for i := range a.Stacks {

@@ -31,6 +31,9 @@ func (a *answer) follow(events []program.Event) {
 
 // awaitReply follows the turn that the prompt began, to its end.
 func (d *delivery) awaitReply(ctx context.Context) (string, error) {
+	if err := d.awaitPending(ctx); err != nil {
+		return "", err
+	}
 	var got answer
 	got.follow(d.events[1:])
 	for told, nextCapture := "", time.Now(); !got.over; {
@@ -52,17 +55,42 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 			return "", fmt.Errorf("%s took the prompt, but was switched to another session before it replied", d.name)
 		}
 		if v := d.live.Verdict; v.State == api.Waiting && v.Reason != told {
-			d.say("%s is waiting for you (%s); answer it with `ca %[1]s`", d.name, v.Reason)
+			d.say("%s is waiting for you (%s); see `ca answer %[1]s`", d.name, v.Reason)
 		}
 		told = d.live.Verdict.Reason
 		if err := sleep(ctx, 2*glance); err != nil {
 			return "", timedOut(err, "%s took the prompt, and has not replied yet; follow it with `ca wait %[1]s`", d.name)
 		}
 	}
+	// If another turn has begun, the latest result is not the one that is returned.
+	if turn := d.live.Home.Sessions().LastTurn(d.session, false); !got.over && !turn.Time.After(d.live.Activity.Last) {
+		d.markRead(d.name, turn)
+	}
 	if got.failure != "" {
 		return "", fmt.Errorf("%s took the prompt, but %s", d.name, got.failure)
 	}
 	return got.reply, nil
+}
+
+// awaitPending waits until the program takes up a prompt that it has been holding.
+func (d *delivery) awaitPending(ctx context.Context) error {
+	for lastHeld := time.Now(); d.pending; {
+		events := d.refresh(ctx)
+		if i := d.findPrompt(events, false); i >= 0 {
+			d.events, d.pending = events[i:], false
+			break
+		}
+		if d.live.Verdict.InTurn() && d.live.Inner().Alive() {
+			lastHeld = time.Now()
+		}
+		if time.Since(lastHeld) > recordLag {
+			return fmt.Errorf("%s's turn ended without taking up the prompt; send it again", d.name)
+		}
+		if err := sleep(ctx, 4*glance); err != nil {
+			return timedOut(err, "%s holds the prompt for its next step; follow it with `ca log -f %[1]s`", d.name)
+		}
+	}
+	return nil
 }
 
 // turnIsOver checks the verdict against the records once more, since they lag

@@ -19,21 +19,25 @@ import (
 // drivePatience is how long a resume at login waits for workspaces to appear.
 const drivePatience = 5 * time.Minute
 
-// Resume brings back the agents that were drained, or that should be running
-// and are not, and verifies each one's session and folder. atLogin leaves drained
-// agents drained, and waits for workspaces whose drives are not up yet.
+// Resume is BringBack for a caller that has only Resumption.AtLogin to say.
 func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, done func(Outcome)) []Outcome {
+	return s.BringBack(ctx, agents, Resumption{AtLogin: atLogin}, done)
+}
+
+// BringBack starts the agents that were drained, or that should be running and are
+// not, and verifies each one's session and folder.
+func (s *Supervisor) BringBack(ctx context.Context, agents []string, how Resumption, done func(Outcome)) []Outcome {
 	deadline := time.Now().Add(drivePatience)
 	outcomes := make([]Outcome, len(agents))
 	// One that waits for its drive goes into the next round, and holds nobody up.
 	for round, pending := 0, agents; len(pending) > 0; round++ {
-		mayWait := atLogin && ctx.Err() == nil && time.Now().Before(deadline)
+		mayWait := how.AtLogin && ctx.Err() == nil && time.Now().Before(deadline)
 		waits := func(o Outcome) bool {
 			_, isUnusable := errors.AsType[workspaceError](o.Err)
 			return mayWait && isUnusable
 		}
 		tried := parallel(pending, 3, func(name string) Outcome {
-			o := s.resumeOne(ctx, name, atLogin, mayWait)
+			o := s.resumeOne(ctx, name, how, mayWait)
 			if !waits(o) {
 				done(o)
 			} else if round == 0 {
@@ -55,8 +59,8 @@ func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, 
 	return outcomes
 }
 
-func (s *Supervisor) resumeOne(ctx context.Context, name string, skipDrained, mayWait bool) (o Outcome) {
-	if a, err := s.fleet.Look(ctx, name, false); err == nil && (a.Wanted() || a.Record.Drain != nil && !skipDrained) {
+func (s *Supervisor) resumeOne(ctx context.Context, name string, how Resumption, mayWait bool) (o Outcome) {
+	if a, err := s.fleet.Look(ctx, name, false); err == nil && (a.Wanted() || a.Record.Drain != nil && !how.AtLogin) {
 		// A start would take a folder that is missing for one that was removed, and
 		// leave it for good. If its parent is missing too, that may be a drive.
 		if err := files.CheckDir(filepath.Dir(a.Cwd())); err != nil && mayWait && !a.Running() {
@@ -68,7 +72,12 @@ func (s *Supervisor) resumeOne(ctx context.Context, name string, skipDrained, ma
 		}
 	}
 	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
-		o, err = s.resume(ctx, a, skipDrained)
+		if o, err = s.resume(ctx, a, how.AtLogin); err != nil || !how.Trust || o.State != string(api.Waiting) {
+			return err
+		}
+		if a, err = s.trustIfMigrated(ctx, name); err == nil {
+			o = outcome(a, o.Result)
+		}
 		return err
 	})
 	if err != nil {

@@ -28,16 +28,6 @@ import (
 // scheduledMode is the hidden first argument that makes ca that helper.
 const scheduledMode = "__scheduled"
 
-// ranBy reports whether this command runs under the agent's own program.
-func ranBy(a *fleet.Agent) bool {
-	table, err := proc.Read()
-	if err != nil || a.Live == nil {
-		return false
-	}
-	self, _ := table.Get(os.Getpid())
-	return slices.Contains(proc.IDs(table.Ancestors(self)), a.Live.Inner().ID)
-}
-
 func (s *Supervisor) schedule(ctx context.Context, a *fleet.Agent, r *replacement) error {
 	// What is wrong already is better told now, while someone is there to read it.
 	if _, err := s.prepare(ctx, a, r.opts); err != nil {

@@ -21,27 +21,55 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, er
 	if err != nil {
 		return Sent{}, api.WithCode(api.ExitUsage, err)
 	}
-	d := &delivery{Supervisor: s, name: name, input: input, command: m.Command, reason: "earlier sends are still queued"}
+	d := &delivery{Supervisor: s, name: name, input: input, command: m.Command, noStart: m.NoStart, reason: "earlier sends are still queued"}
+	if err := d.checkNotSelf(ctx, m); err != nil {
+		return Sent{}, err
+	}
 	if err := d.deliverInTurn(ctx); err != nil {
 		return Sent{}, timedOut(err, "nothing was sent to %s: %s; try a longer --timeout", name, d.reason)
 	}
-	sent := Sent{Name: name, Session: d.session}
+	sent := Sent{Name: name}
 	if m.Wait {
 		sent.Reply, err = d.awaitReply(ctx)
 	}
+	sent.Session, sent.Pending = d.session, d.pending
 	return sent, err
 }
 
-func compose(typist program.Typist, m Message) (program.Input, error) {
+// checkNotSelf refuses a send from an agent's own tool that waits for that tool's turn.
+func (d *delivery) checkNotSelf(ctx context.Context, m Message) error {
+	if d.fleet.Home.OriginOf(d.fleet.Config.Environ()).Session == "" {
+		return nil
+	}
+	a, err := d.fleet.Look(ctx, d.name, false)
+	if err == nil && a.HasTurn() && (m.Wait || !m.Now) && ranBy(a) {
+		return errWaitsOnItself(d.name)
+	}
+	return nil
+}
+
+func checkText(text string) error {
 	switch {
-	case len(m.Text) > MaxMessage:
-		return program.Input{}, errors.New("the text is over 1 MB; put it in a file, and send the file's path")
-	case !utf8.ValidString(m.Text):
-		return program.Input{}, errors.New("the text is not UTF-8; convert it first, as with iconv")
+	case len(text) > MaxMessage:
+		return errors.New("the text is over 1 MB; put it in a file, and send the file's path")
+	case !utf8.ValidString(text):
+		return errors.New("the text is not UTF-8; convert it first, as with iconv")
+	}
+	return nil
+}
+
+func compose(typist program.Typist, m Message) (program.Input, error) {
+	switch err := checkText(m.Text); {
+	case err != nil:
+		return program.Input{}, err
+	case m.Command && m.Now:
+		return program.Input{}, errors.New("--now is for a prompt; a slash command waits for the turn to end")
 	case m.Command && m.Wait:
 		return program.Input{}, errors.New("a slash command has no reply to wait for; use `ca wait` after it")
 	}
-	return typist.Compose(m.Text, m.Command)
+	input, err := typist.Compose(m.Text, m.Command)
+	input.Steers = m.Now
+	return input, err
 }
 
 // errNotNow means that nothing was submitted and the box is as it was, so it is
@@ -50,11 +78,14 @@ var errNotNow = errors.New("the agent is not taking text")
 
 // deliverInTurn queues behind other sends, and then tries until it has delivered.
 func (d *delivery) deliverInTurn(ctx context.Context) error {
-	unlock, err := d.locks.Send(ctx, d.name)
-	if err != nil {
-		return err
+	// Those in the queue wait for the very turn that this is to steer.
+	if !d.input.Steers {
+		unlock, err := d.locks.Send(ctx, d.name)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
-	defer unlock()
 	began, told := time.Now(), ""
 	for {
 		if err := d.attempt(ctx); !errors.Is(err, errNotNow) {
@@ -84,6 +115,8 @@ func (d *delivery) attempt(ctx context.Context) error {
 		return errNotNow
 	case a.Running() && a.Record.Drain == nil:
 		return d.withAgent(ctx, d.name, func(a *fleet.Agent) error { return d.deliverLocked(context.WithoutCancel(ctx), a) })
+	case d.noStart && a.ObserveErr == nil:
+		return fmt.Errorf("nothing was sent: %s is %s", d.name, a.Describe())
 	case d.starts == maxStarts:
 		return fmt.Errorf("nothing was sent: %s keeps stopping; see `ca status %[1]s`", d.name)
 	}

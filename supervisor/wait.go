@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,25 +10,36 @@ import (
 	"ca/supervisor/internal/fleet"
 )
 
-// Wait returns the agents that are in the state "idle", "waiting" or "stopped",
-// once all are, or with anyOne once one is. Drained and crashed count as stopped.
-func (s *Supervisor) Wait(ctx context.Context, agents []string, target string, anyOne bool) ([]Outcome, error) {
-	states := map[string][]api.State{
-		"idle": {api.Idle}, "waiting": {api.Waiting}, "stopped": {api.Stopped, api.Drained, api.Crashed},
-	}[target]
-	if states == nil {
-		return nil, api.Errorf(api.ExitUsage, "cannot wait for %q; use idle, waiting or stopped", target)
+// waitTargets are the states that can be waited for, with those that count as each.
+var waitTargets = map[string][]api.State{
+	"idle": {api.Idle}, "waiting": {api.Waiting}, "stopped": {api.Stopped, api.Drained, api.Crashed},
+}
+
+// Wait returns the agents that are in one of the targets, once all are, or with anyOne
+// once one is. The targets are "idle", "waiting" and "stopped", with commas between.
+func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, anyOne bool) ([]Outcome, error) {
+	targetOf := map[api.State]string{}
+	for target := range strings.SplitSeq(targets, ",") {
+		if target = strings.ToLower(strings.TrimSpace(target)); waitTargets[target] == nil {
+			return nil, api.Errorf(api.ExitUsage, "cannot wait for %.40q; use idle, waiting or stopped", target)
+		}
+		for _, state := range waitTargets[target] {
+			targetOf[state] = target
+		}
 	}
 	var behind []string
 	for began := time.Now(); ; {
 		snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: agents})
 		if err == nil {
-			var reached []Outcome
+			reached := []Outcome{}
 			behind = nil
 			for i := range snap.Agents {
-				if a := &snap.Agents[i]; slices.Contains(states, a.State) {
-					reached = append(reached, outcome(a, target))
-				} else {
+				switch a := &snap.Agents[i]; {
+				case targetOf[a.State] != "":
+					reached = append(reached, outcome(a, targetOf[a.State]))
+				case runsUnder(a, snap.Table) && (!anyOne || len(snap.Agents) == 1):
+					return nil, errWaitsOnItself(a.Name)
+				default:
 					behind = append(behind, fmt.Sprintf("%s is %s", a.Name, a.Describe()))
 				}
 			}
@@ -42,4 +52,8 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, target string, a
 			return nil, timedOut(err, "%s; try a longer --timeout", strings.Join(behind, ", "))
 		}
 	}
+}
+
+func errWaitsOnItself(name string) error {
+	return api.Errorf(api.ExitUsage, "%s would wait on itself, since it is busy for as long as this command runs; leave it out", name)
 }

@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // ErrRefused means that nothing was typed, because the pane had changed.
@@ -18,6 +22,8 @@ type Keyboard struct {
 	server Server
 	// program is what programFormat gave when the keyboard was bound.
 	pane, program string
+	// alone is true while it has the pane to itself.
+	alone bool
 }
 
 // Keyboard leaves copy mode, which would swallow keys and newlines, and binds
@@ -32,7 +38,7 @@ func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 	if modes != "00" {
 		return Keyboard{}, fmt.Errorf("pane %s has synchronize-panes on or its input off; undo that in tmux first", pane)
 	}
-	return Keyboard{s, pane, program}, nil
+	return Keyboard{server: s, pane: pane, program: program}, nil
 }
 
 // programFormat has no character that a format would need escaped.
@@ -41,7 +47,42 @@ const programFormat = "#{pane_pid}#{alternate_on}#{s/[^A-Za-z0-9]//:pane_current
 // Type pastes text, if there is any, and then presses the keys, by tmux's names
 // for them. The text is on no command line.
 func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
+	if k.alone {
+		return k.input(ctx, "#{pane_input_off}", text, keys)
+	}
 	return k.input(ctx, "#{cursor_flag}", text, keys)
+}
+
+// Alone turns the pane's input off for everyone else, until release is called or
+// this process dies. The keyboard that it returns needs no cursor to type, so it
+// is for a caller that has seen what the keys will go to.
+func (k Keyboard) Alone(ctx context.Context) (_ Keyboard, release func(), err error) {
+	// The keeper waits for the end of its input, which even a SIGKILL of ca brings.
+	undo := k.server.command(context.Background(), []string{"select-pane", "-e", "-t", k.pane})
+	keeper := exec.Command("/bin/sh", append([]string{"-c", `read -r _; exec "$@"`, "sh"}, undo.Args...)...)
+	keeper.Env, keeper.Dir, keeper.SysProcAttr = undo.Env, undo.Dir, &syscall.SysProcAttr{Setsid: true}
+	tether, err := keeper.StdinPipe()
+	if err == nil {
+		err = keeper.Start()
+	}
+	if err != nil {
+		return Keyboard{}, nil, fmt.Errorf("cannot keep other keys from pane %s: %w", k.pane, err)
+	}
+	release = func() {
+		_ = tether.Close()
+		done := make(chan error, 1)
+		go func() { done <- keeper.Wait() }()
+		select {
+		case <-done:
+		case <-time.After(patience):
+		}
+	}
+	if err := k.server.do(ctx, []string{"select-pane", "-d", "-t", k.pane}); err != nil {
+		release()
+		return Keyboard{}, nil, err
+	}
+	k.alone = true
+	return k, release, nil
 }
 
 // Focus tells the program that its terminal has gained or lost the focus. That
@@ -67,6 +108,10 @@ func (k Keyboard) input(ctx context.Context, ready, text string, keys []string) 
 	}
 	for _, key := range keys {
 		typed = append(typed, fmt.Sprintf("send-keys -t '%s' '%s'", k.pane, key))
+	}
+	if k.alone {
+		// tmux takes no client's key between the commands of one list.
+		typed = slices.Concat([]string{"select-pane -e -t '" + k.pane + "'"}, typed, []string{"select-pane -d -t '" + k.pane + "'"})
 	}
 	commands = append(commands, []string{"if-shell", "-F", "-t", k.pane, guard, strings.Join(typed, " ; "), refused})
 	out, err := k.server.run(ctx, strings.NewReader(text), commands...)

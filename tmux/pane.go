@@ -27,6 +27,9 @@ type Pane struct {
 	// Input is when a client attached to the session last sent a key. It is
 	// zero if none is attached.
 	Input time.Time
+	// Visited is when a client last came to the session or sent it a key, even one
+	// that has left since. It is zero if none ever has.
+	Visited time.Time
 	// Output is when anything in the pane's window last wrote, to the second.
 	Output time.Time
 	// Dead panes are kept by the remain-on-exit option.
@@ -60,7 +63,7 @@ const (
 
 var paneFormat = strings.Join([]string{
 	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", pathFormat, "#{version}",
-	"#{?session_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}",
+	"#{?session_last_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}#{?session_attached,1,0}",
 	"#{window_activity}", "#{pid}", "#{pane_tty}",
 }, fieldMark) + strings.TrimSuffix(rowMark, "\n")
 
@@ -82,13 +85,16 @@ func parsePanes(out string) ([]Pane, error) {
 	for out != "" {
 		row, rest, whole := strings.Cut(out, rowMark)
 		f := strings.Split(row, fieldMark)
-		if !whole || len(f) != 11 || len(f[7]) != 5 {
+		if !whole || len(f) != 11 || len(f[7]) != 6 {
 			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux %s or later", row, Oldest)
 		}
 		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Namesake: f[7][4] == '1'}
 		p.PID, _ = strconv.Atoi(f[2])
 		p.ServerPID, _ = strconv.Atoi(f[9])
-		p.Input, p.Output = parseTime(f[6]), parseTime(f[8])
+		p.Visited, p.Output = parseTime(f[6]), parseTime(f[8])
+		if attached := f[7][5] == '1'; attached {
+			p.Input = p.Visited
+		}
 		p.Dead, p.Visible, p.FullScreen, p.Cursor = f[7][0] == '1', f[7][1] == '1', f[7][2] == '1', f[7][3] == '1'
 		if p.Version == "3.4" {
 			// That version alone escapes dollars in its output.

@@ -26,14 +26,22 @@ func (o *launchOptions) register(a *app, cmd *cobra.Command) {
 
 func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
 	launch = api.Launch{Flags: flags, Fresh: o.fresh, Session: o.session}
-	if o.session == "" && cmd.Flags().Changed("session") {
-		// An unset variable in a script must not mean whichever session ca likes.
-		return launch, api.Errorf(api.ExitUsage, "--session is empty; give an id from `ca sessions <agent>`")
+	if err := checkSessionFlag(cmd, o.session); err != nil {
+		return launch, err
 	}
 	if o.dir != "" {
 		launch.Dir, err = filepath.Abs(o.dir)
 	}
 	return launch, err
+}
+
+// checkSessionFlag keeps an unset variable in a script from meaning whichever
+// session ca likes.
+func checkSessionFlag(cmd *cobra.Command, session string) error {
+	if session == "" && cmd.Flags().Changed("session") {
+		return api.Errorf(api.ExitUsage, "--session is empty; give an id from `ca sessions <agent>`")
+	}
+	return nil
 }
 
 func (a *app) attachCommand() *cobra.Command {

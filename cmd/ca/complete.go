@@ -60,3 +60,16 @@ func inTurn(each ...cobra.CompletionFunc) cobra.CompletionFunc {
 		return each[len(args)](cmd, args, typed)
 	}
 }
+
+// completeRecipients offers agents for a list that has commas between them.
+func (a *app) completeRecipients(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	last := strings.LastIndex(typed, ",") + 1
+	offers, directive := a.completeAgents(many)(cmd, strings.Split(typed[:last], ","), typed[last:])
+	for i, name := range offers {
+		offers[i] = typed[:last] + name
+	}
+	return offers, directive
+}

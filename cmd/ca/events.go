@@ -49,7 +49,7 @@ func (a *app) eventsCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new entries")
-	cmd.Flags().StringVar(&since, "since", "", "start at this `time`: an age such as 2h, a date, or an RFC 3339 time")
+	cmd.Flags().StringVar(&since, "since", "", sinceHelp)
 	return a.withJSON(cmd)
 }
 

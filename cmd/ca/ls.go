@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +33,7 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
-	listing, err := a.fleet.List(ctx, api.ListOptions{Agents: wanted, Memory: a.json || !summary})
+	listing, err := a.fleet.List(ctx, api.ListOptions{Agents: wanted, Memory: a.json || !summary, Titles: a.json, Work: true})
 	if listing.Incomplete != "" {
 		a.say("ca: " + listing.Incomplete)
 	}
@@ -41,17 +42,40 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 	case a.json:
 		err = errors.Join(a.printJSON(agents), err)
 	case summary:
-		a.println("%s", view.Summary(agents))
+		a.println("%s", view.Summary(agents, true))
 	case len(agents) == 0:
 		a.say("no agents yet; make one with `ca <name>`")
 	default:
-		header, rows := render.Fit([]string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER"}, a.listRows(agents), a.width(), "FOLDER", "MEMORY", "SESSION", "ACTIVE")
-		fmt.Fprint(a.out, a.paint.Table(header, rows))
+		view.SortByRank(agents)
+		fmt.Fprint(a.out, a.paint.Table(a.listTable(agents)))
 		if down := view.NeedResume(agents); down > 0 {
 			a.say(fmt.Sprintf("%d should be running: run `ca resume`", down))
 		}
 	}
 	return err
+}
+
+// listTable drops columns until the start of each agent's news fits, and then gives
+// the news what room is left.
+func (a *app) listTable(agents []api.Agent) (header []string, rows [][]string) {
+	const leastNews, mostNews = 12, 80
+	setNews := func(width int) {
+		for i, row := range rows {
+			row[len(row)-1] = render.Clip(view.News(agents[i]), width)
+		}
+	}
+	header, rows = []string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER", "LATEST"}, a.listRows(agents)
+	setNews(leastNews)
+	header, rows = render.Fit(header, rows, a.width(), "FOLDER", "MEMORY", "SESSION", "ACTIVE", "LATEST")
+	if !slices.Contains(header, "LATEST") {
+		return header, rows
+	}
+	if setNews(0); a.width() == 0 {
+		setNews(mostNews)
+	} else {
+		setNews(min(a.width()-render.Width(header, rows)+len("LATEST"), mostNews))
+	}
+	return header, rows
 }
 
 func (a *app) listRows(agents []api.Agent) (rows [][]string) {
@@ -63,7 +87,7 @@ func (a *app) listRows(agents []api.Agent) (rows [][]string) {
 		case agent.PID != nil && agent.Session != agent.Pin:
 			session = fmt.Sprintf("%s (pin %s)", shown, session)
 		}
-		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.RSS), render.Tilde(agent.Cwd, a.cfg.Home)})
+		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.RSS), render.Tilde(agent.Cwd, a.cfg.Home), ""})
 	}
 	return rows
 }

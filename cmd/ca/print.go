@@ -35,7 +35,7 @@ func (a *app) show(o api.Outcome) {
 	}
 	switch api.State(o.State) {
 	case api.Waiting:
-		line += fmt.Sprintf(", waiting at a dialog (%s); attach to answer it", o.Detail)
+		line += fmt.Sprintf(", waiting at a dialog (%s); see `ca answer %s`", o.Detail, o.Name)
 	case api.Unknown:
 		line += ", but " + o.Detail
 	case api.Idle:
@@ -49,17 +49,24 @@ func (a *app) show(o api.Outcome) {
 // conclude prints the outcomes if JSON was asked for, and returns their errors.
 func (a *app) conclude(outcomes ...api.Outcome) error {
 	var errs []error
-	seen := map[string]bool{}
 	for _, o := range outcomes {
-		// A missing tmux fails every agent in the same words.
-		if o.Err != nil && !seen[o.Err.Error()] {
-			seen[o.Err.Error()], errs = true, append(errs, o.Err)
-		}
+		errs = append(errs, o.Err)
 	}
 	if a.json {
 		errs = append(errs, a.printJSON(append([]api.Outcome{}, outcomes...)))
 	}
-	return errors.Join(errs...)
+	return errors.Join(distinct(errs)...)
+}
+
+// distinct drops repeats, since a missing tmux fails every agent in the same words.
+func distinct(errs []error) (kept []error) {
+	seen := map[string]bool{}
+	for _, err := range errs {
+		if err != nil && !seen[err.Error()] {
+			seen[err.Error()], kept = true, append(kept, err)
+		}
+	}
+	return kept
 }
 
 // showAll is show and conclude, for outcomes that arrive together.

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	var login bool
+	var login, trust bool
 	cmd := &cobra.Command{
 		Use:   "resume [agent...]",
 		Short: "Bring back drained agents, and those that a reboot took down",
@@ -38,7 +38,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 					return err
 				}
 			}
-			outcomes := a.fleet.Resume(cmd.Context(), agents, login, a.showResumed)
+			outcomes := a.fleet.BringBack(cmd.Context(), agents, api.Resumption{AtLogin: login, Trust: trust}, a.showResumed)
 			if cmd.Context().Err() != nil {
 				return errors.New("interrupted; `ca resume` finishes the job")
 			}
@@ -46,6 +46,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&login, "login", false, "as a service: use the login shell's environment, wait for drives, and leave drained agents")
+	cmd.Flags().BoolVar(&trust, "trust", false, "answer folder trust for the folders that you have just migrated to")
 	return a.withJSON(cmd)
 }
 

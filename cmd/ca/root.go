@@ -14,6 +14,9 @@ import (
 const launcherName = "copilot-agent"
 
 func (a *app) execute(ctx context.Context, program string, args []string) error {
+	if a.launchesNamesake(ctx, args) {
+		args = append([]string{"attach"}, args...)
+	}
 	root := a.rootCommand()
 	if program == launcherName {
 		if len(args) == 0 {
@@ -86,7 +89,8 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 	}{
 		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.stopCommand(), a.restartCommand(), a.forgetCommand()}},
 		{"Sessions:", []*cobra.Command{a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand()}},
-		{"Look and script:", []*cobra.Command{a.lsCommand(), a.statusCommand(), a.sendCommand(), a.waitCommand(), a.eventsCommand()}},
+		{"Look:", []*cobra.Command{a.lsCommand(), a.statusCommand(), a.logCommand(), a.searchCommand(), a.eventsCommand()}},
+		{"Talk:", []*cobra.Command{a.sendCommand(), a.answerCommand(), a.interruptCommand(), a.waitCommand()}},
 		{"Keep healthy:", []*cobra.Command{a.doctorCommand(), a.repairCommand(), a.serviceCommand()}},
 		{"Move the fleet:", []*cobra.Command{a.drainCommand(), a.migrateCommand(), a.resumeCommand()}},
 	} {

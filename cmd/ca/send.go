@@ -16,45 +16,92 @@ import (
 
 func (a *app) sendCommand() *cobra.Command {
 	var m api.Message
+	var all bool
 	timeout := 10 * time.Minute
 	cmd := &cobra.Command{
-		Use:   "send <agent> <text | ->",
-		Short: "Give an agent a prompt, once, when its prompt is free",
+		Use:   "send <agent>[,<agent>...] | --all <text | ->",
+		Short: "Give agents a prompt, once, when their prompt is free",
 		Long: `Give an agent a prompt, and succeed only when Copilot's log shows it. It starts a
 stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 "-" reads standard input. Put "--" before a text that starts with a dash.`,
-		Example:           "  ca send alpha 'run the tests' --wait\n  git diff | ca send reviewer -\n  ca send alpha --command /compact",
-		Args:              cobra.MinimumNArgs(2),
-		ValidArgsFunction: a.completeAgents(1),
-		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
-			if err := a.checkRecipients(cmd.Context(), args[0], args[1:]); err != nil {
+		Example: "  ca send alpha 'run the tests' --wait\n  git diff | ca send reviewer -\n  ca send api,web 'git pull'\n  ca send alpha --command /compact",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if all {
+				return cobra.MinimumNArgs(1)(cmd, args)
+			}
+			return cobra.MinimumNArgs(2)(cmd, args)
+		},
+		ValidArgsFunction: a.completeRecipients,
+		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
+			agents, words, err := a.recipients(cmd.Context(), all, args)
+			if err != nil {
 				return err
 			}
-			if m.Text = strings.Join(args[1:], " "); m.Text == "-" {
+			if m.Text, m.NoStart = strings.Join(words, " "), all; m.Text == "-" {
 				if m.Text, err = a.readInput(cmd.Context()); err != nil {
 					return err
 				}
 			}
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
-			sent, err := a.fleet.Send(ctx, args[0], m)
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.printJSON(sent)
-			case m.Wait:
-				fmt.Fprintln(a.out, render.Lines(sent.Reply))
-			default:
-				a.println("%s: sent to session %s", sent.Name, sent.Session)
+			if all || strings.Contains(args[0], ",") {
+				return a.sendToSeveral(ctx, agents, m)
 			}
-			return nil
+			return a.sendToOne(ctx, agents[0], m)
 		}),
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "send to every running agent")
 	cmd.Flags().BoolVar(&m.Wait, "wait", false, "wait for the turn to end, and print the final reply")
+	cmd.Flags().BoolVar(&m.Now, "now", false, "steer a turn that is under way, instead of waiting for its end")
 	cmd.Flags().BoolVar(&m.Command, "command", false, "send the text as a slash command")
 	durationVar(cmd, &timeout, "timeout", "give up after this `long`; 0 is never")
 	return a.withJSON(cmd)
+}
+
+func (a *app) sendToOne(ctx context.Context, agent string, m api.Message) error {
+	sent, err := a.fleet.Send(ctx, agent, m)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(sent)
+	case m.Wait:
+		fmt.Fprintln(a.out, render.Lines(sent.Reply))
+	default:
+		a.showSent(sent)
+	}
+	return nil
+}
+
+func (a *app) showSent(sent api.Sent) {
+	if sent.Pending {
+		a.println("%s: sent to session %s, which reads it when its present step ends", sent.Name, sent.Session)
+		return
+	}
+	a.println("%s: sent to session %s", sent.Name, sent.Session)
+}
+
+// recipients splits the arguments into agents and the words of the text.
+func (a *app) recipients(ctx context.Context, all bool, args []string) (agents, words []string, err error) {
+	if all {
+		agents, err = a.running(ctx)
+		words = args
+	} else {
+		// A stray comma is no name, and neither is nothing but commas.
+		named := strings.FieldsFunc(args[0], func(r rune) bool { return r == ',' })
+		for i, name := range named {
+			named[i] = strings.TrimSpace(name)
+		}
+		if len(named) == 0 {
+			named = args[:1]
+		}
+		agents, err = a.fleet.Known(named...)
+		words = args[1:]
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return agents, words, a.checkRecipients(ctx, strings.Join(agents, ","), words)
 }
 
 // checkRecipients is for `ca send api web 'git pull'`, which looks as if it went
@@ -66,13 +113,13 @@ func (a *app) checkRecipients(ctx context.Context, agent string, words []string)
 	if _, err := a.fleet.Known(words[0]); err != nil {
 		return nil //nolint:nilerr // It is just a word.
 	}
-	doubt := fmt.Sprintf("%s is an agent too, but a send goes to one agent only", words[0])
+	doubt := fmt.Sprintf("%s is an agent too, but it is taken as part of the text", words[0])
 	text := render.Clip(strings.Join(words, " "), 60)
 	switch {
 	case !a.terminal:
 		a.say(fmt.Sprintf("ca: %s; sending %q to %s", doubt, text, agent))
 	case !a.ask(ctx, fmt.Sprintf("%s. Send %q to %s?", doubt, text, agent)):
-		return api.Errorf(api.ExitUsage, "nothing was sent; run `ca send` once for each agent, or put the whole text in quotes")
+		return api.Errorf(api.ExitUsage, "nothing was sent; put commas between the agents, or put the whole text in quotes")
 	}
 	return nil
 }

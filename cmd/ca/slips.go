@@ -18,8 +18,29 @@ import (
 // reserved are kept for later commands.
 var reserved = []string{"remote", "export", "import"}
 
+// laterCommands came after the first release, so an agent may have the same name.
+var laterCommands = []string{"log", "search", "answer", "interrupt"}
+
+// launchesNamesake reports whether the arguments are a launch of such an agent: its
+// name, and nothing else but a launch's options.
+func (a *app) launchesNamesake(ctx context.Context, args []string) bool {
+	if !slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(laterCommands, arg) }) {
+		return false
+	}
+	trial := a.rootCommand()
+	if trial.ParseFlags(args) != nil {
+		return false
+	}
+	words, _ := splitDash(trial, trial.Flags().Args())
+	if len(words) != 1 || !slices.Contains(laterCommands, words[0]) || a.load(ctx) != nil {
+		return false
+	}
+	_, err := a.fleet.Known(words[0])
+	return err == nil
+}
+
 // habits are what other tools call ca's commands.
-var habits = map[string]string{"list": "ls", "ps": "ls", "start": "up", "kill": "stop", "rm": "forget", "logs": "events"}
+var habits = map[string]string{"list": "ls", "ps": "ls", "start": "up", "kill": "stop", "rm": "forget", "logs": "log"}
 
 // meantCommand returns the command that a word is a habit or a slip for, or "".
 func meantCommand(root *cobra.Command, word string) string {
@@ -73,6 +94,10 @@ func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 		return nil
 	}
 	meant, isHabit := meantCommand(cmd, name), habits[strings.ToLower(name)] != ""
+	if slices.Contains(laterCommands, meant) && !isHabit && !a.terminal {
+		// A script may have been making an agent of this name, such as blog, all along.
+		meant = ""
+	}
 	if i := slices.IndexFunc(known, func(agent string) bool { return names.OneSlip(name, agent) }); i >= 0 && !isHabit {
 		meant = known[i]
 	}

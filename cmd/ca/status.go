@@ -48,6 +48,14 @@ func (a *app) printStatus(s api.Status) {
 	field("evidence", s.Evidence)
 	field("pin", string(s.Pin))
 	field("title", render.Clip(s.Title, 70))
+	field("branch", render.Line(string(s.Branch)))
+	if s.Request != nil {
+		field("asks", render.Clip(view.Gist(s.Request.Text), 70)+"\nsee `ca answer "+s.Name+"`")
+	}
+	if s.Outcome != "" {
+		field("last turn", strings.TrimSuffix(view.Turn(s.Agent)+": "+render.Clip(string(s.LastError), 70), ": "))
+	}
+	field("last reply", render.Clip(view.Gist(string(s.LastReply)), 70))
 	field("active", render.Ago(s.Active()))
 	field("flags", render.Shell(s.Flags...))
 	field("busy", s.Busy)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -8,15 +9,20 @@ import (
 
 func (a *app) waitCommand() *cobra.Command {
 	var target string
-	var anyOne bool
+	var anyOne, all bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:               "wait <agent>...",
+		Use:               "wait <agent>... | --all",
 		Short:             "Wait until agents are idle, waiting or stopped",
-		Long:              "Wait until every agent named is in the state, and print them. Drained and crashed count as stopped.",
-		Args:              cobra.MinimumNArgs(1),
+		Long:              "Wait until every agent named is in one of the states, and print them. Drained and crashed count as stopped.",
+		Args:              namesOrAll(&all),
 		ValidArgsFunction: a.completeAgents(many),
-		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
+		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) (err error) {
+			if all {
+				if agents, err = a.running(cmd.Context()); err != nil {
+					return err
+				}
+			}
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
 			reached, err := a.fleet.Wait(ctx, agents, target, anyOne)
@@ -32,9 +38,19 @@ func (a *app) waitCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&target, "for", "idle", "the `state`: idle, waiting or stopped")
-	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"idle", "waiting", "stopped"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&target, "for", "idle", "the `states`, with commas: idle, waiting or stopped")
+	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"idle", "waiting", "stopped", "idle,waiting"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().BoolVar(&all, "all", false, "wait for every running agent")
 	cmd.Flags().BoolVar(&anyOne, "any", false, "return when any one agent is in the state")
 	durationVar(cmd, &timeout, "timeout", "exit 5 after this `long`; 0 is never")
 	return a.withJSON(cmd)
+}
+
+// running is for --all. It never returns nil, which would stand for every agent.
+func (a *app) running(ctx context.Context) ([]string, error) {
+	agents, err := a.fleet.Running(ctx)
+	if err == nil && len(agents) == 0 {
+		a.say("no agent is running")
+	}
+	return append([]string{}, agents...), err
 }

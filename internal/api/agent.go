@@ -52,8 +52,20 @@ type Agent struct {
 	Pane OrNull `json:"pane"`
 	// BadPin is true if its pin cannot be read.
 	BadPin bool `json:"bad_pin,omitempty"`
-	// Title is the program's name for the session, if it was asked for.
-	Title string `json:"title,omitempty"`
+	// Title is the program's name for the session, and Branch is git's in Cwd.
+	Title  string `json:"title"`
+	Branch OrNull `json:"branch"`
+	// Outcome is the last turn's, unless another is under way. Result tells that
+	// ending from others, and Unread is true until the user has seen it.
+	Outcome TurnOutcome `json:"outcome"`
+	Result  OrNull      `json:"result_id"`
+	Unread  bool        `json:"unread"`
+	// LastReply is the start of the latest reply, and LastError that of the error
+	// that ended the last turn.
+	LastReply OrNull `json:"last_reply"`
+	LastError OrNull `json:"last_error"`
+	// Request is what it is asking, if it waits.
+	Request *Request `json:"request"`
 }
 
 // Active returns the time of its last activity, or the zero time.
@@ -68,8 +80,9 @@ func (a Agent) Active() time.Time {
 type ListOptions struct {
 	// Agents are those to list, and none means all.
 	Agents []string
-	// Memory and Titles cost extra.
-	Memory, Titles bool
+	// Memory, Titles and Work cost extra. Titles come with branches. Work is each
+	// agent's outcome, last reply and request.
+	Memory, Titles, Work bool
 }
 
 // Listing is every agent.
@@ -82,7 +95,6 @@ type Listing struct {
 // Status is one agent, with the evidence.
 type Status struct {
 	Agent
-	Title string `json:"title"`
 	// Evidence is why Session is taken to be the one on screen.
 	Evidence string `json:"evidence"`
 	// Blockers are what a stop would cost, and Busy is the same in words.

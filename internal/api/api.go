@@ -24,7 +24,12 @@ type Fleet interface {
 	Who(ctx context.Context, prefix string) (Use, error)
 	Pinned(name string) (Pin, error)
 	Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(Entry))
-	Wait(ctx context.Context, agents []string, target string, anyOne bool) ([]Outcome, error)
+	Wait(ctx context.Context, agents []string, targets string, anyOne bool) ([]Outcome, error)
+	Running(context.Context) ([]string, error)
+	Log(ctx context.Context, name string, how Log, visit func(Said) error) error
+	Search(ctx context.Context, agents []string, what Search, visit func(Said) error) error
+	MarkRead(name, result string) error
+	Request(ctx context.Context, name string) (*Request, error)
 
 	Up(ctx context.Context, agents []string, opts Launch, done func(Outcome)) ([]Outcome, error)
 	Attach(ctx context.Context, up Outcome) (*exec.Cmd, error)
@@ -34,6 +39,8 @@ type Fleet interface {
 	Pin(ctx context.Context, name, prefix string) error
 	Forget(ctx context.Context, name string) error
 	Send(ctx context.Context, name string, m Message) (Sent, error)
+	Answer(ctx context.Context, name string, answer Answer) (Answered, error)
+	Interrupt(ctx context.Context, agents []string) []Outcome
 
 	Examine(context.Context, Examination) (Report, error)
 	Repair(ctx context.Context, name string, dryRun bool) (Repaired, error)
@@ -41,7 +48,7 @@ type Fleet interface {
 	Drain(ctx context.Context, agents []string, how Drain) ([]Draining, error)
 	CheckDrained(ctx context.Context, agents []string, force bool) (Remains, error)
 	Migrate(ctx context.Context, from, to string, dryRun bool) (Migrated, error)
-	Resume(ctx context.Context, agents []string, atLogin bool, done func(Outcome)) []Outcome
+	BringBack(ctx context.Context, agents []string, how Resumption, done func(Outcome)) []Outcome
 
 	// Executable and TmuxSocket are what a service needs to reach the fleet.
 	Executable() string

@@ -49,6 +49,10 @@ type Message struct {
 	Command bool
 	// Wait also waits for the turn to end, and returns its final reply.
 	Wait bool
+	// Now steers a turn that is under way, and goes ahead of sends that wait.
+	Now bool
+	// NoStart fails if the agent is stopped, or stops before it takes the message.
+	NoStart bool
 }
 
 // Sent is a message that the program has taken.
@@ -56,4 +60,15 @@ type Sent struct {
 	Name    string `json:"name"`
 	Session string `json:"session"`
 	Reply   string `json:"reply"`
+	// Pending is true if the program holds it for the turn's next step, and so has
+	// not recorded it yet.
+	Pending bool `json:"pending"`
+}
+
+// Resumption is how to bring agents back.
+type Resumption struct {
+	// AtLogin leaves drained agents drained, and waits for drives.
+	AtLogin bool
+	// Trust answers folder trust for folders that were just migrated to.
+	Trust bool
 }

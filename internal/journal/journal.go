@@ -27,6 +27,9 @@ const (
 	Drain   Kind = "drain"
 	Migrate Kind = "migrate"
 	Forget  Kind = "forget"
+	// Answer and Interrupt are keys that ca pressed for the user.
+	Answer    Kind = "answer"
+	Interrupt Kind = "interrupt"
 	// Scheduled is about a `ca new` or `ca restart` that an agent ran on itself.
 	Scheduled Kind = "scheduled"
 )

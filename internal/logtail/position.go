@@ -42,16 +42,21 @@ func (p Position) Current(path string) bool {
 
 // Advance visits the whole lines of f after p, and moves p past them.
 func (p *Position) Advance(f files.File, limit int, visit func(Line)) error {
+	return p.Walk(f, limit, func(l Line) error { visit(l); return nil })
+}
+
+// Walk is Advance for a visit that can end it, by failing.
+func (p *Position) Walk(f files.File, limit int, visit func(Line) error) error {
 	if f.Size < p.Offset || at(f, p.Offset).Sum != p.Sum {
 		return ErrRewritten
 	}
 	offset := p.Offset
 	err := Forward(f, offset, f.Size, limit, func(l Line) error {
-		if !l.Open {
-			visit(l)
-			offset = l.End + 1
+		if l.Open {
+			return nil
 		}
-		return nil
+		offset = l.End + 1
+		return visit(l)
 	})
 	*p = at(f, offset)
 	if err == nil {

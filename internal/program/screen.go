@@ -1,5 +1,7 @@
 package program
 
+import "ca/internal/api"
+
 // Capture is a pane's text, with its cursor.
 type Capture struct {
 	Text string
@@ -12,7 +14,7 @@ type Capture struct {
 // zero value is a screen that was not recognised.
 type Screen struct {
 	// Dialog is the kind of an open dialog, which a stray key could answer.
-	Dialog string `json:"dialog,omitempty"`
+	Dialog api.DialogKind `json:"dialog,omitempty"`
 	// Box is true if the input box is showing. The rest describe it.
 	Box   bool `json:"box,omitempty"`
 	Busy  Busy `json:"busy,omitempty"`
@@ -22,6 +24,8 @@ type Screen struct {
 	Pasted bool `json:"pasted,omitempty"`
 	// Stashed is true if a draft has been put aside.
 	Stashed bool `json:"stashed,omitempty"`
+	// Pending is true if a prompt waits for the turn's next step.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // Recognised reports whether the screen is one of the program's own.
@@ -65,6 +69,11 @@ type Typist interface {
 	MakeRoom(Screen) (Step, bool)
 	// Recorded reports whether a logged prompt is recognisably the input.
 	Recorded(in Input, prompt string) bool
+	// InterruptKey returns the key that takes a turn toward its end, and false if
+	// the screen shows none. The box must be empty.
+	InterruptKey(Screen) (string, bool)
+	// Toward returns the next input that gives a request a response.
+	Toward(Request, Response) (Move, error)
 }
 
 // Input is text, ready to type.
@@ -78,6 +87,8 @@ type Input struct {
 	Switches bool
 	// Ends is true for a command that may end the process, with all its sessions.
 	Ends bool
+	// Steers is true for a prompt that may go into a turn that is under way.
+	Steers bool
 	// NeedsFocus is true if the program takes no keys without the focus.
 	NeedsFocus bool
 }

@@ -19,13 +19,15 @@ type Sessions interface {
 	// Unprompted reports whether a session is known never to have had a prompt.
 	Unprompted(id string) bool
 	Info(id string) (Info, error)
-	// LastActivity returns the time of a session's latest record, if it has one.
+	// LastActivity is as Activity.Active, and zero if there has been none.
 	LastActivity(id string) time.Time
 	// LastShown returns what a process that is gone had on screen at the end,
 	// and the folder that it was working in.
 	LastShown(Trace) (shown Shown, dir string)
 	// CarryOverPrompt tells a fresh session where an old one left its notes.
 	CarryOverPrompt(old string) string
+
+	Conversations
 
 	// Claims returns who has a session open without showing it, and its locks
 	// that mean nothing. running are the known instances, by innermost pid.

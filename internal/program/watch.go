@@ -3,6 +3,8 @@ package program
 import (
 	"encoding/json"
 	"time"
+
+	"ca/internal/api"
 )
 
 // Watcher folds an instance's records into its status. It is the only reader of
@@ -14,6 +16,10 @@ type Watcher interface {
 	Others(now time.Time) []Other
 	// WholeText makes later events carry even very long prompts and replies.
 	WholeText()
+	// Request returns what the dialog in a capture asks, and false if there is none.
+	Request(Capture) (Request, bool)
+	// Decision returns what the records say has become of a request.
+	Decision(Request) Decision
 	Cursor() Cursor
 }
 
@@ -103,21 +109,17 @@ type Activity struct {
 	// Subagents are the ids of those at work.
 	Subagents []string
 	// Dialog is the kind of the open dialog, or "", and DialogID tells it from the next.
-	Dialog, DialogID string
+	Dialog   api.DialogKind
+	DialogID string
+	// Outcome is the turn's if nothing more comes of it, and "" before the first.
+	Outcome api.TurnOutcome
 	// Since is when the present state began, and Last is the latest record.
 	// Both are zero if there has been none.
 	Since, Last time.Time
+	// Active is the latest record of the conversation itself, which a stop or a
+	// start is not.
+	Active time.Time
 }
-
-// The kinds of dialog.
-const (
-	DialogApproval = "approval"
-	DialogQuestion = "question"
-	DialogPlan     = "plan approval"
-	DialogTrust    = "folder trust"
-	DialogInUse    = "session in use"
-	DialogOther    = "dialog"
-)
 
 // Other is a session that is open but not on screen.
 type Other struct {
@@ -135,6 +137,8 @@ type Event struct {
 	// turn. FromRest is true if no subagent was working either. Automatic is
 	// true if the program wrote it, and not a person.
 	NewTurn, FromRest, Automatic bool
+	// Before is the outcome of the turn before that prompt.
+	Before api.TurnOutcome
 }
 
 // EventKind is a kind of event.

@@ -35,15 +35,20 @@ func (p Painter) Paint(c Colour, text string) string {
 
 // ColourOf gives states, severities and outcomes their colours.
 func ColourOf(word string) Colour {
+	if strings.HasSuffix(word, "(failed)") {
+		return Red
+	}
 	switch word, _, _ = strings.Cut(word, " "); word {
 	case "idle", "fixed", "drained", "resumed", "live":
 		return Green
 	case "working", "starting":
 		return Blue
-	case "waiting", "deferred", "note", "left":
+	case "waiting", "down", "deferred", "note", "left":
 		return Yellow
 	case "crashed", "unknown", "fault", "failed", "superseded":
 		return Red
+	case "unread":
+		return Bold
 	case "stopped":
 		return Dim
 	}
@@ -88,6 +93,15 @@ func columnWidths(all [][]string) []int {
 	return widths
 }
 
+// Width returns that of a Table.
+func Width(header []string, rows [][]string) int {
+	total := -gap
+	for _, w := range columnWidths(append([][]string{header}, rows...)) {
+		total += w + gap
+	}
+	return total
+}
+
 // Fit narrows a Table to a width, unless that is 0. It drops the optional columns
 // in the order given, and then clips the widest of the rest.
 func Fit(header []string, rows [][]string, width int, optional ...string) ([]string, [][]string) {
@@ -96,10 +110,7 @@ func Fit(header []string, rows [][]string, width int, optional ...string) ([]str
 		all = append(all, slices.Clone(row))
 	}
 	for width > 0 {
-		widths, total := columnWidths(all), -gap
-		for _, w := range widths {
-			total += w + gap
-		}
+		widths, total := columnWidths(all), Width(all[0], all[1:])
 		widest := slices.Index(widths, slices.Max(widths))
 		switch {
 		case total <= width || widths[widest] <= 1:

@@ -106,3 +106,14 @@ func Tilde(path, home string) string {
 	}
 	return path
 }
+
+// Start returns a text's first characters, with an ellipsis if there are more.
+func Start(text string, characters int) string {
+	text = strings.TrimSpace(text)
+	for i := range text {
+		if characters--; characters < 0 {
+			return text[:i] + "…"
+		}
+	}
+	return text
+}

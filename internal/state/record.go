@@ -24,6 +24,8 @@ type Record struct {
 	// Moves are what migrations have done, since it last started, to a folder
 	// outside its workspace that it was working in. The oldest is first.
 	Moves []Move `json:"moves,omitempty"`
+	// Arrival is where its latest migration has moved it to.
+	Arrival *Arrival `json:"arrival,omitempty"`
 	// Home is the program's data folder, which holds its sessions and its pin.
 	Home string `json:"home,omitempty"`
 	// Bin is the Copilot that it last ran.
@@ -47,6 +49,12 @@ func (*Record) format() int { return 1 }
 type Move struct {
 	From string `json:"from"`
 	To   string `json:"to"`
+}
+
+// Arrival is the new places of an agent's folders, with symlinks resolved.
+type Arrival struct {
+	At   time.Time `json:"at"`
+	Dirs []string  `json:"dirs"`
 }
 
 // Drain marks a drained agent, which no launch may start.
@@ -82,7 +90,7 @@ func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) 
 
 // Forget drops an agent's files.
 func (d Dir) Forget(name string) error {
-	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.scheduledPath(name), d.runPath(name), d.RecordPath(name)} {
+	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.seenPath(name), d.scheduledPath(name), d.runPath(name), d.RecordPath(name)} {
 		if err := files.Remove(path); err != nil {
 			return err
 		}

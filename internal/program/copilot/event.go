@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/logtail"
 )
 
@@ -91,13 +92,21 @@ var knownTypes = []string{
 // maxEventLine is the longest line that is parsed whole to learn a state.
 const maxEventLine = 256 << 10
 
+// typeOf returns a line's type without parsing it, or nil if that does not come first.
+func typeOf(l logtail.Line) []byte {
+	rest, ok := bytes.CutPrefix(l.Head, []byte(`{"type":"`))
+	if !ok {
+		return nil
+	}
+	name, _, _ := bytes.Cut(rest, []byte(`"`))
+	return name
+}
+
 // parseEvent reads a line that has one of the types. It returns false for any
 // other, mostly without parsing it, and for a damaged one.
 func parseEvent(l logtail.Line, types []string) (event, bool) {
-	if rest, ok := bytes.CutPrefix(l.Head, []byte(`{"type":"`)); ok {
-		if name, _, _ := bytes.Cut(rest, []byte(`"`)); !slices.Contains(types, string(name)) {
-			return event{}, false
-		}
+	if name := typeOf(l); name != nil && !slices.Contains(types, string(name)) {
+		return event{}, false
 	}
 	if l.Tail != nil {
 		e := parseEnds(l)
@@ -146,3 +155,34 @@ func (e event) inMain() bool { return e.Subagent == "" && e.Data.ParentCall == "
 // opens reports whether e is the first that a process writes to a session.
 // Nothing before it can still be going on.
 func (e event) opens() bool { return e.inMain() && (e.Type == sessionStart || e.Type == sessionResume) }
+
+// isActivity is false for what Copilot writes as it stops or resumes.
+func (e event) isActivity() bool {
+	return !slices.Contains([]string{sessionShutdown, sessionResume, hookStart, hookEnd}, e.Type)
+}
+
+// completesTask is false for a claim to have finished that Copilot did not accept.
+func (e event) completesTask() bool {
+	refused := e.Data.Outcome == "continue" || e.Data.Outcome == "" && e.Data.Success != nil && !*e.Data.Success
+	return e.Type == taskComplete && !refused
+}
+
+// aborted is how an abort is worded.
+const aborted = "the turn was aborted"
+
+// outcomeTypes are the events that have an outcome.
+var outcomeTypes = []string{userMessage, turnStart, assistantMessage, taskComplete, abort, sessionError}
+
+// outcome is the turn's if e is the last of those to be written, and "" for other
+// events. So a turn that a kill cuts off needs no record to be interrupted.
+func (e event) outcome() api.TurnOutcome {
+	switch {
+	case !e.inMain() || !slices.Contains(outcomeTypes, e.Type):
+		return ""
+	case e.Type == sessionError:
+		return api.TurnError
+	case e.completesTask(), e.Type == assistantMessage && len(e.Data.ToolRequests) == 0:
+		return api.TurnDone
+	}
+	return api.TurnInterrupted
+}

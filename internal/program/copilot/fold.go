@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/program"
 )
 
@@ -32,6 +33,8 @@ type fold struct {
 	Dir       string              `json:"dir,omitempty"`
 	Since     time.Time           `json:"since,omitzero"`
 	Last      time.Time           `json:"last,omitzero"`
+	Active    time.Time           `json:"active,omitzero"`
+	Outcome   api.TurnOutcome     `json:"outcome,omitempty"`
 }
 
 // step is where the main conversation stands. Copilot calls each call of the
@@ -70,15 +73,17 @@ type subagent struct {
 }
 
 type dialog struct {
-	ID   string `json:"id"`
-	Kind string `json:"kind"`
+	ID   string         `json:"id"`
+	Kind api.DialogKind `json:"kind"`
 }
 
 // dialogTools are the tools whose whole run is a dialog.
-var dialogTools = map[string]string{"ask_user": program.DialogQuestion, "exit_plan_mode": program.DialogPlan}
+var dialogTools = map[string]api.DialogKind{"ask_user": api.DialogQuestion, "exit_plan_mode": api.DialogPlan}
 
 // lasting returns the fold at rest, less all that was under way.
-func (f *fold) lasting() fold { return fold{Dir: f.Dir, Created: f.Created, Prompted: f.Prompted} }
+func (f *fold) lasting() fold {
+	return fold{Dir: f.Dir, Created: f.Created, Prompted: f.Prompted, Active: f.Active, Outcome: f.Outcome}
+}
 
 func (f *fold) inTurn() bool { return f.Step != atRest || f.InStopHook || f.Compacting }
 
@@ -91,7 +96,7 @@ func (f *fold) lapse() time.Duration {
 }
 
 func (f *fold) activity() program.Activity {
-	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Lapse: f.lapse(), Since: f.Since, Last: f.Last}
+	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Lapse: f.lapse(), Since: f.Since, Last: f.Last, Active: f.Active, Outcome: f.Outcome}
 	if len(f.Subagents) > 0 {
 		a.Subagents = slices.Sorted(maps.Keys(f.Subagents))
 	}
@@ -118,7 +123,10 @@ func (f *fold) apply(e event) (program.Event, bool) {
 		f.applySubagent(e)
 	}
 	f.Forking = e.Type == sessionInfo && e.Data.InfoType == "fork"
-	f.Last = e.Time
+	f.Last, f.Outcome = e.Time, cmp.Or(e.outcome(), f.Outcome)
+	if e.isActivity() {
+		f.Active = e.Time
+	}
 	if f.Since.IsZero() || summary() != before {
 		f.Since = e.Time
 	}
@@ -129,7 +137,7 @@ func (f *fold) applyDialog(e event) {
 	closeDialog := func(id string) { f.Dialogs = slices.DeleteFunc(f.Dialogs, func(d dialog) bool { return d.ID == id }) }
 	switch e.Type {
 	case permissionRequested:
-		f.Dialogs = append(f.Dialogs, dialog{e.Data.Request, program.DialogApproval})
+		f.Dialogs = append(f.Dialogs, dialog{e.Data.Request, api.DialogApproval})
 	case permissionCompleted:
 		closeDialog(e.Data.Request)
 	case toolStart:
@@ -144,7 +152,7 @@ func (f *fold) applyDialog(e event) {
 func (f *fold) applyMain(e event) (program.Event, bool) {
 	switch e.Type {
 	case sessionStart, sessionResume:
-		*f = fold{Dir: e.Data.Context.Cwd, Created: e.Type == sessionStart}
+		*f = fold{Dir: e.Data.Context.Cwd, Created: e.Type == sessionStart, Active: f.Active}
 	case sessionShutdown:
 		wasInTurn := f.Step == inStep || f.Step == answering
 		*f = f.lasting()
@@ -170,18 +178,17 @@ func (f *fold) applyMain(e event) (program.Event, bool) {
 		}
 		return program.Event{Kind: program.Replied, Text: e.Data.Content}, e.Data.Content != ""
 	case taskComplete:
-		refused := e.Data.Outcome == "continue" || e.Data.Outcome == "" && e.Data.Success != nil && !*e.Data.Success
-		if !refused {
+		if e.completesTask() {
 			f.Step, f.Done = answering, true
 		}
-		return program.Event{Kind: program.Replied, Text: e.Data.Summary}, !refused && e.Data.Summary != ""
+		return program.Event{Kind: program.Replied, Text: e.Data.Summary}, e.completesTask() && e.Data.Summary != ""
 	case turnEnd:
 		f.endStep()
 	case hookStart, hookEnd:
 		f.applyHook(e)
 	case abort:
 		f.cutShort()
-		return program.Event{Kind: program.Failed, Text: "the turn was aborted"}, true
+		return program.Event{Kind: program.Failed, Text: aborted}, true
 	case sessionError:
 		f.cutShort()
 		if e.Data.MayRetry {
@@ -196,7 +203,7 @@ func (f *fold) applyPrompt(e event) program.Event {
 	continues := e.Data.Continuation || f.Step == sentBack
 	steers := f.Step == inStep || f.Step == answering || f.Step == between
 	told := program.Event{Kind: program.Prompted, Text: e.Data.Content, NewTurn: !continues && !steers, Automatic: continues || e.Data.Source != ""}
-	told.FromRest = told.NewTurn && len(f.Subagents) == 0
+	told.FromRest, told.Before = told.NewTurn && len(f.Subagents) == 0, f.Outcome
 	if told.NewTurn {
 		f.TurnID = e.ID
 	}

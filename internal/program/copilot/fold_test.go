@@ -15,7 +15,7 @@ func summary(a program.Activity) string {
 	var words []string
 	switch {
 	case a.Dialog != "":
-		words = append(words, a.Dialog)
+		words = append(words, string(a.Dialog))
 	case a.Turn && a.Lapse > 0:
 		words = append(words, "turn?")
 	case a.Turn:

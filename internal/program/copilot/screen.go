@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"ca/internal/api"
 	"ca/internal/program"
 )
 
@@ -16,11 +17,12 @@ import (
 // ParseScreen implements program.Program. No file says whether Copilot is ready
 // for input, is at a start-up dialog, or holds a draft.
 func (Program) ParseScreen(c program.Capture) program.Screen {
-	lines := strings.Split(c.Text, "\n")
-	for i, l := range lines {
-		lines[i] = strings.TrimRight(l, " \r")
+	lines, sidebar := linesOf(c)
+	c.CursorX -= sidebar
+	if _, isForm := findForm(lines); isForm {
+		// Its field for text looks just like the input box.
+		return program.Screen{Dialog: api.DialogQuestion}
 	}
-	c.CursorX -= cutSidebar(lines)
 	for top := range lines {
 		bottom, isBox := boxAt(lines, top)
 		if !isBox {
@@ -34,6 +36,15 @@ func (Program) ParseScreen(c program.Capture) program.Screen {
 		break
 	}
 	return program.Screen{Dialog: dialogKind(lines)}
+}
+
+// linesOf returns a capture's lines without the sidebar, and the width of that.
+func linesOf(c program.Capture) (lines []string, sidebar int) {
+	lines = strings.Split(c.Text, "\n")
+	for i, l := range lines {
+		lines[i] = strings.TrimRight(l, " \r")
+	}
+	return lines, cutSidebar(lines)
 }
 
 // cutSidebar takes an open sidebar off the lines, and returns its width.
@@ -100,6 +111,7 @@ func readBox(lines []string, top, bottom int, c program.Capture) program.Screen 
 	footer := footerOf(lines[bottom+1:])
 	mark := markOf(lines[top+1])
 	s := program.Screen{Box: true, Busy: busyOf(footer), Stashed: strings.Contains(footer, "stashed")}
+	s.Pending = slices.ContainsFunc(lines[:top], func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), "└ [pending") })
 	text := strings.Trim(strings.TrimPrefix(strings.Join(lines[top+1:bottom], ""), strings.TrimSpace(mark)), " ┃")
 	// An empty box may show a placeholder, which only the footer tells from text.
 	// Spaces alone show only in where the cursor is.
@@ -172,17 +184,24 @@ func hasDialogFrame(lines []string) bool {
 	return slices.ContainsFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") || isEdge(l) }) && dialogKind(lines) != ""
 }
 
-var dialogTitles = [][2]string{
-	{"Confirm folder trust", program.DialogTrust}, {"Do you trust the files", program.DialogTrust},
-	{"Session in use", program.DialogInUse}, {"Resume anyway", program.DialogInUse},
-	{"Plan Ready for Review", program.DialogPlan}, {"needs information", program.DialogQuestion},
-	{"Do you want to", program.DialogApproval}, {"Question", program.DialogQuestion},
+var dialogTitles = []struct {
+	words string
+	kind  api.DialogKind
+}{
+	{"Confirm folder trust", api.DialogTrust}, {"Do you trust the files", api.DialogTrust},
+	{"Session in use", api.DialogInUse}, {"Resume anyway", api.DialogInUse},
+	{"Plan Ready for Review", api.DialogPlan}, {"needs information", api.DialogQuestion},
+	{"Do you want to", api.DialogApproval}, {"Question", api.DialogQuestion},
 }
 
 // dialogKind names the dialog in lines that hold no input box, or returns "".
-func dialogKind(lines []string) string {
+func dialogKind(lines []string) api.DialogKind {
 	// It runs from its frame, if it has one on screen, to its key hints.
 	top := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╭") || isEdge(l) })
+	if end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰") }); end >= 0 && end < top {
+		// Its top is off screen, and that edge is a status line's.
+		top = 0
+	}
 	lines = lines[max(top, 0):]
 	if end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") }); end >= 0 {
 		lines = lines[:end+1]
@@ -193,10 +212,10 @@ func dialogKind(lines []string) string {
 		return ""
 	}
 	// The title comes before any words that the dialog quotes.
-	kind, first := program.DialogOther, len(text)
+	kind, first := api.DialogOther, len(text)
 	for _, title := range dialogTitles {
-		if at := strings.Index(text, title[0]); at >= 0 && at < first {
-			kind, first = title[1], at
+		if at := strings.Index(text, title.words); at >= 0 && at < first {
+			kind, first = title.kind, at
 		}
 	}
 	return kind

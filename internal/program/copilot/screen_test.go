@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"ca/internal/api"
 	"ca/internal/program"
 )
 
@@ -42,13 +43,13 @@ func TestCapturedScreens(t *testing.T) {
 		"working-draft":         {Box: true, Busy: program.BusyTurn, Draft: true},
 		"subagent":              {Box: true, Busy: program.BusySubagents},
 		"background-shell":      {Box: true, Busy: program.BusyShells},
-		"trust":                 {Dialog: program.DialogTrust},
-		"approval":              {Dialog: program.DialogApproval},
-		"question":              {Dialog: program.DialogQuestion},
-		"status-line-question":  {Dialog: program.DialogQuestion},
-		"plan":                  {Dialog: program.DialogPlan},
-		"screen-reader-plan":    {Dialog: program.DialogPlan},
-		"session-picker":        {Dialog: program.DialogOther},
+		"trust":                 {Dialog: api.DialogTrust},
+		"approval":              {Dialog: api.DialogApproval},
+		"question":              {Dialog: api.DialogQuestion},
+		"status-line-question":  {Dialog: api.DialogQuestion},
+		"plan":                  {Dialog: api.DialogPlan},
+		"screen-reader-plan":    {Dialog: api.DialogPlan},
+		"session-picker":        {Dialog: api.DialogOther},
 		"editor":                {},
 	}
 	for _, version := range versions {

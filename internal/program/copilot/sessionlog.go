@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
@@ -117,7 +118,8 @@ func (s *sessionLog) recover(f files.File, r reading) ([]program.Event, error) {
 	wasInTurn := s.Fold.inTurn()
 	_, err := s.scan(f, r)
 	if wasInTurn && !s.Fold.inTurn() {
-		return []program.Event{{Kind: program.Failed, Text: "the turn was aborted"}}, err
+		s.Fold.Outcome = api.TurnInterrupted
+		return []program.Event{{Kind: program.Failed, Text: aborted}}, err
 	}
 	return nil, err
 }
@@ -173,12 +175,28 @@ func (s *sessionLog) scan(f files.File, r reading) ([]program.Event, error) {
 		told = s.apply(e, told)
 	}
 	s.LastID, s.Fold.Last = last.ID, last.Time
+	if s.Fold.Active = last.Time; !last.isActivity() {
+		s.Fold.Active = lastActive(f)
+	}
 	return told, nil
 }
 
 // LastActivity implements program.Sessions.
 func (h Home) LastActivity(id string) time.Time {
-	var s sessionLog
-	_, _ = s.poll(reading{h.events(id), maxEventLine, func(event) bool { return false }})
-	return s.Fold.Last
+	f, err := files.Open(h.events(id))
+	if err != nil {
+		return time.Time{}
+	}
+	defer f.Close()
+	return lastActive(f)
+}
+
+func lastActive(f files.File) (at time.Time) {
+	_ = logtail.Back(f, f.Size, maxTail, maxEventLine, func(l logtail.Line) bool {
+		if e, ok := parseEvent(l, knownTypes); ok && !l.Open && e.isActivity() {
+			at = e.Time
+		}
+		return at.IsZero()
+	})
+	return at
 }

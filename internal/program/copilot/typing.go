@@ -54,6 +54,16 @@ func (Program) MakeRoom(s program.Screen) (program.Step, bool) {
 	return program.Step{}, false
 }
 
+// InterruptKey implements program.Typist. Esc would have to come twice within a
+// moment, and means something else for each thing that runs in the background.
+func (Program) InterruptKey(s program.Screen) (string, bool) {
+	if s.Dialog != "" {
+		return "Escape", true
+	}
+	// At rest Ctrl+C is half of an exit.
+	return "C-c", s.Box && s.Busy != program.NotBusy
+}
+
 const zeroWidthSpace = "\u200b"
 
 // printable makes control characters visible, so that none can end a paste or
@@ -111,9 +121,6 @@ var pastedFile = lazyRegexp(`<pasted_content file="([^"]+)"[^>]*>`)
 // Recorded implements program.Typist. Copilot changes white space, and may log
 // only the name of a file that holds the text.
 func (Program) Recorded(in program.Input, logged string) bool {
-	squeeze := func(text string) string {
-		return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), "")
-	}
 	want := squeeze(in.Head + in.Rest)
 	return strings.Contains(squeeze(logged), want) || strings.Contains(squeeze(expandPastes(pastedFile(), logged)), want)
 }

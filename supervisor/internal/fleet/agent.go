@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/policy"
 	"ca/tmux"
@@ -103,6 +105,14 @@ func (a *Agent) Pane() (tmux.Pane, bool) {
 	return a.HostPane, a.Host != nil
 }
 
+// Request returns what the agent asks, after a look WithScreens or WithRequests.
+func (a *Agent) Request() (program.Request, bool) {
+	if a.Live == nil || a.State != api.Waiting {
+		return program.Request{}, false
+	}
+	return a.Live.Request()
+}
+
 // Duplicates returns the agent's other programs: those on its own session, and
 // those that it has left suspended or in the background.
 func (a *Agent) Duplicates() []*Stack {
@@ -151,7 +161,11 @@ func (a *Agent) Judge(now time.Time) {
 	for _, second := range a.Duplicates() {
 		a.Verdict = a.WithSecond(second.Verdict, second.Inner().PID)
 	}
-	a.Since, a.LastActivity = a.Live.Activity.Since, a.Live.Activity.Last
+	a.Since, a.LastActivity = a.Live.Activity.Since, a.Live.Activity.Active
+	if a.LastActivity.IsZero() {
+		// The cursor may be an older host's.
+		a.LastActivity = a.Live.Activity.Last
+	}
 	if a.Since.IsZero() {
 		a.Since = a.Live.Inner().Started
 	}

@@ -51,14 +51,18 @@ func NewProcessIndex(table *proc.Table, system proc.System, panes []tmux.Pane, a
 // withAllViewers gives each pane the latest input of any tmux session that has
 // it on screen. A grouped session or a linked window shows it under another name.
 func withAllViewers(panes []tmux.Pane) []tmux.Pane {
-	input := map[string]time.Time{}
+	input, visited := map[string]time.Time{}, map[string]time.Time{}
 	for _, pane := range panes {
 		if pane.Visible && pane.Input.After(input[pane.ID]) {
 			input[pane.ID] = pane.Input
 		}
+		if pane.Visible && pane.Visited.After(visited[pane.ID]) {
+			visited[pane.ID] = pane.Visited
+		}
 	}
 	merged := slices.Clone(panes)
 	for i, pane := range merged {
+		merged[i].Visited = visited[pane.ID]
 		if latest, viewed := input[pane.ID]; viewed {
 			merged[i].Visible, merged[i].Input = true, latest
 		}

@@ -26,7 +26,7 @@ var PaneVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_
 
 // Unmarked returns env without what ties it to another agent, hook or pane.
 func Unmarked(env environ.List) environ.List {
-	return registry.Unmarked(env).Without(AgentVariable, HostVariable, "CA_EVENT", "CA_REASON", "CA_SESSION", "CA_WORKSPACE",
+	return registry.Unmarked(env).Without(AgentVariable, HostVariable, "CA_EVENT", "CA_REASON", "CA_SESSION", "CA_WORKSPACE", "CA_REQUEST", "CA_TEXT",
 		"TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES")
 }
 

@@ -22,6 +22,8 @@ type Scope struct {
 	// WithScreens is for a caller that is about to act. It captures every screen
 	// afresh, and reads the sessions that are open off screen.
 	WithScreens bool
+	// WithRequests captures the screens that show a dialog, whose text no view holds.
+	WithRequests bool
 	// Everyone also looks at processes that are in no agent's pane, and treats an
 	// agent that has a process too many as WithScreens does.
 	Everyone bool
@@ -140,7 +142,9 @@ func (f *Fleet) readScreens(ctx context.Context, agents []Agent, scope Scope) {
 	for i := range agents {
 		a := &agents[i]
 		for j := range a.Stacks {
-			if s := &a.Stacks[j]; s.OnTerminal && (scope.wantsScreens(a) || s == a.Live && !s.screenIsCurrent()) {
+			s := &a.Stacks[j]
+			isKnown := s.screenIsCurrent() && (s.Screen.Dialog == "" || !scope.WithRequests)
+			if s.OnTerminal && (scope.wantsScreens(a) || s == a.Live && !isKnown) {
 				stacks = append(stacks, s)
 			}
 		}

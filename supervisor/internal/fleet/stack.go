@@ -41,6 +41,8 @@ type Stack struct {
 	Verdict      policy.Verdict
 
 	watcher program.Watcher
+	// dialog is the latest capture, if that showed a dialog.
+	dialog program.Capture
 	// screenOutput is the time of the last output that Screen takes in, as tmux
 	// gives it, or 0 if there may have been more within that second.
 	screenOutput int64
@@ -88,6 +90,12 @@ func (s *Stack) Poll(now time.Time) (events []program.Event) {
 
 // WholeText makes later events carry even very long prompts and replies.
 func (s *Stack) WholeText() { s.watcher.WholeText() }
+
+// Request returns what the program was asking when its screen was last captured.
+func (s *Stack) Request() (program.Request, bool) { return s.watcher.Request(s.dialog) }
+
+// Decision returns what had become of a request at the last Poll.
+func (s *Stack) Decision(r program.Request) program.Decision { return s.watcher.Decision(r) }
 
 // ReadOthers brings Others up to date.
 func (s *Stack) ReadOthers(now time.Time) { s.Others = s.watcher.Others(now) }
@@ -150,7 +158,10 @@ func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
 	after := time.Now().Unix()
 	for _, s := range stacks {
 		shot, read := screens[s.Pane.ID]
-		s.Screen = s.Home.ParseScreen(program.Capture{Text: shot.Text, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY})
+		s.dialog = program.Capture{Text: shot.Text, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY}
+		if s.Screen = s.Home.ParseScreen(s.dialog); s.Screen.Dialog == "" {
+			s.dialog = program.Capture{}
+		}
 		s.Drew, s.screenOutput = s.Drew || s.Screen.Box, 0
 		if !read {
 			continue

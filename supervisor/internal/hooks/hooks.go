@@ -43,13 +43,23 @@ const (
 type Event struct {
 	Name                              Name
 	Agent, Session, Workspace, Reason string
+	// Request is the id of what the agent asks. Text is its words, or else those of
+	// the reply or the error that ended a turn.
+	Request, Text string
 }
+
+// EventVariable holds the event's name, and so marks whatever a hook runs.
+const EventVariable = "CA_EVENT"
+
+// maxText keeps CA_TEXT, in characters, well within what an environment can hold.
+const maxText = 8000
 
 // Fire starts the process that runs the event's hooks. self is ca's own
 // executable, and env must lead it to the settings. The caller reaps the process.
 func Fire(self string, env environ.List, e Event) (*os.Process, error) {
 	cmd := exec.Command(self, Mode)
-	cmd.Env = env.With("CA_EVENT="+string(e.Name), "CA_AGENT="+e.Agent, "CA_SESSION="+e.Session, "CA_WORKSPACE="+e.Workspace, "CA_REASON="+render.Lines(e.Reason))
+	cmd.Env = env.With(EventVariable+"="+string(e.Name), "CA_AGENT="+e.Agent, "CA_SESSION="+e.Session, "CA_WORKSPACE="+e.Workspace, "CA_REASON="+render.Lines(e.Reason),
+		"CA_REQUEST="+e.Request, "CA_TEXT="+render.Lines(render.Start(e.Text, maxText)))
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	err := cmd.Start()
 	return cmd.Process, err
@@ -62,7 +72,7 @@ const Timeout = time.Minute
 // and journals those that fail or are slow.
 func Run(cfg *configs.Config, timeout time.Duration) {
 	env := environ.List(cfg.Environ())
-	event, agent := env.Get("CA_EVENT"), env.Get("CA_AGENT")
+	event, agent := env.Get(EventVariable), env.Get("CA_AGENT")
 	for _, command := range cfg.Hooks(agent, event) {
 		began := time.Now()
 		err := run(command, env, timeout)

@@ -1,11 +1,14 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/journal"
+	"ca/internal/program"
 	"ca/supervisor/internal/hooks"
 )
 
@@ -58,23 +61,108 @@ func (a *announcer) waitsUnlogged(state api.State, reason string) bool {
 }
 
 // announce journals a change of state, and fires its hook.
-func (h *host) announce(state api.State, reason, dialog string) {
+func (h *host) announce(state api.State, reason string) {
+	h.announceWith(state, reason, "", func(*hooks.Event) {})
+}
+
+// announceWith also takes the open dialog's id, and what adds to the hook's event.
+func (h *host) announceWith(state api.State, reason, dialog string, describe func(*hooks.Event)) {
 	isNews, hook := h.announcer.next(state, reason, dialog)
 	if isNews {
 		h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.State, Session: h.Session, State: string(state), Evidence: reason})
 	}
 	if hook != "" {
-		h.fire(hook, reason)
+		event := hooks.Event{Name: hook, Reason: reason}
+		describe(&event)
+		h.fire(event)
 	}
 }
 
-func (h *host) fire(name hooks.Name, reason string) {
-	h.debug.Note(h.Agent, "hook", "%s, for %s", name, h.announcer.state)
-	event := hooks.Event{Name: name, Agent: h.Agent, Session: h.Session, Workspace: h.Dir, Reason: reason}
+func (h *host) fire(event hooks.Event) {
+	h.debug.Note(h.Agent, "hook", "%s, for %s", event.Name, h.announcer.state)
+	event.Agent, event.Session, event.Workspace = h.Agent, h.Session, h.Dir
 	child, err := hooks.Fire(h.Self, configs.Relocated(h.env, h.Locators), event)
 	if err != nil {
-		h.log(journal.Hook, fmt.Sprintf("%s could not run: %v", name, err))
+		h.log(journal.Hook, fmt.Sprintf("%s could not run: %v", event.Name, err))
 		return
 	}
 	h.swallow("releasing a hook", child.Release())
+}
+
+// announceVerdict journals the state and fires its hook.
+func (r *run) announceVerdict(now time.Time) {
+	s := r.stack
+	r.announcePrompts()
+	r.announcer.worked = r.announcer.worked || s.Activity.Turn && s.Activity.Lapse == 0
+	state := s.Verdict.State
+	if state != api.Starting && state != api.Unknown {
+		r.passingSince = now
+	} else if now.Sub(r.passingSince) < passingState {
+		return
+	}
+	if state != api.Waiting {
+		r.request, r.unclearSince = program.Request{}, time.Time{}
+		r.announceWith(state, s.Verdict.Reason, "", r.describeEnd)
+	} else if r.readRequest(now) {
+		r.announceWith(state, s.Verdict.Reason, r.request.ID, func(e *hooks.Event) { e.Request, e.Text = r.request.ID, r.request.Text })
+	}
+}
+
+// announcePrompts is for a turn that began and ended between two looks.
+func (r *run) announcePrompts() {
+	s := r.stack
+	// The screen is ahead of the records, so a dialog may have been announced before
+	// the prompt that led to it is logged.
+	alreadyPast := r.announcer.waitsUnlogged(s.Verdict.State, s.Verdict.Reason)
+	said := ""
+	for _, e := range r.events {
+		if e.Kind != program.Prompted {
+			said = e.Text
+		}
+		if e.Kind != program.Prompted || alreadyPast {
+			continue
+		}
+		if e.FromRest && r.announcer.worked && len(s.Shells) == 0 {
+			r.announceWith(api.Idle, "", "", func(hook *hooks.Event) { hook.Reason, hook.Text = string(e.Before), said })
+		}
+		r.announcer.worked, said = true, ""
+		r.announce(api.Working, "")
+	}
+	r.events = nil
+}
+
+// describeEnd tells on_idle how the turn ended.
+func (r *run) describeEnd(e *hooks.Event) {
+	turn := r.home.Sessions().LastTurn(r.Session, false)
+	outcome := cmp.Or(r.stack.Activity.Outcome, turn.Outcome, api.TurnInterrupted)
+	if e.Reason, e.Text = string(outcome), turn.Error; outcome == api.TurnDone {
+		e.Text = turn.Reply.Text
+	}
+}
+
+// requestTime is how long a dialog's announcement waits for the screen and the records
+// to agree on it, since its id and its words take both.
+const requestTime = 1500 * time.Millisecond
+
+// readRequest brings request up to date, and reports whether it is time to announce it.
+func (r *run) readRequest(now time.Time) bool {
+	seen := [2]time.Time{r.captured, r.stack.Activity.Last}
+	if seen == r.requestAt && r.unclearSince.IsZero() {
+		return true
+	}
+	request, asks := r.stack.Request()
+	r.requestAt = seen
+	if asks && !request.Unlogged {
+		r.request, r.unclearSince = request, time.Time{}
+		// What a menu shows changes at every key, and is no new request.
+		if request.Record == "" && request.Kind != api.DialogTrust {
+			r.request.ID = ""
+		}
+		return true
+	}
+	if r.unclearSince.IsZero() {
+		r.unclearSince = now
+	}
+	r.request = program.Request{Request: api.Request{Text: request.Text}}
+	return now.Sub(r.unclearSince) > requestTime
 }

@@ -46,7 +46,7 @@ func (h *host) launch(m machine) event {
 	h.file.Tried = h.Session
 	h.setPhase(state.Starting, "")
 	h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Start, Session: h.Session, PID: h.run.root, Evidence: h.Why})
-	h.announce(api.Starting, string(m.cause), "")
+	h.announce(api.Starting, string(m.cause))
 	return event{kind: launched}
 }
 

@@ -61,7 +61,7 @@ func (h *host) record(from machine, e event, to machine) {
 	isCrash := e.kind == ended && to.everUp && (to.phase == backingOff || to.phase == gaveUp)
 	if isCrash {
 		h.log(journal.Crash, h.lastEnd)
-		h.announce(api.Crashed, e.ending.How, "")
+		h.announce(api.Crashed, e.ending.How)
 	}
 	switch to.phase {
 	case launching:
@@ -78,13 +78,13 @@ func (h *host) record(from machine, e event, to machine) {
 		h.setPhase(state.Failed, h.lastEnd)
 	case exited:
 		h.log(journal.Exit, e.ending.How)
-		h.announce(api.Stopped, "", "")
+		h.announce(api.Stopped, "")
 		h.setPhase(state.Exited, "")
 	case gaveUp:
 		words := cmp.Or(e.why, h.lastEnd)
 		h.log(journal.Exit, "its host gave up: "+words)
 		if h.announcer.state != api.Crashed {
-			h.announce(api.Crashed, words, "")
+			h.announce(api.Crashed, words)
 		}
 		h.setPhase(state.Crashed, words)
 	}
@@ -95,7 +95,7 @@ func (h *host) record(from machine, e event, to machine) {
 func (h *host) recordStop() {
 	if h.file.Phase != state.Stopped {
 		h.log(journal.Exit, "its host was told to stop by "+h.stopCause)
-		h.announce(api.Stopped, "", "")
+		h.announce(api.Stopped, "")
 		h.setPhase(state.Stopped, "")
 	} else {
 		// Being replaced by that successor is no script's doing.

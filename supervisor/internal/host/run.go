@@ -66,6 +66,11 @@ type run struct {
 	captured, boxSince       time.Time
 	// passingSince is when the verdict became starting or unknown.
 	passingSince time.Time
+	// request is the open dialog, as of the capture and the record at requestAt.
+	// unclearSince is since when those two have not agreed on it.
+	request      program.Request
+	requestAt    [2]time.Time
+	unclearSince time.Time
 	// events have happened, and have not been announced.
 	events  []program.Event
 	keys    keyTrail
@@ -104,6 +109,9 @@ func (r *run) interval() time.Duration {
 	interval := restInterval
 	if time.Since(r.keys.last) < typingSpell {
 		interval = typingInterval
+	}
+	if time.Since(r.unclearSince) < requestTime {
+		interval = min(interval, pace(r.unclearSince))
 	}
 	if !r.unsettled.IsZero() {
 		interval = min(interval, pace(r.unsettled))
@@ -238,33 +246,6 @@ func (r *run) comeUp() {
 	r.stack.HostStarting = false
 	r.stack.Judge(time.Now())
 	r.recordUp(r.stack)
-	r.fire(hooks.OnStart, string(cause))
+	r.fire(hooks.Event{Name: hooks.OnStart, Reason: string(cause)})
 	debug.FreeOSMemory()
-}
-
-// announceVerdict journals the state and fires its hook. A turn can begin and
-// end between two looks, so it first goes through the prompts.
-func (r *run) announceVerdict(now time.Time) {
-	s := r.stack
-	// The screen is ahead of the records, so a dialog may have been announced before
-	// the prompt that led to it is logged.
-	alreadyPast := r.announcer.waitsUnlogged(s.Verdict.State, s.Verdict.Reason)
-	for _, e := range r.events {
-		if e.Kind != program.Prompted || alreadyPast {
-			continue
-		}
-		if e.FromRest && r.announcer.worked && len(s.Shells) == 0 {
-			r.announce(api.Idle, "", "")
-		}
-		r.announcer.worked = true
-		r.announce(api.Working, "", "")
-	}
-	r.events = nil
-	r.announcer.worked = r.announcer.worked || s.Activity.Turn && s.Activity.Lapse == 0
-	if state := s.Verdict.State; state != api.Starting && state != api.Unknown {
-		r.passingSince = now
-	} else if now.Sub(r.passingSince) < passingState {
-		return
-	}
-	r.announce(s.Verdict.State, s.Verdict.Reason, s.Activity.DialogID)
 }

@@ -50,10 +50,13 @@ func (v Verdict) typedWithin(d time.Duration) bool { return v.watched && v.quiet
 func (v Verdict) Changing() bool { return v.changing }
 
 // InTurn reports whether the main conversation is at work or at a dialog.
-func (v Verdict) InTurn() bool {
-	return slices.ContainsFunc(v.losses, func(b api.Blocker) bool {
-		return (b.Kind == api.Turn || b.Kind == api.Dialog) && b.Session == "" && b.Second == 0
-	})
+func (v Verdict) InTurn() bool { return v.HasTurn() || v.onScreen(api.Dialog) }
+
+// HasTurn is InTurn without the dialogs that are no part of a turn, such as menus.
+func (v Verdict) HasTurn() bool { return v.onScreen(api.Turn) }
+
+func (v Verdict) onScreen(kind api.BlockerKind) bool {
+	return slices.ContainsFunc(v.losses, func(b api.Blocker) bool { return b.Kind == kind && b.Session == "" && b.Second == 0 })
 }
 
 // AgainstSend returns what keeps text from being typed now. A subagent or a
@@ -61,6 +64,8 @@ func (v Verdict) InTurn() bool {
 // A command that leaves the session or ends the process would cost them all.
 func (v Verdict) AgainstSend(in program.Input) api.Blockers {
 	switch {
+	case in.Steers:
+		return v.unreadyToSteer
 	case in.Ends:
 		return slices.Concat(v.unready, v.losses)
 	case in.Switches:
@@ -69,8 +74,9 @@ func (v Verdict) AgainstSend(in program.Input) api.Blockers {
 	return v.unready
 }
 
-func (f Facts) unready(v Verdict, work api.Blockers) api.Blockers {
-	work = slices.DeleteFunc(slices.Clone(work), func(b api.Blocker) bool { return b.Kind != api.Turn && b.Kind != api.Dialog })
+// unready returns what keeps text out, of which work counts only in the given kinds.
+func (f Facts) unready(v Verdict, work api.Blockers, kinds ...api.BlockerKind) api.Blockers {
+	work = slices.DeleteFunc(slices.Clone(work), func(b api.Blocker) bool { return !slices.Contains(kinds, b.Kind) })
 	switch screen := f.Screen; {
 	case v.State == api.Starting || v.State == api.Unknown:
 		return unseen("it is " + v.State.With(v.Reason))

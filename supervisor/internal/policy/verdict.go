@@ -61,6 +61,8 @@ type Verdict struct {
 	// unready is why it cannot take text now, and unreadyToSwitch adds why it
 	// cannot take a command that leaves the session.
 	unready, unreadyToSwitch api.Blockers
+	// unreadyToSteer is unready without the turn.
+	unreadyToSteer api.Blockers
 	// changing is true while a start or a switch is under way.
 	changing bool
 	// quietFor is how long nobody has typed, if anyone is watching.
@@ -78,7 +80,8 @@ func Judge(f Facts, now time.Time) Verdict {
 	v.State, v.Reason = f.state(work, now)
 	v.changing = v.State == api.Starting
 	v.losses = slices.Concat(work, f.drafts(), f.offScreen(now), f.unseen(v.State, now))
-	v.unready, v.unreadyToSwitch = f.unready(v, work), slices.Concat(work, f.drafts())
+	v.unready, v.unreadyToSwitch = f.unready(v, work, api.Turn, api.Dialog), slices.Concat(work, f.drafts())
+	v.unreadyToSteer = f.unready(v, work, api.Dialog)
 	return v
 }
 
@@ -90,7 +93,7 @@ func lapsed(a program.Activity, now time.Time) bool {
 // logged returns the work that a session's records show.
 func logged(a program.Activity, now time.Time) (work api.Blockers) {
 	if a.Dialog != "" {
-		work = append(work, api.Blocker{Kind: api.Dialog, Detail: a.Dialog, ID: a.DialogID})
+		work = append(work, api.Blocker{Kind: api.Dialog, Detail: string(a.Dialog), ID: a.DialogID})
 	}
 	if a.Turn && !lapsed(a, now) {
 		work = append(work, api.Blocker{Kind: api.Turn, ID: a.TurnID})
@@ -115,7 +118,7 @@ func (f Facts) work(now time.Time) api.Blockers {
 		}
 	}
 	busy := f.Screen.Busy
-	add(f.Screen.Dialog != "", api.Blocker{Kind: api.Dialog, Detail: f.Screen.Dialog})
+	add(f.Screen.Dialog != "", api.Blocker{Kind: api.Dialog, Detail: string(f.Screen.Dialog)})
 	explained := len(f.Shells) > 0 || has(work, api.Subagent)
 	add(busy == program.BusyTurn || busy == program.BusyTurnOrShells && !explained, api.Blocker{Kind: api.Turn})
 	add(busy == program.BusySubagents, api.Blocker{Kind: api.Subagent})
@@ -256,6 +259,7 @@ func JudgeAbsence(a Absence) Verdict {
 		v.Reason = api.NeedsResume
 	}
 	v.unready = unseen("it is " + v.State.With(v.Reason))
+	v.unreadyToSteer = v.unready
 	return v
 }
 

@@ -1,9 +1,12 @@
 package dashboard
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -11,7 +14,9 @@ import (
 )
 
 type (
-	statusMsg   string
+	statusMsg string
+	// noticeMsg is what an action says while it is under way.
+	noticeMsg   string
 	questionMsg struct {
 		text string
 		// answered is called once, with the user's answer.
@@ -23,6 +28,8 @@ type (
 		err      error
 		client   *exec.Cmd
 		switched bool
+		// out is the send or the answer that it was.
+		out *outgoing
 	}
 )
 
@@ -56,11 +63,15 @@ func (m *model) act(status string, action func() doneMsg) tea.Cmd {
 
 func (m *model) finish(done doneMsg) tea.Cmd {
 	m.pending--
-	m.status = done.text
+	if m.status = done.text; done.err != nil {
+		m.status = done.err.Error()
+	}
+	if done.out != nil {
+		m.settle(done.out, done.err)
+	}
 	switch {
 	case done.err != nil:
-		m.status = done.err.Error()
-	case done.switched && m.popup:
+	case done.switched && m.popup && m.pending == 0:
 		return tea.Quit
 	case done.client != nil:
 		return tea.ExecProcess(done.client, func(err error) tea.Msg {
@@ -73,19 +84,41 @@ func (m *model) finish(done doneMsg) tea.Cmd {
 	return tea.Batch(m.observe(false), m.examine(false))
 }
 
-func (m *model) start(agent string, attach bool) tea.Cmd {
+func (m *model) up(ctx context.Context, agent string, launch api.Launch) (api.Outcome, error) {
+	outcomes, err := m.fleet.Up(ctx, []string{agent}, launch, func(api.Outcome) {})
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	return outcomes[0], outcomes[0].Err
+}
+
+func (m *model) start(agent string, launch api.Launch, attach bool) tea.Cmd {
 	return m.act("starting "+agent+"…", func() (done doneMsg) {
-		outcomes, err := m.fleet.Up(m.ctx, []string{agent}, api.Launch{}, func(api.Outcome) {})
-		switch {
-		case err != nil:
-			return doneMsg{err: err}
-		case outcomes[0].Err != nil || !attach:
-			return doneMsg{text: agent + ": " + outcomes[0].Result, err: outcomes[0].Err}
+		up, err := m.up(m.ctx, agent, launch)
+		if err != nil || !attach {
+			return doneMsg{text: agent + ": " + up.Result, err: err}
 		}
-		done.client, done.err = m.fleet.Attach(m.ctx, outcomes[0])
+		done.client, done.err = m.fleet.Attach(m.ctx, up)
 		done.switched = done.client == nil
 		return done
 	})
+}
+
+// create takes a name, and after it a folder if there is one.
+func (m *model) create(line string) tea.Cmd {
+	name, dir, _ := strings.Cut(line, " ")
+	if dir = strings.Trim(strings.TrimSpace(dir), `"'`); dir == "" {
+		return m.start(name, api.Launch{}, true)
+	}
+	if dir == "~" || strings.HasPrefix(dir, "~/") {
+		dir = m.home + dir[1:]
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		m.status = err.Error()
+		return nil
+	}
+	return m.start(name, api.Launch{Dir: dir}, true)
 }
 
 func (m *model) stop(agent string) tea.Cmd {
@@ -95,10 +128,10 @@ func (m *model) stop(agent string) tea.Cmd {
 	})
 }
 
-func (m *model) send(agent, text string) tea.Cmd {
-	return m.act("sending to "+agent+"…", func() doneMsg {
-		_, err := m.fleet.Send(m.ctx, agent, api.Message{Text: text})
-		return doneMsg{text: "sent to " + agent, err: err}
+func (m *model) interrupt(agent string) tea.Cmd {
+	return m.act("interrupting "+agent+"…", func() doneMsg {
+		o := m.fleet.Interrupt(m.ctx, []string{agent})[0]
+		return doneMsg{text: agent + ": " + o.Result, err: o.Err}
 	})
 }
 

@@ -9,10 +9,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
+	"charm.land/bubbles/v2/textarea"
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -44,15 +47,34 @@ type model struct {
 	findings []api.Finding
 	// selected is a name, so that it follows its agent when the order changes.
 	selected string
-	preview  previewMsg
+	// ranks are the places that the rows keep, by name.
+	ranks map[string]int
 
-	mode   mode
-	input  textinput.Model
-	filter string
-	// target is the agent that the text being composed is for.
-	target   string
+	// preview has been shown since previewSince, and the request since requestSince.
+	preview                    previewMsg
+	previewSince, requestSince time.Time
+	// live shows the pane in the preview's place.
+	live bool
+	// scroll is the preview's first line. pageSize and more are as it was last drawn.
+	scroll, pageSize int
+	more             bool
+	// read and answered are the latest result and request dealt with, by agent.
+	read     map[string]api.OrNull
+	answered map[string]string
+
+	// draft is being written, outbox is on its way, and unsent has come back.
+	draft  outgoing
+	outbox []*outgoing
+	unsent map[string]string
+
+	mode     mode
+	lastKey  time.Time
+	input    textinput.Model
+	editor   textarea.Model
+	filter   string
 	question questionMsg
 	status   string
+	notices  chan string
 	// pending counts actions under way, which quitting would cut short.
 	pending int
 }
@@ -72,14 +94,12 @@ type Options struct {
 func Run(ctx context.Context, opts Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := &model{ctx: ctx, home: opts.Home, paint: opts.Paint, popup: opts.Popup, input: textinput.New()}
-	// The terminal's own colours suit its theme, whichever that is.
-	m.input.SetStyles(textinput.Styles{})
+	m := newModel(ctx, opts)
 	// Ctrl+C in an attached tmux client is not for the dashboard.
 	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithoutSignalHandler())
 	var err error
 	m.fleet, err = opts.Open(api.User{
-		Say:     func(text string) { program.Send(statusMsg(text)) },
+		Say:     m.say,
 		Confirm: func(question string) bool { return m.confirm(program.Send, question) },
 	})
 	if err != nil {
@@ -91,8 +111,40 @@ func Run(ctx context.Context, opts Options) error {
 	return err
 }
 
+func newModel(ctx context.Context, opts Options) *model {
+	m := &model{
+		ctx: ctx, home: opts.Home, paint: opts.Paint, popup: opts.Popup, notices: make(chan string, 1), lastKey: time.Now(),
+		read: map[string]api.OrNull{}, answered: map[string]string{}, unsent: map[string]string{},
+		input: textinput.New(), editor: textarea.New(),
+	}
+	// The terminal's own colours suit its theme, whichever that is.
+	m.input.SetStyles(textinput.Styles{})
+	m.editor.SetStyles(textarea.Styles{})
+	m.editor.Prompt, m.editor.ShowLineNumbers, m.editor.MaxHeight = "", false, 0
+	m.editor.KeyMap.InsertNewline.SetKeys("ctrl+j", "alt+enter")
+	return m
+}
+
+// say never waits. The dashboard takes no messages while the user is attached, and
+// whoever speaks may hold an agent's lock.
+func (m *model) say(text string) {
+	select {
+	case m.notices <- text:
+	default:
+	}
+}
+
+func (m *model) listen() tea.Msg {
+	select {
+	case text := <-m.notices:
+		return noticeMsg(text)
+	case <-m.ctx.Done():
+		return nil
+	}
+}
+
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.observe(true), m.examine(true), after(previewEvery, previewTick{}))
+	return tea.Batch(m.listen, m.observe(true), m.examine(true), after(previewEvery, previewTick{}))
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -105,6 +157,10 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	}
 	if m.selected != before {
+		m.scroll, m.preview = 0, previewMsg{}
+		if _, byKey := msg.(tea.KeyPressMsg); !byKey && before != "" {
+			m.requestSince = time.Now()
+		}
 		cmd = tea.Batch(cmd, m.capture(false))
 	}
 	return m, cmd
@@ -116,11 +172,19 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 		m.width, m.height = msg.Width, msg.Height
 		m.fitInput()
 	case tea.KeyPressMsg:
+		m.lastKey = time.Now()
+		m.markRead(glanceTime)
 		return m.press(msg)
 	case tea.PasteMsg:
 		return m.edit(msg)
 	case statusMsg:
 		m.status = string(msg)
+	case noticeMsg:
+		// One that was held up by an attach may be about an action that is over.
+		if m.pending > 0 && m.mode != composing {
+			m.status = string(msg)
+		}
+		return m.listen
 	case questionMsg:
 		// A key meant for something else must not answer it.
 		if m.mode != browsing {
@@ -139,7 +203,8 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 func (m *model) shown() []api.Agent {
 	wanted := strings.ToLower(m.filter)
 	return slices.DeleteFunc(slices.Clone(m.rows), func(r api.Agent) bool {
-		return !strings.Contains(strings.ToLower(r.Name+" "+string(r.State)+" "+r.Title), wanted)
+		words := []string{r.Name, string(r.State), string(view.StandingOf(r)), r.Title, string(r.Branch), r.Cwd, r.Workspace, render.Tilde(r.Cwd, m.home)}
+		return !strings.Contains(strings.ToLower(strings.Join(words, " ")), wanted)
 	})
 }
 

@@ -5,20 +5,26 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"ca/internal/api"
 	"ca/internal/render"
 )
 
 var help = [][2]string{
 	{"↑ ↓ j k", "choose an agent"},
+	{"tab", "go to the next that needs you"},
+	{"1-9", "answer its request"},
+	{"s", "send a prompt, or answer in words"},
+	{"c", "cancel a pending send"},
+	{"space b", "scroll the preview"},
+	{"v", "show the live pane, or go back"},
 	{"enter", "attach, starting it if need be"},
 	{"", "detach (prefix d) to come back;"},
 	{"", "inside tmux, prefix L"},
-	{"s", "send it a prompt"},
-	{"u", "start it"},
-	{"x", "stop it"},
+	{"i", "interrupt its turn"},
+	{"u x", "start it, stop it"},
 	{"f", "fix what doctor found in it"},
 	{"n", "make a new agent"},
-	{"/", "filter by name, state or title"},
+	{"/", "filter by name, state or folder"},
 	{"esc", "clear the filter"},
 	{"?", "this help"},
 	{"q", "quit; agents keep running"},
@@ -40,7 +46,7 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		}
 	case name == "enter":
 		m.mode = browsing
-		return m.submit(was, m.input.Value())
+		return m.submit(was)
 	default:
 		return m.edit(key)
 	}
@@ -65,6 +71,17 @@ func (m *model) browse(key string) tea.Cmd {
 		m.prompt(filtering, "/", m.filter)
 	case "n":
 		m.prompt(naming, "new agent: ", "")
+	case "tab":
+		m.nextInNeed()
+	case "space", "pgdown":
+		if m.more {
+			m.scroll += m.pageSize
+		}
+	case "b", "pgup":
+		m.scroll = max(m.scroll-m.pageSize, 0)
+	case "v":
+		m.live, m.scroll = !m.live, 0
+		return m.capture(false)
 	case "up", "k":
 		m.move(-1)
 	case "down", "j":
@@ -84,12 +101,17 @@ func (m *model) browse(key string) tea.Cmd {
 func (m *model) actOn(agent, key string) tea.Cmd {
 	switch key {
 	case "enter", "a":
-		return m.start(agent, true)
+		return m.start(agent, api.Launch{}, true)
 	case "u":
-		return m.start(agent, false)
+		return m.start(agent, api.Launch{}, false)
 	case "s":
-		m.target = agent
-		m.prompt(composing, "to "+render.Clip(agent, 16)+": ", "")
+		m.compose(m.current())
+	case "1", "2", "3", "4", "5", "6", "7", "8", "9":
+		return m.choose(m.current(), key)
+	case "c":
+		m.cancelSend(agent)
+	case "i":
+		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return m.interrupt(agent) }))
 	case "x":
 		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return m.stop(agent) }))
 	case "f":
@@ -114,27 +136,44 @@ func (m *model) prompt(next mode, prompt, value string) {
 	m.input.Focus()
 }
 
-func (m *model) fitInput() { m.input.SetWidth(max(m.width-len(m.input.Prompt)-1, 1)) }
+func (m *model) fitInput() {
+	const mostLines = 4
+	m.input.SetWidth(max(m.width-len(m.input.Prompt)-1, 1))
+	m.editor.SetWidth(max(m.width, 1))
+	m.editor.SetHeight(min(max(m.height/6, 1), mostLines))
+}
 
-func (m *model) typing() bool { return m.mode == filtering || m.mode == composing || m.mode == naming }
+// maxPasteLines is where the editor would cut a text short without a word.
+const maxPasteLines = 10_000
 
-func (m *model) edit(msg tea.Msg) tea.Cmd {
-	if !m.typing() {
-		return nil
-	}
-	var cmd tea.Cmd
-	if m.input, cmd = m.input.Update(msg); m.mode == filtering {
+func (m *model) edit(msg tea.Msg) (cmd tea.Cmd) {
+	switch m.mode {
+	case composing:
+		if paste, isPaste := msg.(tea.PasteMsg); isPaste {
+			if strings.Count(paste.Content, "\n")+strings.Count(paste.Content, "\r")+m.editor.LineCount() > maxPasteLines || len(paste.Content) > api.MaxMessage {
+				m.status = "that paste is too long; use ca send <agent> -"
+				return nil
+			}
+			// The editor would take a CRLF for two lines.
+			msg = tea.PasteMsg{Content: strings.ReplaceAll(paste.Content, "\r\n", "\n")}
+		}
+		m.editor, cmd = m.editor.Update(msg)
+	case naming:
+		m.input, cmd = m.input.Update(msg)
+	case filtering:
+		m.input, cmd = m.input.Update(msg)
 		m.filter = m.input.Value()
 	}
 	return cmd
 }
 
-func (m *model) submit(from mode, text string) tea.Cmd {
-	switch text = strings.TrimSpace(text); {
-	case text == "" || from == filtering:
-		return nil
-	case from == naming:
-		return m.start(text, true)
+func (m *model) submit(from mode) tea.Cmd {
+	line, text := strings.TrimSpace(m.input.Value()), strings.TrimSpace(m.editor.Value())
+	switch {
+	case from == naming && line != "":
+		return m.create(line)
+	case from == composing && text != "":
+		return m.submitDraft(text)
 	}
-	return m.send(m.target, text)
+	return nil
 }

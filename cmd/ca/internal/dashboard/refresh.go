@@ -2,13 +2,12 @@ package dashboard
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
+	"ca/internal/render"
 )
 
 // Each kind of refresh schedules its next only when it has come back, so slow
@@ -34,8 +33,14 @@ type (
 		findings []api.Finding
 	}
 	previewMsg struct {
-		periodic    bool
-		agent, text string
+		periodic bool
+		agent    string
+		// result and active are the agent's, as listed before the rest was read.
+		result api.OrNull
+		active time.Time
+		// pane is its screen. The others are the last exchange.
+		pane, prompt, reply, failure string
+		err                          error
 	}
 )
 
@@ -59,14 +64,21 @@ func (m *model) refresh(msg tea.Msg) tea.Cmd {
 	case previewTick:
 		return m.capture(true)
 	case fleetMsg:
-		m.loaded, m.rows, m.trouble = true, msg.rows, msg.err
+		m.loaded, m.trouble = true, msg.err
+		m.setRows(msg.rows)
 		return again(msg.periodic, observeEvery, observeTick{})
 	case findingsMsg:
 		m.findings = msg.findings
 		return again(msg.periodic, examineEvery, examineTick{})
 	case previewMsg:
 		if msg.agent == m.selected {
+			if msg.agent != m.preview.agent || msg.result != m.preview.result {
+				m.previewSince, m.scroll = time.Now(), 0
+			}
 			m.preview = msg
+		}
+		if time.Since(m.lastKey) < presentTime {
+			m.markRead(readTime)
 		}
 		return again(msg.periodic, previewEvery, previewTick{})
 	}
@@ -75,13 +87,10 @@ func (m *model) refresh(msg tea.Msg) tea.Cmd {
 
 func (m *model) observe(periodic bool) tea.Cmd {
 	return func() tea.Msg {
-		listing, err := m.fleet.List(m.ctx, api.ListOptions{Memory: true, Titles: true})
+		listing, err := m.fleet.List(m.ctx, api.ListOptions{Memory: true, Titles: true, Work: true})
 		if err == nil && listing.Incomplete != "" {
 			err = errors.New(listing.Incomplete)
 		}
-		slices.SortStableFunc(listing.Agents, func(a, b api.Agent) int {
-			return slices.Index(view.Urgency, a.State) - slices.Index(view.Urgency, b.State)
-		})
 		return fleetMsg{periodic, listing.Agents, err}
 	}
 }
@@ -93,13 +102,35 @@ func (m *model) examine(periodic bool) tea.Cmd {
 	}
 }
 
+// capture reads the conversation only when the listing shows that it has moved on.
 func (m *model) capture(periodic bool) tea.Cmd {
-	msg := previewMsg{periodic: periodic, agent: m.selected}
-	r := m.current()
+	r, msg, live := m.current(), m.preview, m.live
+	isCurrent := msg.agent == r.Name && msg.result == r.Result && msg.active.Equal(r.Active()) && msg.err == nil
 	return func() tea.Msg {
-		if r.Pane != "" {
-			msg.text, _ = m.fleet.Preview(m.ctx, string(r.Pane))
+		if !isCurrent && r.Name != "" {
+			msg = m.readExchange(r)
+		}
+		if msg.periodic = periodic; live && r.Pane != "" {
+			msg.pane, _ = m.fleet.Preview(m.ctx, string(r.Pane))
 		}
 		return msg
 	}
+}
+
+func (m *model) readExchange(r api.Agent) previewMsg {
+	// A long turn has many messages between its prompt and its reply.
+	const messages, characters = 50, 20_000
+	msg := previewMsg{agent: r.Name, result: r.Result, active: r.Active()}
+	msg.err = m.fleet.Log(m.ctx, r.Name, api.Log{Span: api.Span{Last: messages}, Peek: true}, func(said api.Said) error {
+		switch text := render.Start(said.Text, characters); said.Role {
+		case api.FromUser:
+			msg.prompt, msg.reply, msg.failure = text, "", ""
+		case api.FromError:
+			msg.failure = text
+		default:
+			msg.reply = text
+		}
+		return nil
+	})
+	return msg
 }

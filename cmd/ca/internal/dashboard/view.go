@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,12 +9,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"ca/cmd/ca/internal/view"
-	"ca/internal/api"
 	"ca/internal/render"
 )
-
-// narrow is the width below which a finding takes the place of a row's title.
-const narrow = 60
 
 func (m *model) View() tea.View {
 	footer := m.footer()
@@ -39,11 +34,21 @@ func (m *model) header() string {
 	if !m.loaded {
 		return line
 	}
-	return line + view.Summary(m.rows)
+	summary := view.Summary(m.rows, true)
+	if ansi.StringWidth(line+summary) > m.width {
+		summary = view.Summary(m.rows, false)
+	}
+	return line + summary
 }
 
-func (m *model) wrap(text string) []string {
-	return strings.Split(ansi.Wrap(render.Lines(text), max(m.width, 1), ""), "\n")
+func (m *model) wrap(text string) []string { return view.Wrap(text, max(m.width, 1)) }
+
+func (m *model) painted(colour render.Colour, text string) []string {
+	lines := m.wrap(text)
+	for i, line := range lines {
+		lines[i] = m.paint.Paint(colour, line)
+	}
+	return lines
 }
 
 func (m *model) body(room int) (lines []string) {
@@ -53,7 +58,7 @@ func (m *model) body(room int) (lines []string) {
 		for _, h := range help {
 			lines = append(lines, " "+m.paint.Paint(render.Bold, pad(h[0], 9))+h[1])
 		}
-		return append([]string{""}, lines...)
+		return lines
 	case !m.loaded:
 		return nil
 	case len(m.rows) == 0:
@@ -61,120 +66,65 @@ func (m *model) body(room int) (lines []string) {
 	case len(shown) == 0:
 		return m.wrap("\nNo agent matches. Press esc to see them all.")
 	}
-	// The list may take two thirds, and the preview gets the rest.
-	fits := min(len(shown), max(room*2/3-1, 1))
+	// The list may take two fifths, or more of a tall screen. The preview gets the rest.
+	const enoughPreview = 14
+	fits := min(len(shown), max(room*2/5-1, room-enoughPreview-2, 1))
 	first := min(max(m.index(shown)-fits/2, 0), len(shown)-fits)
-	lines = m.list(shown, first, fits)
-	r := m.current()
-	label := r.Name + ": " + r.State.With(r.Reason)
+	position := ""
 	if fits < len(shown) {
-		label = fmt.Sprintf("%d/%d %s", m.index(shown)+1, len(shown), label)
+		position = fmt.Sprintf("%d/%d ", m.index(shown)+1, len(shown))
 	}
-	lines = append(lines, m.paint.Paint(render.Dim, ansi.Truncate("── "+render.Line(label)+" "+strings.Repeat("─", m.width), m.width, "")))
-	for _, f := range m.findings {
-		if string(f.Agent) == r.Name || f.Agent == "" {
-			lines = append(lines, m.paint.Paint(render.ColourOf(string(f.Severity)), string(f.Kind))+" "+render.Line(f.Evidence))
-		}
-	}
-	preview := m.previewOf(r)
-	return append(lines, preview[min(max(len(lines)+len(preview)-room, 0), len(preview)):]...)
+	lines = append(m.list(shown, first, fits), m.rule(m.current(), position))
+	room -= len(lines)
+	preview, more := m.fit(m.previewOf(m.current(), room), room)
+	m.more = more
+	return append(lines, preview...)
 }
 
-func pad(text string, width int) string {
-	text = render.Clip(text, width)
-	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
-}
-
-func (m *model) list(shown []api.Agent, first, count int) []string {
-	nameWidth := len("AGENT")
-	for _, r := range shown {
-		nameWidth = min(max(nameWidth, len(r.Name)), m.width/4)
-	}
-	line := func(paint render.Painter, mark, name, state, since, memory, finding, title string, severity api.Severity) string {
-		text := fmt.Sprintf("%s %s %s %3s %7s  ", mark, pad(name, nameWidth), paint.Paint(render.ColourOf(state), pad(state, 8)), since, memory)
-		if finding != "" {
-			text += paint.Paint(render.ColourOf(string(severity)), finding) + " "
-		}
-		if m.width >= narrow || finding == "" {
-			text += render.Line(title)
-		}
-		return text
-	}
-	lines := []string{m.paint.Paint(render.Dim, line(false, " ", "AGENT", "STATE", "FOR", "MEMORY", "", "SESSION", ""))}
-	for _, r := range shown[first : first+count] {
-		mark, paint := " ", m.paint
-		if r.Name == m.selected {
-			mark, paint = ">", false
-		}
-		finding, severity := m.badge(r.Name)
-		text := line(paint, mark, r.Name, string(r.State), render.Age(r.Since), render.Bytes(r.RSS), finding, cmp.Or(r.Title, render.Short(string(r.Pin))), severity)
-		if r.Name == m.selected {
-			text = m.paint.Paint(render.Reverse, pad(text, m.width))
-		}
-		lines = append(lines, text)
-	}
-	return lines
-}
-
-// badge names an agent's worst finding.
-func (m *model) badge(agent string) (text string, severity api.Severity) {
-	for _, f := range m.findings {
-		if string(f.Agent) == agent && severity != api.Fault {
-			text, severity = "["+string(f.Kind)+"]", f.Severity
+// hints returns the keys that fit, the most useful first.
+func (m *model) hints() string {
+	r := m.current()
+	keys := []string{"tab next", "s send", "enter attach", "v pane", "u start", "x stop", "n new", "/ filter"}
+	if r.Request != nil && r.Request.Answerable {
+		keys = slices.Delete(keys, 1, 2)
+		if n := min(len(r.Request.Choices), 9); n > 0 {
+			keys = slices.Insert(keys, 0, fmt.Sprintf("1-%d answer", n))
 		}
 	}
-	return text, severity
-}
-
-// previewOf returns the pane without its blank lines, which lie between
-// Copilot's conversation and its input box. A pane that is wider than the
-// dashboard loses its frames, and its text is wrapped.
-func (m *model) previewOf(r api.Agent) (lines []string) {
-	if r.Pane == "" {
-		next := "Press enter to start it and attach, or u to only start it."
-		if r.State == api.Drained {
-			next = "Bring it back with `ca resume`."
-		}
-		return m.wrap(render.Tilde(r.Cwd, m.home) + "\n" + next)
+	if m.live {
+		keys = slices.Insert(slices.DeleteFunc(keys, func(key string) bool { return key == "v pane" }), 0, "v back")
 	}
-	if m.preview.agent != r.Name {
-		return nil
+	const last = "  ? help  q quit"
+	for len(keys) > 1 && len(strings.Join(keys, "  ")+last) > m.width {
+		keys = keys[:len(keys)-1]
 	}
-	for line := range strings.SplitSeq(m.preview.text, "\n") {
-		switch text := strings.Trim(line, " │┃"); {
-		case text == "":
-		case ansi.StringWidth(line) <= m.width:
-			lines = append(lines, render.Line(line))
-		case strings.Contains(text, "────") || strings.Contains(text, "▄▄") || strings.Contains(text, "▀▀"):
-		default:
-			lines = append(lines, m.wrap(strings.Join(strings.Fields(text), " "))...)
-		}
-	}
-	return lines
+	return strings.Join(keys, "  ") + last
 }
 
 func (m *model) footer() []string {
 	const mostLines = 4
-	hints := "enter attach  s send  u start  x stop  f fix  n new  / filter  ? help  q quit"
-	if m.width < len(hints) {
-		hints = "enter attach  s send  ? help  q quit"
-	}
-	status := m.status
+	status, hints := m.status, m.hints()
 	switch {
-	case m.typing():
+	case m.mode == composing:
+		title := "to " + m.draft.agent + ":"
+		if m.draft.request != "" {
+			title = "answer " + m.draft.agent + ":"
+		}
+		return slices.Concat([]string{m.paint.Paint(render.Bold, title+" "+m.status)}, strings.Split(m.editor.View(), "\n"), []string{m.paint.Paint(render.Dim, "enter send  ctrl+j new line  esc cancel")})
+	case m.mode == naming:
+		return []string{m.input.View(), m.paint.Paint(render.Dim, "a name, then a folder if you like; esc cancel")}
+	case m.mode == filtering:
 		return []string{m.input.View(), m.paint.Paint(render.Dim, "enter accept  esc cancel")}
 	case m.mode == confirming:
 		status, hints = m.question.text, "y yes  any other key no"
 	case m.mode == helping:
-		hints = "any key goes back"
+		status, hints = "", "any key goes back"
 	case status == "" && m.trouble != nil:
 		status = m.trouble.Error()
 	}
 	var lines []string
 	if status != "" {
-		for _, line := range m.wrap(status) {
-			lines = append(lines, m.paint.Paint(render.Bold, line))
-		}
+		lines = m.painted(render.Bold, status)
 	}
 	return append(lines[:min(len(lines), mostLines)], m.paint.Paint(render.Dim, hints))
 }

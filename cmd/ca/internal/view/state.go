@@ -8,15 +8,27 @@ import (
 	"ca/internal/api"
 )
 
-// Urgency lists the states, those that need the user first.
-var Urgency = []api.State{api.Waiting, api.Crashed, api.Unknown, api.Idle, api.Working, api.Starting, api.Drained, api.Stopped}
-
-// State gives an agent's state, with its reason if that fits in a column.
+// State gives an agent's state, with its reason if that fits in a column, or else
+// with its news.
 func State(a api.Agent) string {
+	if standing := StandingOf(a); a.Reason == "" && string(standing) != string(a.State) {
+		return a.State.With(string(standing))
+	}
 	if len(a.Reason) > 20 {
 		return string(a.State)
 	}
 	return a.State.With(a.Reason)
+}
+
+// Turn gives how an agent's last turn ended, and whether that is unread.
+func Turn(a api.Agent) string {
+	switch {
+	case a.Outcome == "":
+		return "-"
+	case a.Unread:
+		return string(a.Outcome) + ", unread"
+	}
+	return string(a.Outcome)
 }
 
 func needsResume(a api.Agent) bool { return a.State == api.Stopped && a.Reason == api.NeedsResume }
@@ -31,24 +43,26 @@ func NeedResume(agents []api.Agent) (count int) {
 	return count
 }
 
-// Summary counts the agents in each state, and names those that are waiting.
-func Summary(agents []api.Agent) string {
+// Summary counts the agents by their standing. With names, it names those that are
+// waiting or have failed, if they are few.
+func Summary(agents []api.Agent, withNames bool) string {
 	const mostNamed = 3
-	byState := map[api.State][]string{}
+	by := map[Standing][]string{}
 	for _, a := range agents {
+		// One that is down counts as that, whatever its news.
 		if !needsResume(a) {
-			byState[a.State] = append(byState[a.State], a.Name)
+			by[StandingOf(a)] = append(by[StandingOf(a)], a.Name)
 		}
 	}
 	var parts []string
 	if down := NeedResume(agents); down > 0 {
-		parts = append(parts, fmt.Sprintf("%d down (ca resume)", down))
+		parts = append(parts, fmt.Sprintf("%d %s (ca resume)", down, Down))
 	}
-	for _, state := range Urgency {
-		names := byState[state]
-		switch part := fmt.Sprintf("%d %s", len(names), state); {
+	for _, standing := range urgency {
+		names, isNamed := by[standing], standing == Standing(api.Waiting) || standing == Failed
+		switch part := fmt.Sprintf("%d %s", len(names), standing); {
 		case len(names) == 0:
-		case state == api.Waiting && len(names) <= mostNamed:
+		case withNames && isNamed && len(names) <= mostNamed:
 			parts = append(parts, part+" ("+strings.Join(names, " ")+")")
 		default:
 			parts = append(parts, part)

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
+	"ca/internal/render"
+)
+
+func (a *app) answerCommand() *cobra.Command {
+	var answer api.Answer
+	cmd := &cobra.Command{
+		Use:   "answer <agent> [<number> | yes | no | --text <text>]",
+		Short: "Show what an agent is asking, or answer it",
+		Long: `Show what an agent is asking, or answer it: an approval, a question, a plan or folder
+trust. "yes" is always the narrowest consent. To an approval or a plan, --text is a
+refusal with your reason. "--text -" reads standard input.`,
+		Example:           "  ca answer alpha\n  ca answer alpha yes --request 3fa91c07\n  ca answer alpha --text 'Use Postgres'",
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: inTurn(a.completeAgents(1), cobra.FixedCompletions([]string{"yes", "no"}, cobra.ShellCompDirectiveNoFileComp)),
+		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
+			if answer.Request = strings.TrimSpace(answer.Request); answer.Request == "" && cmd.Flags().Changed("request") {
+				// An unset variable in a script must not mean whatever is asked now.
+				return fmt.Errorf("nothing was answered: --request is empty; `ca answer %s` shows the id", args[0])
+			}
+			if len(args) == 1 && !cmd.Flags().Changed("text") {
+				return a.showRequest(cmd.Context(), args[0], answer.Request)
+			}
+			if answer.Text == "-" {
+				if answer.Text, err = a.readInput(cmd.Context()); err != nil {
+					return err
+				}
+			}
+			answer.Choice = strings.Join(args[1:], "")
+			return a.answer(cmd.Context(), args[0], answer)
+		}),
+	}
+	cmd.Flags().StringVar(&answer.Text, "text", "", "answer with this `text`")
+	cmd.Flags().StringVar(&answer.Request, "request", "", "do nothing, and exit 1, unless the request on screen has this `id`")
+	return a.withJSON(cmd)
+}
+
+func (a *app) showRequest(ctx context.Context, agent, id string) error {
+	request, err := a.fleet.Request(ctx, agent)
+	switch {
+	case err != nil:
+		return err
+	case id != "" && (request == nil || !strings.EqualFold(request.ID, id)):
+		return fmt.Errorf("request %.40s is no longer on %s's screen; see `ca answer %[2]s`", id, agent)
+	case a.json:
+		return a.printJSON(request)
+	case request == nil:
+		a.println("%s asks nothing", agent)
+	default:
+		fmt.Fprint(a.out, view.Request(a.paint, agent, *request, a.width()))
+	}
+	return nil
+}
+
+func (a *app) answer(ctx context.Context, agent string, answer api.Answer) error {
+	answered, err := a.fleet.Answer(ctx, agent, answer)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(answered)
+	}
+	a.println("%s: answered %q with: %s", agent, render.Clip(view.Gist(answered.Request.Text), 60), render.Clip(answered.Answer, 100))
+	if answered.Next != nil {
+		fmt.Fprint(a.out, "\n"+view.Request(a.paint, agent, *answered.Next, a.width()))
+	}
+	return nil
+}

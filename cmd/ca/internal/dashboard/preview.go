@@ -1,0 +1,134 @@
+package dashboard
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
+	"ca/internal/render"
+)
+
+// page is a preview. Its body scrolls between the lines that stay above and below.
+type page struct{ above, body, below []string }
+
+// fit returns the page in so many lines, and whether there is more below them.
+func (m *model) fit(p page, room int) (lines []string, more bool) {
+	if len(p.above)+len(p.below) > room-3 {
+		p = page{body: slices.Concat(p.above, p.body, p.below)}
+	}
+	room -= len(p.above) + len(p.below)
+	if len(p.body) > room && room > 1 {
+		// One line says what is left out.
+		m.pageSize = room - 1
+		first := min(m.scroll, len(p.body)-m.pageSize)
+		note := "… the end (b: back)"
+		if left := len(p.body) - first - m.pageSize; left > 0 {
+			note, more = "… "+render.Count(left, "more line")+" (space)", true
+		}
+		p.body = append(slices.Clone(p.body[first:first+m.pageSize]), m.paint.Paint(render.Yellow, note))
+	}
+	return slices.Concat(p.above, p.body, p.below), more
+}
+
+// rule heads the preview.
+func (m *model) rule(r api.Agent, position string) string {
+	label := position + r.Name + ": " + r.State.With(r.Reason)
+	for _, detail := range []string{string(r.Branch), render.Tilde(r.Cwd, m.home), r.Title} {
+		if longer := label + " · " + detail; detail != "" && ansi.StringWidth(longer)+6 <= m.width {
+			label = longer
+		}
+	}
+	return m.paint.Paint(render.Dim, ansi.Truncate("── "+render.Line(label)+" "+strings.Repeat("─", m.width), m.width, ""))
+}
+
+func (m *model) previewOf(r api.Agent, room int) (p page) {
+	switch {
+	case m.live && r.Pane != "":
+		p.body = m.paneLines(r)
+	case r.Request != nil:
+		p = m.requestPage(*r.Request)
+	default:
+		p = m.exchangePage(r)
+	}
+	var notes []string
+	for _, f := range m.findings {
+		if string(f.Agent) == r.Name || f.Agent == "" {
+			notes = append(notes, m.paint.Paint(render.ColourOf(string(f.Severity)), string(f.Kind))+" "+render.Line(f.Evidence))
+		}
+	}
+	for _, out := range m.pendingFor(r.Name) {
+		notes = append(notes, m.paint.Paint(render.Yellow, "pending (c cancels):")+" "+render.Line(view.Gist(out.text)))
+	}
+	if p.above = append(notes, p.above...); m.live && r.Pane != "" {
+		p.body = p.body[min(max(len(p.above)+len(p.body)-room, 0), len(p.body)):]
+	}
+	return p
+}
+
+func (m *model) requestPage(r api.Request) page {
+	p := page{body: m.wrap(r.Text), below: append([]string{""}, view.Choices(m.paint, r, m.width)...)}
+	switch {
+	case !r.Answerable:
+		p.below = append(p.below, m.paint.Paint(render.Dim, "Press enter to attach and answer it."))
+	case r.TakesText && r.Kind != api.DialogApproval:
+		p.below = append(p.below, m.paint.Paint(render.Bold, "s")+"  Answer in your own words")
+	}
+	return p
+}
+
+// exchangePage shows the last prompt in brief, and what came of it in full.
+func (m *model) exchangePage(r api.Agent) (p page) {
+	if r.Pane == "" {
+		next := "Stopped: enter starts and attaches, u starts."
+		if r.State == api.Drained {
+			next = "Drained: `ca resume` brings it back."
+		}
+		p.below = m.painted(render.Dim, next)
+	}
+	if m.preview.agent != r.Name {
+		return p
+	}
+	const promptLines = 2
+	if prompt := m.preview.prompt; prompt != "" {
+		p.above = m.painted(render.Blue, render.Clip("> "+view.Gist(prompt), promptLines*m.width*9/10))
+	}
+	switch {
+	case m.preview.err != nil:
+		p.body = m.painted(render.Red, m.preview.err.Error())
+	case r.Outcome == api.TurnError:
+		p.body = m.painted(render.Red, cmp.Or(m.preview.failure, view.News(r)))
+	case r.Outcome == api.TurnInterrupted || r.State == api.Crashed:
+		p.body = m.painted(render.Red, view.News(r))
+	case m.preview.prompt == "" && m.preview.reply == "":
+		p.body = m.painted(render.Dim, fmt.Sprintf("No conversation yet in %s.", render.Tilde(r.Cwd, m.home)))
+	}
+	if m.preview.reply != "" {
+		p.body = append(p.body, m.wrap(m.preview.reply)...)
+	}
+	return p
+}
+
+// paneLines returns the pane without its blank lines, which lie between the
+// conversation and the input box. A pane that is wider than the dashboard loses its
+// frames, and its text is wrapped.
+func (m *model) paneLines(r api.Agent) (lines []string) {
+	if m.preview.agent != r.Name {
+		return nil
+	}
+	for line := range strings.SplitSeq(m.preview.pane, "\n") {
+		switch text := strings.Trim(line, " │┃"); {
+		case text == "":
+		case ansi.StringWidth(line) <= m.width:
+			lines = append(lines, render.Line(line))
+		case strings.Contains(text, "────") || strings.Contains(text, "▄▄") || strings.Contains(text, "▀▀"):
+		default:
+			lines = append(lines, m.wrap(strings.Join(strings.Fields(text), " "))...)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,78 @@
+package copilot
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"ca/internal/api"
+	"ca/internal/program"
+)
+
+// Toward implements program.Typist. Copilot takes only one of several keys that
+// come together, so each is a move of its own.
+func (Program) Toward(r program.Request, response program.Response) (program.Move, error) {
+	at := r.Cursor
+	if len(response.Choices) == 0 {
+		return towardText(r, response)
+	}
+	choice := response.Choices[0]
+	switch {
+	case r.Refuses(response):
+		return program.Move{Key: "Escape", Final: true}, nil
+	case r.Several:
+		for n := 1; n <= len(r.Choices); n++ {
+			if isTicked := at.Ticked&(1<<n) != 0; isTicked != slices.Contains(response.Choices, n) {
+				return onChoice(at, n, program.Move{Key: "Space"})
+			}
+		}
+		return onChoice(at, choice, program.Move{Key: "Enter", Final: true})
+	case at.Numbered && choice <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice):
+		// Unlike Enter, a digit does not depend on where the cursor is.
+		return program.Move{Key: strconv.Itoa(choice), Final: true}, nil
+	}
+	return onChoice(at, choice, program.Move{Key: "Enter", Final: true})
+}
+
+func towardText(r program.Request, response program.Response) (program.Move, error) {
+	at, text := r.Cursor, printable(response.Text)
+	var move program.Move
+	switch {
+	case text == "":
+		return program.Move{}, errors.New("there is no text to answer with")
+	case response.Pasted:
+		move = program.Move{Key: "Enter", Final: true}
+	case at.Preset:
+		move = program.Move{Key: "C-u"}
+	case at.Typed != "":
+		return program.Move{}, errors.New("its field has other text in it")
+	case r.Kind == api.DialogQuestion:
+		move = program.Move{Text: text}
+	default:
+		// This field has one line, and would join the words at a line's end.
+		move = program.Move{Text: oneLine.Replace(text)}
+	}
+	if r.TextChoice == 0 {
+		return move, nil
+	}
+	if at.Numbered && r.TextChoice <= 9 && at.Selected != r.TextChoice {
+		return program.Move{Key: strconv.Itoa(r.TextChoice)}, nil
+	}
+	return onChoice(at, r.TextChoice, move)
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\t", " ")
+
+// onChoice returns move if the cursor is on the choice, and otherwise a step toward it.
+func onChoice(at program.DialogCursor, choice int, move program.Move) (program.Move, error) {
+	switch {
+	case at.Selected == 0:
+		return program.Move{}, errors.New("which choice is selected cannot be seen")
+	case at.Selected < choice:
+		return program.Move{Key: "Down"}, nil
+	case at.Selected > choice:
+		return program.Move{Key: "Up"}, nil
+	}
+	return move, nil
+}

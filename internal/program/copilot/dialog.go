@@ -1,0 +1,247 @@
+package copilot
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Copilot draws two kinds of dialog. A menu has a rounded frame and numbered
+// choices. A form, which 1.0.102 asks questions with, lies between two edges and
+// has no numbers. Either loses its top if it is taller than the pane.
+
+// drawn is what the screen shows of a dialog.
+type drawn struct {
+	// body is its lines, without the frame and the key hints.
+	body   []string
+	isForm bool
+	// choices are a menu's, and selected is the number of the one under the cursor.
+	choices  []string
+	selected int
+	// field is the text in a field that has the keys, as far as it shows.
+	field    string
+	hasField bool
+}
+
+const (
+	pointer     = "❯"
+	placeholder = "Type your answer..."
+	otherChoice = "Other (type your answer"
+)
+
+// squeeze drops white space, which a screen moves about as it wraps text, and
+// ca's invisible guard.
+func squeeze(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), "")
+}
+
+// letters also drops the marks that a screen may add or restyle.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+func readDialog(lines []string) drawn {
+	if form, isForm := findForm(lines); isForm {
+		return form
+	}
+	return readMenu(lines)
+}
+
+// withoutHints cuts off a dialog's last paragraph, and returns that too.
+func withoutHints(body []string) (rest []string, hints string) {
+	end := len(body)
+	for end > 0 && strings.TrimSpace(body[end-1]) == "" {
+		end--
+	}
+	for start := end - 1; start >= max(end-4, 0); start-- {
+		if startsWith(strings.TrimSpace(body[start]), "↑/↓", "enter ") {
+			if start > 0 && strings.HasPrefix(strings.TrimSpace(body[start-1]), "↑/↓") {
+				start--
+			}
+			return body[:start], strings.Join(strings.Fields(strings.Join(body[start:end], " ")), " ")
+		}
+	}
+	return body[:end], ""
+}
+
+// findForm looks only at the first two edges, since a status line may draw more.
+func findForm(lines []string) (drawn, bool) {
+	top := 0
+	for range 2 {
+		height := slices.IndexFunc(lines[top:], isEdge)
+		if height < 0 {
+			break
+		}
+		// What follows an edge is an input box, a form, or a status line.
+		if top > 0 && markOf(lines[top]) != "" {
+			break
+		}
+		bottom := top + height
+		// The conversation, above a box, may quote anything. But it ends with the folder.
+		if body, hints := withoutHints(lines[top:bottom]); strings.Contains(hints, "ctrl+d decline") && strings.HasSuffix(hints, "esc cancel") {
+			return readForm(body, lines[bottom+1:]), true
+		}
+		top = bottom + 1
+	}
+	return drawn{}, false
+}
+
+func readForm(body, below []string) drawn {
+	form := drawn{body: body, isForm: true}
+	// A field for text is the form's last part, or follows it for the choice "Other".
+	field := body
+	if slices.ContainsFunc(body, func(l string) bool { return strings.Contains(l, pointer) && strings.Contains(l, otherChoice) }) {
+		edges := edgesIn(below)
+		if len(edges) < 2 {
+			return form
+		}
+		field = below[:edges[1]+1]
+	}
+	if edges := edgesIn(field); len(edges) >= 2 {
+		top, bottom := edges[len(edges)-2], edges[len(edges)-1]
+		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && squeeze(strings.Join(field[bottom+1:], "")) == "" {
+			form.setField(text)
+		}
+	}
+	return form
+}
+
+func cutPointer(text string) (string, bool) {
+	if text = strings.TrimSpace(text); startsWith(text, pointer, "┃") {
+		return strings.TrimLeft(text, pointer+"┃"), true
+	}
+	return text, false
+}
+
+func edgesIn(lines []string) (rows []int) {
+	for i, l := range lines {
+		if l = strings.TrimSpace(l); isEdge(l) || startsWith(l, "▄▄▄▄", "▀▀▀▀") {
+			rows = append(rows, i)
+		}
+	}
+	return rows
+}
+
+func (d *drawn) setField(text string) {
+	if d.hasField, d.field = true, squeeze(text); d.field == squeeze(placeholder) {
+		d.field = ""
+	}
+}
+
+var numbered = lazyRegexp(`^ *(❯)? *(\d+)\. (.*)`)
+
+func readMenu(lines []string) (menu drawn) {
+	end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") })
+	if end < 0 {
+		menu.body = lines
+		return menu
+	}
+	if strings.HasPrefix(lines[end], "╰") {
+		for i := end - 1; i >= 0 && strings.HasPrefix(lines[i], "│"); i-- {
+			menu.body = append(menu.body, strings.TrimRight(strings.TrimSuffix(strings.TrimPrefix(lines[i], "│"), "│"), " "))
+		}
+		slices.Reverse(menu.body)
+	} else {
+		// For a screen reader there is no frame.
+		menu.body = lines[:end+1]
+	}
+	menu.body, _ = withoutHints(menu.body)
+	menu.readChoices()
+	return menu
+}
+
+// readChoices reads the last paragraph. Whatever the dialog quotes comes before it.
+func (d *drawn) readChoices() {
+	end := len(d.body)
+	for end > 0 && d.body[end-1] == "" {
+		end--
+	}
+	start := end
+	for start > 0 && d.body[start-1] != "" {
+		start--
+	}
+	first := slices.IndexFunc(d.body[start:end], numbered().MatchString)
+	if text, isField := cutPointer(strings.Join(d.body[start:end], "\n")); isField && first != 0 {
+		d.setField(text)
+		return
+	}
+	if first < 0 {
+		return
+	}
+	for _, l := range d.body[start+first : end] {
+		m := numbered().FindStringSubmatch(l)
+		if m != nil && m[1] != "" && d.selected == 0 {
+			d.selected, _ = strconv.Atoi(m[2])
+		}
+		if m != nil && m[2] == strconv.Itoa(len(d.choices)+1) {
+			d.choices = append(d.choices, m[3])
+		} else if last := len(d.choices) - 1; last >= 0 {
+			d.choices[last] += " " + strings.TrimSpace(l)
+		}
+	}
+}
+
+// text returns the dialog's words without its rules, inner frames and choices.
+func (d drawn) text() string {
+	var lines []string
+	for _, l := range d.body {
+		if m := numbered().FindStringSubmatch(l); m != nil && m[2] == "1" && len(d.choices) > 0 && strings.HasPrefix(d.choices[0], m[3]) {
+			break
+		}
+		if l = strings.Trim(l, " │┃"); !startsWith(l, "╭", "╰", "────") {
+			lines = append(lines, l)
+		}
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// inset returns the text in the dialog's inner frame.
+func (d drawn) inset() (text string) {
+	for _, l := range d.body {
+		if inside, isFramed := strings.CutPrefix(strings.TrimSpace(l), "│"); isFramed {
+			text += strings.TrimSpace(strings.TrimSuffix(inside, "│"))
+		}
+	}
+	return text
+}
+
+// shows reports whether the dialog has the end of a text. That is the part which
+// stays in a pane that is too short.
+func (d drawn) shows(text string) bool {
+	const enough = 24
+	end := []rune(letters(text))
+	return strings.Contains(letters(strings.Join(d.body, "")), string(end[max(len(end)-enough, 0):]))
+}
+
+// pointsAt returns the number of the label that a form's cursor is on, or 0. Labels
+// wrap and may begin alike, so it takes the one from which the list agrees longest.
+func (d drawn) pointsAt(labels []string) (number int) {
+	row := len(d.body) - 1
+	for row >= 0 && !strings.HasPrefix(strings.TrimSpace(d.body[row]), pointer) {
+		row--
+	}
+	if row < 0 {
+		return 0
+	}
+	shown, best := letters(strings.Join(d.body[row:], "")), 0
+	for i := range labels {
+		list, length := letters(strings.Join(labels[i:], "")), 0
+		for length < min(len(list), len(shown)) && list[length] == shown[length] {
+			length++
+		}
+		switch {
+		case length < min(len(letters(labels[i])), len(shown)):
+		case length > best:
+			number, best = i+1, length
+		case length == best:
+			number = 0
+		}
+	}
+	return number
+}

@@ -1,0 +1,211 @@
+package copilot
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/logtail"
+)
+
+// spoken is an event that may be part of the conversation.
+type spoken struct {
+	Type     string    `json:"type"`
+	Time     time.Time `json:"timestamp"`
+	Subagent string    `json:"agentId"`
+	Data     struct {
+		Content      string `json:"content"`
+		Message      string `json:"message"`
+		Summary      string `json:"summary"`
+		ParentCall   string `json:"parentToolCallId"`
+		Source       string `json:"source"`
+		Continuation bool   `json:"isAutopilotContinuation"`
+
+		ToolName  string          `json:"toolName"`
+		Arguments json.RawMessage `json:"arguments"`
+		Result    struct {
+			Content string `json:"content"`
+		} `json:"result"`
+		Error struct {
+			Message string `json:"message"`
+		} `json:"error"`
+		// Telemetry alone tells a person's answer from a tool's output.
+		Telemetry struct {
+			Properties struct {
+				Outcome string `json:"outcome"`
+				Action  string `json:"elicitation_action"`
+			} `json:"properties"`
+		} `json:"toolTelemetry"`
+	} `json:"data"`
+}
+
+var spokenTypes = []string{userMessage, assistantMessage, toolStart, toolComplete, taskComplete, sessionError, abort}
+
+// maySpeak rules out most lines by their first bytes. Without tools, only a tool
+// that talks to the user counts.
+func maySpeak(l logtail.Line, tools bool) bool {
+	name, start := typeOf(l), l.Head[:min(len(l.Head), 512)]
+	switch {
+	case name == nil:
+		return true
+	case !tools && string(name) == toolStart:
+		return bytes.Contains(start, []byte(`"ask_user"`)) || bytes.Contains(start, []byte(`"exit_plan_mode"`))
+	case !tools && string(name) == toolComplete:
+		return bytes.Contains(start, []byte(`"User `))
+	}
+	return slices.Contains(spokenTypes, string(name))
+}
+
+// parseSaid returns what a line says, without its session. Of an over-long line
+// it returns only the start of the text.
+func parseSaid(l logtail.Line, tools bool) (api.Said, bool) {
+	if !maySpeak(l, tools) {
+		return api.Said{}, false
+	}
+	var s spoken
+	if l.Tail == nil {
+		// The library that is faster stops at a field of an unexpected type.
+		if files.DecodeJSON(l.Head, &s) != nil {
+			s = spoken{}
+			_ = json.Unmarshal(l.Head, &s)
+		}
+	} else {
+		e := parseEnds(l)
+		s.Type, s.Time, s.Subagent, s.Data.ParentCall = e.Type, e.Time, e.Subagent, e.Data.ParentCall
+	}
+	role, text := s.words()
+	if l.Tail != nil && role != "" {
+		for text = range pieces(bytes.NewReader(l.Head), textStart(l.Head), int64(len(l.Head))) {
+			break
+		}
+	}
+	if role != "" && (s.Subagent != "" || s.Data.ParentCall != "") {
+		role = api.FromTool
+	}
+	wanted := role != "" && (tools || role != api.FromTool) && strings.TrimSpace(text) != ""
+	return api.Said{Time: s.Time, Role: role, Text: text}, wanted
+}
+
+func (s spoken) words() (api.Speaker, string) {
+	d := &s.Data
+	switch s.Type {
+	case userMessage:
+		// Copilot writes these prompts itself, and does not show them.
+		if d.Continuation || startsWith(d.Source, "skill", "system", "autopilot") {
+			return "", ""
+		}
+		return api.FromUser, strings.TrimSpace(strings.TrimPrefix(d.Content, zeroWidthSpace))
+	case assistantMessage, taskComplete:
+		return api.FromAssistant, cmp.Or(d.Content, d.Summary)
+	case sessionError:
+		return api.FromError, d.Message
+	case abort:
+		return api.FromError, aborted
+	case toolStart:
+		if dialogTools[d.ToolName] != "" {
+			args := parseAsk(d.Arguments)
+			return api.FromAssistant, cmp.Or(args.Message, args.Question, args.Summary)
+		}
+		return api.FromTool, d.ToolName + ": " + strings.Join(values(d.Arguments), "\n")
+	case toolComplete:
+		if told := d.Telemetry.Properties; told.Outcome == "answered" || told.Action == "accept" {
+			_, answer, _ := strings.Cut(d.Result.Content, ": ")
+			return api.FromUser, strings.TrimSpace(answer)
+		}
+		return api.FromTool, cmp.Or(d.Result.Content, d.Error.Message)
+	}
+	return "", ""
+}
+
+// members yields those of a JSON object, in their order, which a map would lose.
+func members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
+	return func(yield func(string, json.RawMessage) bool) {
+		in := json.NewDecoder(bytes.NewReader(object))
+		if open, _ := in.Token(); open != json.Delim('{') {
+			return
+		}
+		for in.More() {
+			var value json.RawMessage
+			token, _ := in.Token()
+			if name, isName := token.(string); !isName || in.Decode(&value) != nil || !yield(name, value) {
+				return
+			}
+		}
+	}
+}
+
+// plain returns a JSON string's text, and any other value as it is written.
+func plain(value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
+}
+
+// values returns a tool's arguments without their names.
+func values(arguments json.RawMessage) (all []string) {
+	if !bytes.HasPrefix(arguments, []byte("{")) {
+		return []string{plain(arguments)}
+	}
+	for _, value := range members(arguments) {
+		all = append(all, plain(value))
+	}
+	return all
+}
+
+var textField = lazyRegexp(`[{,] ?"(content|summary|message|command|file_text|new_str|arguments)": ?"`)
+
+// textStart returns where in an over-long line's head its text begins, or the end.
+func textStart(head []byte) int64 {
+	if at := textField().FindIndex(head); at != nil {
+		return int64(at[1])
+	}
+	return int64(len(head))
+}
+
+// pieces decodes a JSON string of any length, from just after its opening quote,
+// a part at a time.
+func pieces(r io.ReaderAt, from, to int64) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		buffer := make([]byte, min(maxEventLine, to-from))
+		for from < to {
+			n, _ := r.ReadAt(buffer[:min(int64(len(buffer)), to-from)], from)
+			length, closed := wholeCharacters(buffer[:n])
+			var text string
+			if length == 0 || json.Unmarshal(slices.Concat([]byte(`"`), buffer[:length], []byte(`"`)), &text) != nil || !yield(text) || closed {
+				return
+			}
+			from += int64(length)
+		}
+	}
+}
+
+// wholeCharacters returns how much of the inside of a JSON string can be decoded
+// by itself, and whether the string ends there.
+func wholeCharacters(raw []byte) (length int, closed bool) {
+	for i := 0; i < len(raw); i++ {
+		switch c := raw[i]; {
+		case c == '"':
+			return i, true
+		case c == '\\':
+			// The second half of a surrogate pair goes with the first.
+			if rest := raw[i+1:]; len(rest) >= 3 && (rest[0] != 'u' || rest[1]|0x20 != 'd' || rest[2]|0x20 < 'c') {
+				length = i
+			}
+			if i++; i < len(raw) && raw[i] == 'u' {
+				i += 4
+			}
+		case c&0xc0 != 0x80:
+			length = i
+		}
+	}
+	return length, false
+}

@@ -1,0 +1,40 @@
+package supervisor
+
+import (
+	"path/filepath"
+	"strings"
+
+	"ca/internal/files"
+)
+
+// workingTree returns the top of the git checkout that dir is in, or else dir. A
+// checkout of the home folder, as for dotfiles, does not count.
+func (s *Supervisor) workingTree(dir string) string {
+	home := files.Real(s.fleet.Config.Home)
+	for top := files.Real(dir); top != home && top != filepath.Dir(top); top = filepath.Dir(top) {
+		if files.Exists(top + "/.git") {
+			return top
+		}
+	}
+	return dir
+}
+
+// branchIn returns the branch that is checked out in a working tree, or "". It reads
+// git's files, since a listing cannot afford to run git for each agent.
+func branchIn(tree string) string {
+	const limit = 8 << 10
+	gitDir := tree + "/.git"
+	// In a linked worktree or a submodule, .git is a file that names the folder.
+	if link, err := files.Read(gitDir, limit); err == nil {
+		if gitDir = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")); !filepath.IsAbs(gitDir) {
+			gitDir = filepath.Join(tree, gitDir)
+		}
+	}
+	head, _ := files.Read(gitDir+"/HEAD", limit)
+	branch, isBranch := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
+	// A repository in the reftable format has only this placeholder there.
+	if !isBranch || branch == ".invalid" {
+		return ""
+	}
+	return branch
+}

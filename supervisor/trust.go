@@ -1,0 +1,56 @@
+package supervisor
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/program"
+	"ca/supervisor/internal/fleet"
+)
+
+// justMigrated is how long after a migration its folders may be trusted by a resume.
+const justMigrated = 24 * time.Hour
+
+// trustIfMigrated answers a request for folder trust, if the folder is one that a
+// migration has just moved the agent to. The caller has the lock, and gets the agent
+// as it is afterwards.
+func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.Agent, error) {
+	a, err := s.lookAtRequest(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	request, asks := a.Request()
+	if !asks || request.Kind != api.DialogTrust {
+		return a, nil
+	}
+	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.cameFrom(a) {
+		s.say("%s asks about a folder that it was not just migrated to, so that is left to you: see `ca answer %[1]s`", name)
+		return a, nil
+	}
+	r := &reply{name: name, request: request, response: program.Response{Choices: []int{request.Yes}}}
+	if err := s.giveReply(context.WithoutCancel(ctx), a, r); err != nil {
+		return nil, err
+	}
+	s.say("%s: trusted %s for this run", name, a.Cwd())
+	if a, err = s.look(ctx, name); err != nil {
+		return nil, err
+	}
+	return s.waitWhileStarting(ctx, a)
+}
+
+// asksOfArrival reports whether a folder, as a Request has it, is the one that the
+// agent works in, and lies in one that it has just been migrated to.
+func asksOfArrival(a *fleet.Agent, folder string, now time.Time) bool {
+	arrival, cwd := a.Record.Arrival, files.Real(a.Cwd())
+	if arrival == nil || now.Sub(arrival.At).Abs() > justMigrated || strings.Join(strings.Fields(cwd), "") != folder {
+		return false
+	}
+	return slices.ContainsFunc(arrival.Dirs, func(dir string) bool {
+		_, inside := files.Under(dir, cwd)
+		return inside
+	})
+}
