@@ -54,7 +54,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"start", nothing, "start api", 2, []string{"did you mean up?"}},
 		{"kill", nothing, "kill api", 2, []string{"did you mean stop?"}},
 		{"rm", nothing, "rm", 2, []string{"`ca forget`"}},
-		{"logs", nothing, "logs -f api", 2, []string{"did you mean events?"}},
+		{"logs", nothing, "logs -f api", 2, []string{"did you mean log?"}},
 		{"unknown agent to list", nothing, "ls alpha", 2, []string{"no agent named alpha"}},
 		{"unknown flag", nothing, "ls --jsno", 2, []string{"--jsno", "ca ls --help"}},
 		{"unknown agent", nothing, "stop alpha", 2, []string{"no agent named alpha"}},

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -109,9 +110,10 @@ func TestReleasedFilesOpenWhole(t *testing.T) {
 		install(tools.CA)
 		expect(b, "journal", b.CA("events", "--json"), journal)
 		for name, a := range b.Agents() {
-			if a != listed[name] {
-				b.T.Fatalf("%+v was listed as %+v", a, listed[name])
+			released := func(a testbed.Agent) string {
+				return fmt.Sprintln(a.State, a.Session, a.Pin, a.Workspace, a.PID, a.Hosted, a.RSS)
 			}
+			expect(b, name, released(a), released(listed[name]))
 		}
 		b.Expect(b.Run("ca", "sessions", "alpha"), 0, "retired", "pinned")
 		b.Expect(b.Run("ca", "resume"), 0, "resumed", "left stopped")

@@ -51,6 +51,12 @@ type data struct {
 	Request  string     `json:"requestId,omitempty"`
 	Cwd      string     `json:"cwd,omitempty"`
 	Context  *data      `json:"context,omitempty"`
+
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Prompt    *data           `json:"promptRequest,omitempty"`
+	Result    *data           `json:"result,omitempty"`
+	Kind      string          `json:"kind,omitempty"`
+	Command   string          `json:"fullCommandText,omitempty"`
 }
 
 func openSession(home, id string) (*session, error) {

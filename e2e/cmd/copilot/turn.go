@@ -6,8 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"os/exec"
-	"syscall"
 )
 
 type message struct {
@@ -88,53 +86,11 @@ func (c *copilot) answered(reply message) {
 	if s.emit("assistant.message", data{Content: reply.Content, Requests: reply.Calls}); len(reply.Calls) == 0 {
 		c.say(reply.Content)
 		c.end("assistant.turn_end", data{})
+		if prompt := c.pending; prompt != "" {
+			c.pending = ""
+			c.submit(prompt)
+		}
 		return
 	}
-	call := reply.Calls[0]
-	s.emit("tool.execution_start", data{Tool: call.Function.Name, Call: call.ID})
-	abort := func() { c.end("abort", data{}) }
-	switch {
-	case call.Function.Name == "ask_user":
-		c.dialog = &dialog{"Question", func() { c.toolDone(call, "an answer") }, abort}
-	case c.allowsAll():
-		c.runTool(call)
-	default:
-		s.emit("permission.requested", data{Request: call.ID})
-		c.dialog = &dialog{"Do you want to run this command?", func() {
-			s.emit("permission.completed", data{Request: call.ID})
-			c.runTool(call)
-		}, abort}
-	}
-}
-
-// shell has a process session of its own, and no terminal.
-func (c *copilot) shell(command string) *exec.Cmd {
-	cmd := exec.Command("sh", "-c", command)
-	cmd.Env = append(markers(c.current().id), "COPILOT_CLI=1")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd
-}
-
-func (c *copilot) runTool(call toolCall) {
-	var args struct{ Command, Mode string }
-	must(json.Unmarshal([]byte(call.Function.Arguments), &args))
-	cmd := c.shell(args.Command)
-	if args.Mode == "async" {
-		must(cmd.Start())
-		go func() { _ = cmd.Wait() }()
-		c.toolDone(call, "started")
-		return
-	}
-	c.later(func() func() {
-		out, _ := cmd.CombinedOutput()
-		return func() { c.toolDone(call, string(out)) }
-	})
-}
-
-func (c *copilot) toolDone(call toolCall, result string) {
-	s := c.current()
-	s.emit("tool.execution_complete", data{Call: call.ID})
-	s.emit("assistant.turn_end", data{})
-	s.emit("assistant.turn_start", data{})
-	c.consult([]message{{Role: "tool", Content: result}})
+	c.startTools(reply.Calls)
 }

@@ -22,14 +22,14 @@ type ui struct {
 	// turn counts finished turns, and steps are the slow ones' next moves.
 	turn  int
 	steps chan func()
+	// calls are the tools that the step has yet to finish, and pending steers the turn.
+	calls   []toolCall
+	pending string
 	// unread is input that ends part-way through a paste or a character.
 	unread string
 }
 
-type dialog struct {
-	title   string
-	yes, no func()
-}
+const enter, escape, backspace, ctrl = '\r', 0x1b, 0x7f, 0x1f
 
 func (c *copilot) interact() {
 	keyDelay, _ := time.ParseDuration(os.Getenv("STAND_IN_KEY_DELAY"))
@@ -50,7 +50,7 @@ func (c *copilot) interact() {
 	if os.Getenv("COPILOT_ALLOW_ALL") == "true" {
 		first()
 	} else {
-		c.dialog = &dialog{"Confirm folder trust", first, func() { c.exit(1) }}
+		c.dialog = trustDialog(first, func() { c.exit(1) })
 	}
 	for {
 		c.draw()
@@ -96,6 +96,8 @@ func (c *copilot) takeKey() bool {
 		if whole {
 			if c.unread = after; c.dialog == nil {
 				c.box += strings.NewReplacer("\r", "\n", "\t", "    ").Replace(text)
+			} else if c.dialog.inField() {
+				c.dialog.typed += strings.ReplaceAll(text, "\r", "\n")
 			}
 		}
 		return whole
@@ -104,6 +106,9 @@ func (c *copilot) takeKey() bool {
 		end := strings.IndexFunc(rest, func(r rune) bool { return r >= '@' })
 		if end >= 0 {
 			c.unread, c.blurred = rest[end+1:], rest[0] == 'O' || c.blurred && rest[0] != 'I'
+			if c.dialog != nil {
+				c.dialog.move(map[byte]int{'A': -1, 'B': 1}[rest[0]])
+			}
 		}
 		return end >= 0
 	}
@@ -117,8 +122,7 @@ func (c *copilot) takeKey() bool {
 }
 
 func (c *copilot) press(key rune) {
-	const enter, escape, backspace, ctrl = '\r', 0x1b, 0x7f, 0x1f
-	switch d := c.dialog; {
+	switch {
 	case key == 'z'&ctrl:
 		c.leaveScreen()
 		_ = syscall.Kill(0, syscall.SIGTSTP)
@@ -126,15 +130,14 @@ func (c *copilot) press(key rune) {
 			// The handler keeps SIGTSTP from stopping it under a shell.
 			_ = syscall.Kill(0, syscall.SIGSTOP)
 		}
-	case d != nil && key == enter:
-		c.dialog = nil
-		d.yes()
-	case d != nil && key == escape:
-		c.dialog = nil
-		d.no()
-	case d != nil:
-	case key == escape && c.working:
+	case c.dialog != nil:
+		c.pressInDialog(key)
+	case (key == escape || key == 'c'&ctrl) && c.working:
 		c.end("abort", data{})
+	case key == 'c'&ctrl:
+		c.box = ""
+	case key == enter && c.working && !strings.HasPrefix(c.box, "/"):
+		c.pending, c.box, c.stash = strings.TrimSpace(c.box), c.stash, ""
 	case key == enter && !c.working && os.Getenv("STAND_IN_DROPS_ENTER") == "":
 		text := c.box
 		if c.box = ""; !strings.HasPrefix(text, "/") {
@@ -207,7 +210,10 @@ func (c *copilot) draw() {
 	// The cursor is in the box, two rows above the footer.
 	place := fmt.Sprintf("\x1b[2A\x1b[%dG", 3+utf8.RuneCountInString(oneLine(c.box)))
 	if c.dialog != nil {
-		frame, cursor = []string{"╭" + rule, "│ " + c.dialog.title, "│ enter to select · esc to cancel", "╰" + rule}, "l"
+		frame, cursor = c.dialog.frame(rule), "l"
+	}
+	if c.pending != "" {
+		frame = append([]string{"   └ [pending]"}, frame...)
 	}
 	fmt.Print("\x1b[H\x1b[2J", strings.Join(append(c.lines[:len(c.lines):len(c.lines)], frame...), "\r\n"), place, "\x1b[?25", cursor)
 }

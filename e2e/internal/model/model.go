@@ -8,6 +8,7 @@
 //	[bg CMD]         start CMD as a background shell
 //	[detach CMD]     start CMD as a detached one, like a dev server
 //	[ask TEXT]       call the ask_user tool
+//	[calls FILE]     call the tools in a JSON file, all in one step: [{"name", "arguments"}]
 //	[plan]           put a plan up for approval
 //	[delegate NAME]  start a background subagent that works until Open(NAME)
 //	[pilot NAME]     in autopilot: reply at once, and complete the task after Open(NAME)
@@ -69,7 +70,7 @@ func Env(url string) []string {
 const noteTags = `(current_datetime|reminder|system_reminder|system_notification|working_directory_changed|mode_changed_notice|tools_changed_notice)`
 
 var (
-	directive = regexp.MustCompile(`\[(slow|gate|run|bg|detach|ask|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
+	directive = regexp.MustCompile(`\[(slow|gate|run|bg|detach|ask|calls|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
 	pilot     = regexp.MustCompile(`\[pilot (\w+)\]`)
 	// Copilot wraps each prompt in notes of its own.
 	notes = regexp.MustCompile(`(?s)<` + noteTags + `>.*?</` + noteTags + `>`)
@@ -131,6 +132,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			answer = call("task", toolArgs{Name: arg, Description: "Help", Prompt: "[gate " + arg + "]", AgentType: "general-purpose", Mode: "background"})
 		case "ask":
 			answer = call("ask_user", question(arg))
+		case "calls":
+			answer = callsIn(arg)
 		case "history":
 			answer.Content = "history: " + strings.Join(prompts[:len(prompts)-1], " | ")
 		case "fail":

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"time"
 )
 
@@ -68,11 +69,35 @@ func question(text string) toolArgs {
 	return toolArgs{Question: text, Message: text, Schema: json.RawMessage(schema)}
 }
 
-func call(name string, args toolArgs) reply {
-	c := toolCall{ID: fmt.Sprintf("call_%d", time.Now().UnixNano()), Type: "function"}
+func (r *reply) add(name string, args json.RawMessage) {
+	c := toolCall{Index: len(r.ToolCalls), Type: "function"}
+	c.ID = fmt.Sprintf("call_%d_%d", time.Now().UnixNano(), c.Index)
+	c.Function.Name, c.Function.Arguments = name, string(args)
+	r.ToolCalls = append(r.ToolCalls, c)
+}
+
+func call(name string, args toolArgs) (r reply) {
 	encoded, _ := json.Marshal(args)
-	c.Function.Name, c.Function.Arguments = name, string(encoded)
-	return reply{ToolCalls: []toolCall{c}}
+	r.add(name, encoded)
+	return r
+}
+
+func callsIn(path string) (r reply) {
+	var calls []struct {
+		Name      string
+		Arguments json.RawMessage
+	}
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(data, &calls)
+	}
+	if err != nil {
+		return reply{Content: err.Error()}
+	}
+	for _, c := range calls {
+		r.add(c.Name, c.Arguments)
+	}
+	return r
 }
 
 type choice struct {

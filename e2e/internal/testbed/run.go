@@ -125,6 +125,20 @@ type Agent struct {
 	PID                                  int
 	Hosted                               bool
 	RSS                                  int64 `json:"rss_bytes"`
+
+	Reason, Outcome, Branch string
+	Unread                  bool
+	LastReply               string `json:"last_reply"`
+	LastError               string `json:"last_error"`
+	LastActivity            string `json:"last_activity"`
+	Request                 Request
+}
+
+// Request is what an agent asks, and is empty if it asks nothing.
+type Request struct {
+	ID, Kind, Text string
+	Choices        []string
+	Answerable     bool
 }
 
 // Agents returns what `ca ls` says, by name.
