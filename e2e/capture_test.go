@@ -77,7 +77,7 @@ func TestCapture(t *testing.T) {
 	if !*capture {
 		t.Skip("run with -capture")
 	}
-	for name, scene := range map[string]func(*bed){"box": captureBox, "turns": captureTurns, "dialogs": captureDialogs, "settings": captureSettings} {
+	for name, scene := range map[string]func(*bed){"box": captureBox, "turns": captureTurns, "dialogs": captureDialogs, "settings": captureSettings, "requests": captureRequests} {
 		t.Run(name, func(t *testing.T) { on(t, tools.Real, func(_ *testing.T, b *bed) { scene(b) }) })
 	}
 }
@@ -237,4 +237,59 @@ func captureSettings(b *bed) {
 	r.screen("screen-reader-draft", "Indicator[plan]")
 	r.keys("Enter")
 	r.screen("screen-reader-plan", "Plan Ready")
+}
+
+// request saves a dialog's screen, with the events of its turn so far.
+func (r *recorder) request(name string, texts ...string) {
+	r.See(r.pane, texts...)
+	time.Sleep(time.Second)
+	r.save("requests/"+name+".txt", r.Format(r.pane, "cursor #{cursor_flag} #{cursor_x} #{cursor_y}")+"\n"+r.Screen(r.pane))
+	log := r.Read(r.Session(r.session) + "/events.jsonl")
+	r.save("requests/"+name+".jsonl", log[max(strings.LastIndex(log, `{"type":"user.message"`), 0):])
+}
+
+func captureRequests(b *bed) {
+	b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
+	r := record(b, "")
+	ask := func(prompt string) {
+		r.See(r.pane, "/ commands")
+		time.Sleep(time.Second)
+		r.say(prompt)
+	}
+	r.request("trust", "folder trust")
+	r.keys("Enter")
+	ask("[run cat /etc/passwd]")
+	r.request("path", "Do you want to")
+	r.keys("Escape")
+	ask(calls(b, bash("touch x"+strings.Repeat("\necho Confirm folder trust; echo 1. No", 40))))
+	r.request("tall", "Do you want to")
+	r.keys("3", "w", "h", "y")
+	r.request("tall-typed", "why")
+	r.keys("Enter")
+	ask(calls(b, `{"name":"create","arguments":{"path":"`+b.Workspace("alpha")+`/new.txt","file_text":"first line"}}`))
+	r.request("write", "Do you want to")
+	r.keys("Escape")
+	ask(calls(b, skipTests))
+	r.request("choices", "Fix them")
+	r.keys("Down", "Down")
+	r.request("choices-other", "Type your answer...")
+	r.keys("x", "Enter")
+	ask(calls(b, threeFields))
+	r.request("field-1", "Asking user")
+	if b.Copilot.Name != "1.0.63" {
+		r.keys("Enter")
+		r.request("field-2", "[Name]")
+		r.keys("Enter", "Space")
+		r.request("field-3", "[Parts]")
+	}
+	r.keys("Escape", "BTab")
+	ask("[plan]")
+	r.request("plan", "Plan Ready")
+	r.keys("Escape", "BTab", "BTab")
+	r.resize(45)
+	time.Sleep(time.Second)
+	r.say(calls(b, bash("touch one"), bash("touch two")))
+	r.request("queue-first", "Do you want to")
+	r.keys("1")
+	r.request("queue-second", "Do you want to")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,8 @@ Put "--" before a text that starts with a dash.`,
 				return err
 			}
 			what.Text = args[0]
+			// Matches leave garbage faster than it would otherwise be collected.
+			debug.SetMemoryLimit(32 << 20)
 			var previous api.Said
 			err = a.fleet.Search(cmd.Context(), agents, what, a.saidPrinter(func(said api.Said) string {
 				line := view.Match(a.paint, said, previous, a.width())

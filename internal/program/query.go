@@ -5,8 +5,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"regexp/syntax"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -91,6 +93,21 @@ func (q *Query) MayMatch(json []byte) bool {
 	defer buffers.Put(buffer)
 	*buffer = flatten(*buffer, json)
 	return bytes.Contains(*buffer, q.clue)
+}
+
+// MayMatchIn is MayMatch for JSON that is too long to hold.
+func (q *Query) MayMatchIn(r io.ReaderAt, from, to int64) bool {
+	const window = 4 * MaxQuery
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], window)
+	for ; from < to; from += window - MaxQuery {
+		part := (*buffer)[:min(window, to-from)]
+		if n, _ := r.ReadAt(part, from); bytes.Contains(flatten(part, part[:n]), q.clue) {
+			return true
+		}
+	}
+	return false
 }
 
 // The bytes of an excerpt before and after the start of its match.

@@ -18,7 +18,7 @@ const (
 	Reverse Colour = "7"
 	Red     Colour = "31"
 	Green   Colour = "32"
-	Yellow  Colour = "33"
+	Yellow  Colour = "1;33" // bold, since it is faint on a light theme
 	Blue    Colour = "34"
 )
 

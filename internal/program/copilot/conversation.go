@@ -188,7 +188,10 @@ func (h Home) Search(ctx context.Context, ids []string, q *program.Query, visit 
 // match returns what a line says, if that matches. Of an over-long text it returns
 // the part that does.
 func match(f files.File, l logtail.Line, q *program.Query) (said api.Said, found bool) {
-	if !maySpeak(l, q.Tools) || l.Tail == nil && !q.MayMatch(l.Head) || string(typeOf(l)) == abort {
+	if !maySpeak(l, q.Tools) || string(typeOf(l)) == abort {
+		return said, false
+	}
+	if l.Tail == nil && !q.MayMatch(l.Head) || l.Tail != nil && !q.MayMatchIn(f, l.Start, l.End) {
 		return said, false
 	}
 	said, spoke := parseSaid(l, q.Tools)

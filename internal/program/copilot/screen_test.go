@@ -11,8 +11,12 @@ import (
 )
 
 func capturedScreen(t *testing.T, version, name string) program.Capture {
+	return parseCapture(t, captured(t, version, "screens/"+name+".txt"))
+}
+
+func parseCapture(t *testing.T, file string) program.Capture {
 	var c program.Capture
-	header, text, _ := strings.Cut(captured(t, version, "screens/"+name+".txt"), "\n")
+	header, text, _ := strings.Cut(file, "\n")
 	if _, err := fmt.Sscanf(header, "cursor %t %d %d", &c.Cursor, &c.CursorX, &c.CursorY); err != nil {
 		t.Fatal(err)
 	}

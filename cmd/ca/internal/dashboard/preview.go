@@ -95,7 +95,7 @@ func (m *model) exchangePage(r api.Agent) (p page) {
 	}
 	const promptLines = 2
 	if prompt := m.preview.prompt; prompt != "" {
-		p.above = m.painted(render.Blue, render.Clip("> "+view.Gist(prompt), promptLines*m.width*9/10))
+		p.above = append(m.painted(render.Blue, render.Clip("> "+view.Gist(prompt), promptLines*m.width*9/10)), "")
 	}
 	switch {
 	case m.preview.err != nil:
