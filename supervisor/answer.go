@@ -59,21 +59,21 @@ func (s *Supervisor) Answer(ctx context.Context, name string, answer Answer) (An
 	if err != nil {
 		return Answered{}, err
 	}
-	if s.cameFrom(a) {
+	if s.isOwnDoing(a) {
 		return Answered{}, api.Errorf(api.ExitUsage, "%s cannot answer its own request; that is for its user", name)
 	}
 	request, err := requestFor(a, answer.Request)
 	if err != nil {
 		return Answered{}, err
 	}
-	r := &reply{name: name, request: request}
+	r := &answering{name: name, request: request}
 	if answer.Request == "" {
 		r.unnamedAt = began
 	}
 	if r.response, err = request.Resolve(answer); err != nil {
 		return Answered{}, api.Errorf(api.ExitUsage, "nothing was answered: %w; see `ca answer %s`", err, name)
 	}
-	err = s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.giveReply(context.WithoutCancel(ctx), a, r) })
+	err = s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.giveAnswer(context.WithoutCancel(ctx), a, r) })
 	if err != nil {
 		return Answered{}, err
 	}
@@ -108,8 +108,8 @@ func errNoLonger(name, id string) error {
 	return fmt.Errorf("nothing was answered: request %.40s is no longer on %s's screen; see `ca answer %[2]s`", id, name)
 }
 
-// reply is one response on its way to one request.
-type reply struct {
+// answering is one response on its way to one request.
+type answering struct {
 	*soleTypist
 	name     string
 	request  program.Request
@@ -118,8 +118,8 @@ type reply struct {
 	unnamedAt time.Time
 }
 
-// giveReply needs the agent's lock.
-func (s *Supervisor) giveReply(ctx context.Context, a *fleet.Agent, r *reply) error {
+// giveAnswer needs the agent's lock.
+func (s *Supervisor) giveAnswer(ctx context.Context, a *fleet.Agent, r *answering) error {
 	if _, err := requestFor(a, r.request.ID); err != nil {
 		return err
 	}
@@ -140,8 +140,12 @@ func (s *Supervisor) giveReply(ctx context.Context, a *fleet.Agent, r *reply) er
 	if err != nil {
 		return err
 	}
-	seen.Answered = time.Now()
-	s.warn(s.fleet.State.SaveSeen(a.Name, seen))
+	// A hook's answer is no part of a sequence that a person or a script is giving.
+	if !s.inHook() {
+		seen = s.fleet.State.Seen(a.Name)
+		seen.Answered = time.Now()
+		s.warn(s.fleet.State.SaveSeen(a.Name, seen))
+	}
 	r.look(ctx)
 	a.Judge(time.Now())
 	s.markCutShort(a)
@@ -149,7 +153,7 @@ func (s *Supervisor) giveReply(ctx context.Context, a *fleet.Agent, r *reply) er
 }
 
 // current returns the request as it stands, if it is still the one on screen.
-func (r *reply) current() (program.Request, error) {
+func (r *answering) current() (program.Request, error) {
 	now, asks := r.live.Request()
 	if !asks || now.ID != r.request.ID {
 		return now, errNoLonger(r.name, r.request.ID)
@@ -158,7 +162,7 @@ func (r *reply) current() (program.Request, error) {
 }
 
 // enter makes one move at a time, and sees the effect of each before the next.
-func (r *reply) enter(ctx context.Context, now program.Request) error {
+func (r *answering) enter(ctx context.Context, now program.Request) error {
 	const maxMoves = 200
 	for range maxMoves {
 		move, err := r.live.Home.Toward(now, r.response)
@@ -180,7 +184,7 @@ func (r *reply) enter(ctx context.Context, now program.Request) error {
 	return fmt.Errorf("the answer was not submitted: %s's dialog did not follow the keys; look with `ca %[1]s`", r.name)
 }
 
-func (r *reply) make(ctx context.Context, move program.Move) error {
+func (r *answering) make(ctx context.Context, move program.Move) error {
 	if err := r.press(ctx, move.Text, strings.Fields(move.Key)...); err != nil {
 		return fmt.Errorf("answering %s failed: %w; look with `ca answer %[1]s`", r.name, err)
 	}
@@ -188,7 +192,7 @@ func (r *reply) make(ctx context.Context, move program.Move) error {
 }
 
 // submit presses the last key, and never a second time.
-func (r *reply) submit(ctx context.Context, move program.Move) error {
+func (r *answering) submit(ctx context.Context, move program.Move) error {
 	entry := journal.Entry{Agent: r.name, Kind: journal.Answer, Session: r.live.Shown.Session, PID: r.live.Inner().PID}
 	entry.Evidence = fmt.Sprintf("%s %s: %s", r.request.Kind, r.request.ID, r.summary())
 	r.fleet.Journal.Add(entry)
@@ -204,7 +208,7 @@ func (r *reply) submit(ctx context.Context, move program.Move) error {
 }
 
 // summary leaves out the words of the conversation, which the journal does not hold.
-func (r *reply) summary() string {
+func (r *answering) summary() string {
 	what := "text"
 	if choices := r.response.Choices; len(choices) > 0 {
 		what = "choice " + strings.Trim(fmt.Sprint(choices), "[]")
@@ -220,7 +224,7 @@ func (r *reply) summary() string {
 
 // confirm waits for the records to close the request. Where they cannot, as for
 // folder trust or one field of a form, the screen has to move on.
-func (r *reply) confirm(ctx context.Context) error {
+func (r *answering) confirm(ctx context.Context) error {
 	decision := program.Undecided
 	closed := r.sees(ctx, echoLimit, func() bool {
 		next, asks := r.live.Request()

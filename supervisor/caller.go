@@ -29,10 +29,20 @@ func ranBy(a *fleet.Agent) bool {
 	return err == nil && runsUnder(a, table)
 }
 
-// cameFrom is ranBy that also knows a command which the agent has detached. The
+// inHook reports whether one of the user's hooks runs this command.
+func (s *Supervisor) inHook() bool {
+	return environ.List(s.fleet.Config.Environ()).Get(hooks.EventVariable) != ""
+}
+
+// inAgent reports whether some agent's tool or MCP server runs this command.
+func (s *Supervisor) inAgent() bool {
+	return s.fleet.Home.OriginOf(s.fleet.Config.Environ()).Session != ""
+}
+
+// isOwnDoing is ranBy that also knows a command which the agent has detached. The
 // user's hooks are the user's. It stops a model's shortcut, and is no sandbox: what
 // can run commands can also run tmux.
-func (s *Supervisor) cameFrom(a *fleet.Agent) bool {
+func (s *Supervisor) isOwnDoing(a *fleet.Agent) bool {
 	env := environ.List(s.fleet.Config.Environ())
 	if origin := a.Home.OriginOf(env); origin.Session != "" && (a.Owns(origin.Session) || env.Get(fleet.AgentVariable) == a.Name) {
 		return true
@@ -42,6 +52,6 @@ func (s *Supervisor) cameFrom(a *fleet.Agent) bool {
 		return false
 	}
 	// On Linux a host adopts whatever loses its parent.
-	adopted := a.Hosted() && isBelow(a.Host.ID, table) && env.Get(hooks.EventVariable) == ""
+	adopted := a.Hosted() && isBelow(a.Host.ID, table) && !s.inHook()
 	return adopted || runsUnder(a, table)
 }

@@ -3,8 +3,11 @@ package supervisor
 import (
 	"context"
 	"os"
+	"slices"
+	"strings"
 
 	"ca/configs"
+	"ca/internal/environ"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/hooks"
 	"ca/supervisor/internal/host"
@@ -17,7 +20,7 @@ func RunHelper(args []string) (bool, error) {
 	case len(args) == 3 && args[0] == fleet.HostMode:
 		return true, Host(args[2])
 	case len(args) == 1 && args[0] == hooks.Mode:
-		cfg, err := configs.Load(os.Environ())
+		cfg, err := configs.Load(completeEvent(os.Environ()))
 		if err == nil {
 			hooks.Run(cfg, hooks.Timeout)
 		}
@@ -42,3 +45,30 @@ func RunHelper(args []string) (bool, error) {
 
 // Host runs as the process of an agent's pane. Only a launch can start one.
 func Host(pipe string) error { return host.Run(pipe) }
+
+// completeEvent adds to a hook's environment what a host of the first release does
+// not tell: how the turn ended, or what is asked.
+func completeEvent(env environ.List) environ.List {
+	if slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "CA_TEXT=") }) {
+		return env
+	}
+	cfg, err := configs.Load(env)
+	event := hooks.EventIn(env)
+	if err != nil || len(cfg.Hooks(event.Agent, string(event.Name))) == 0 {
+		return env
+	}
+	s, err := New(cfg, User{})
+	if err != nil {
+		return env
+	}
+	switch event.Name {
+	case hooks.OnIdle:
+		turn := s.fleet.Load(event.Agent).Home.Sessions().LastTurn(event.Session, false)
+		event.DescribeEnd(turn.Outcome, turn)
+	case hooks.OnWaiting:
+		if request, _ := s.Request(context.Background(), event.Agent); request != nil && request.Answerable {
+			event.Request, event.Text = request.ID, request.Text
+		}
+	}
+	return event.In(env)
+}

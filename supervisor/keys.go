@@ -40,6 +40,12 @@ func (s *Supervisor) typeAlone(ctx context.Context, a *fleet.Agent, act func(*so
 	if fleet.AwaitKeys([]*fleet.Stack{t.live}); t.live.UnreadKeys {
 		return fmt.Errorf("no key was pressed: %s has not read what was typed into it; look with `ca %[1]s`", a.Name)
 	}
+	// A program may ignore keys without the focus, and notifies only without it.
+	_ = keys.Focus(ctx, true)
+	if pane := t.live.Pane; keys.ReportsFocus && !pane.Visited.IsZero() && pane.Input.IsZero() {
+		defer func() { _ = keys.Focus(ctx, false) }()
+	}
+	time.Sleep(2 * glance)
 	t.look(ctx)
 	err = act(t)
 	time.Sleep(time.Until(t.pressed.Add(afterKey)))
@@ -49,12 +55,8 @@ func (s *Supervisor) typeAlone(ctx context.Context, a *fleet.Agent, act func(*so
 // look takes a capture that fails for a screen on which nothing is seen.
 func (t *soleTypist) look(ctx context.Context) { _, _ = t.live.Refresh(ctx, t.fleet.Tmux) }
 
-// press pastes text or presses a key. A program may ignore both without the focus.
+// press pastes text or presses a key.
 func (t *soleTypist) press(ctx context.Context, text string, keys ...string) error {
-	if t.pressed.IsZero() {
-		_ = t.keys.Focus(ctx, true)
-		time.Sleep(2 * glance)
-	}
 	err := t.keys.Type(ctx, text, keys...)
 	t.pressed = time.Now()
 	return err

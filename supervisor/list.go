@@ -41,28 +41,26 @@ func (s *Supervisor) List(ctx context.Context, opts ListOptions) (Listing, error
 	return listing, unlessLost(snap.TmuxErr)
 }
 
+// Running returns the agents that run or are starting. It leaves out the one whose
+// tool runs this command, since that cannot wait for itself.
+func (s *Supervisor) Running(ctx context.Context) (running []string, _ error) {
+	snap, err := s.fleet.Observe(ctx, fleet.Scope{})
+	if err != nil {
+		return nil, err
+	}
+	for i := range snap.Agents {
+		if a := &snap.Agents[i]; a.Running() && !runsUnder(a, snap.Table) {
+			running = append(running, a.Name)
+		}
+	}
+	return running, snap.TmuxErr
+}
+
 func unlessLost(err error) error {
 	if _, isLost := errors.AsType[*fleet.LostServer](err); isLost {
 		return nil
 	}
 	return err
-}
-
-func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
-	row := api.Agent{
-		Name: a.Name, State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.Session()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
-		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live),
-	}
-	if a.Live != nil {
-		row.PID = &a.Live.Inner().PID
-	}
-	if !a.LastActivity.IsZero() {
-		row.LastActivity = &a.LastActivity
-	}
-	if pane, running := a.Pane(); running {
-		row.Pane = api.OrNull(pane.ID)
-	}
-	return row
 }
 
 // Status returns one agent, with the evidence for its state. One that cannot be

@@ -17,6 +17,8 @@ func (s *Supervisor) Log(ctx context.Context, name string, how Log, visit func(S
 	if err != nil {
 		return err
 	}
+	// What a hook or an agent reads, the user has still not seen.
+	how.Peek = how.Peek || s.inHook() || s.inAgent()
 	r := &logReader{Supervisor: s, how: how, visit: visit, began: time.Now(), transcripts: map[string]program.Transcript{}}
 	if how.Session != "" {
 		if r.how.Session, err = existingSession(a, how.Session); err != nil {

@@ -9,14 +9,14 @@ import (
 	"ca/internal/program"
 )
 
-// answer is how a turn has gone so far.
-type answer struct {
+// turnSoFar is how a turn has gone so far.
+type turnSoFar struct {
 	reply, failure string
 	// over is true once another turn has begun.
 	over bool
 }
 
-func (a *answer) follow(events []program.Event) {
+func (a *turnSoFar) follow(events []program.Event) {
 	for _, e := range events {
 		a.over = a.over || e.Kind == program.Prompted && e.NewTurn
 		switch {
@@ -34,7 +34,7 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 	if err := d.awaitPending(ctx); err != nil {
 		return "", err
 	}
-	var got answer
+	var got turnSoFar
 	got.follow(d.events[1:])
 	for told, nextCapture := "", time.Now(); !got.over; {
 		alive := d.live.Inner().Alive()
@@ -95,7 +95,7 @@ func (d *delivery) awaitPending(ctx context.Context) error {
 
 // turnIsOver checks the verdict against the records once more, since they lag
 // behind the screen.
-func (d *delivery) turnIsOver(got *answer) bool {
+func (d *delivery) turnIsOver(got *turnSoFar) bool {
 	if d.live.Shown.Session != d.session || d.live.Verdict.InTurn() {
 		return false
 	}

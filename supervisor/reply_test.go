@@ -7,8 +7,8 @@ import (
 	"ca/internal/program"
 )
 
-func TestAnswerFollowsOneTurn(t *testing.T) {
-	for words, want := range map[string]answer{
+func TestAReplyFollowsOneTurn(t *testing.T) {
+	for words, want := range map[string]turnSoFar{
 		"first second":        {reply: "second"},
 		"first goes-on final": {reply: "final"},
 		"first fails":         {reply: "first", failure: "fails"},
@@ -16,7 +16,7 @@ func TestAnswerFollowsOneTurn(t *testing.T) {
 		"mine prompt theirs":  {reply: "mine", over: true},
 		"mine prompt fails":   {reply: "mine", over: true},
 	} {
-		var got answer
+		var got turnSoFar
 		for _, word := range strings.Fields(words) {
 			e := program.Event{Kind: program.Replied, Text: word, NewTurn: word == "prompt"}
 			switch word {

@@ -19,7 +19,7 @@ import (
 // drivePatience is how long a resume at login waits for workspaces to appear.
 const drivePatience = 5 * time.Minute
 
-// Resume is BringBack for a caller that has only Resumption.AtLogin to say.
+// Resume is BringBack without trust, under its first name.
 func (s *Supervisor) Resume(ctx context.Context, agents []string, atLogin bool, done func(Outcome)) []Outcome {
 	return s.BringBack(ctx, agents, Resumption{AtLogin: atLogin}, done)
 }

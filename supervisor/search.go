@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"ca/internal/api"
 	"ca/internal/program"
@@ -23,10 +24,25 @@ func (s *Supervisor) Search(ctx context.Context, agents []string, what Search, v
 	}
 	sessions, err := s.fleet.SessionsOf(snap.Agents, what.Since)
 	errs := []error{err}
-	for i := range snap.Agents {
-		a, stopped := &snap.Agents[i], error(nil)
-		err := a.Home.Sessions().Search(ctx, sessions[a.Name], query, func(said Said) error {
-			said.Agent = a.Name
+	// One call takes all the agents of a home, so that small logs keep every core busy too.
+	for _, home := range homesOf(snap.Agents) {
+		var ids []string
+		owner := map[string]string{}
+		for i := range snap.Agents {
+			if a := &snap.Agents[i]; a.Home == home {
+				for _, id := range sessions[a.Name] {
+					if owner[id] == "" {
+						ids = append(ids, id)
+					}
+					if owner[id] == "" || a.Owns(id) {
+						owner[id] = a.Name
+					}
+				}
+			}
+		}
+		var stopped error
+		err := home.Sessions().Search(ctx, ids, query, func(said Said) error {
+			said.Agent = owner[said.Session]
 			stopped = visit(said)
 			return stopped
 		})
@@ -34,8 +50,17 @@ func (s *Supervisor) Search(ctx context.Context, agents []string, what Search, v
 			return err
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("not all of %s's sessions were searched: %w", a.Name, err))
+			errs = append(errs, fmt.Errorf("not every session was searched: %w", err))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func homesOf(agents []fleet.Agent) (homes []fleet.Home) {
+	for i := range agents {
+		if !slices.Contains(homes, agents[i].Home) {
+			homes = append(homes, agents[i].Home)
+		}
+	}
+	return homes
 }

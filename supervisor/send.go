@@ -38,7 +38,7 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, er
 
 // checkNotSelf refuses a send from an agent's own tool that waits for that tool's turn.
 func (d *delivery) checkNotSelf(ctx context.Context, m Message) error {
-	if d.fleet.Home.OriginOf(d.fleet.Config.Environ()).Session == "" {
+	if !d.inAgent() {
 		return nil
 	}
 	a, err := d.fleet.Look(ctx, d.name, false)

@@ -27,12 +27,12 @@ func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.A
 	if !asks || request.Kind != api.DialogTrust {
 		return a, nil
 	}
-	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.cameFrom(a) {
+	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.isOwnDoing(a) {
 		s.say("%s asks about a folder that it was not just migrated to, so that is left to you: see `ca answer %[1]s`", name)
 		return a, nil
 	}
-	r := &reply{name: name, request: request, response: program.Response{Choices: []int{request.Yes}}}
-	if err := s.giveReply(context.WithoutCancel(ctx), a, r); err != nil {
+	r := &answering{name: name, request: request, response: program.Response{Choices: []int{request.Yes}}}
+	if err := s.giveAnswer(context.WithoutCancel(ctx), a, r); err != nil {
 		return nil, err
 	}
 	s.say("%s: trusted %s for this run", name, a.Cwd())

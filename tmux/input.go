@@ -24,21 +24,23 @@ type Keyboard struct {
 	pane, program string
 	// alone is true while it has the pane to itself.
 	alone bool
+	// ReportsFocus is true if tmux tells programs when the user comes and goes.
+	ReportsFocus bool
 }
 
 // Keyboard leaves copy mode, which would swallow keys and newlines, and binds
 // a keyboard to what runs in the pane now.
 func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 	out, err := s.run(ctx, nil, []string{"copy-mode", "-q", "-t", pane},
-		[]string{"display-message", "-p", "-t", pane, "#{pane_synchronized}#{pane_input_off} " + programFormat})
+		[]string{"display-message", "-p", "-t", pane, "#{pane_synchronized}#{pane_input_off}#{focus-events} " + programFormat})
 	if err != nil {
 		return Keyboard{}, err
 	}
 	modes, program, _ := strings.Cut(strings.TrimSuffix(out, "\n"), " ")
-	if modes != "00" {
+	if !strings.HasPrefix(modes, "00") {
 		return Keyboard{}, fmt.Errorf("pane %s has synchronize-panes on or its input off; undo that in tmux first", pane)
 	}
-	return Keyboard{server: s, pane: pane, program: program}, nil
+	return Keyboard{server: s, pane: pane, program: program, ReportsFocus: modes == "001"}, nil
 }
 
 // programFormat has no character that a format would need escaped.

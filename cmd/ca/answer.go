@@ -28,8 +28,8 @@ refusal with your reason. "--text -" reads standard input.`,
 				// An unset variable in a script must not mean whatever is asked now.
 				return fmt.Errorf("nothing was answered: --request is empty; `ca answer %s` shows the id", args[0])
 			}
-			if len(args) == 1 && !cmd.Flags().Changed("text") {
-				return a.showRequest(cmd.Context(), args[0], answer.Request)
+			if len(args) == 1 && !cmd.Flags().Changed("text") && answer.Request == "" {
+				return a.showRequest(cmd.Context(), args[0])
 			}
 			if answer.Text == "-" {
 				if answer.Text, err = a.readInput(cmd.Context()); err != nil {
@@ -45,13 +45,11 @@ refusal with your reason. "--text -" reads standard input.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) showRequest(ctx context.Context, agent, id string) error {
+func (a *app) showRequest(ctx context.Context, agent string) error {
 	request, err := a.fleet.Request(ctx, agent)
 	switch {
 	case err != nil:
 		return err
-	case id != "" && (request == nil || !strings.EqualFold(request.ID, id)):
-		return fmt.Errorf("request %.40s is no longer on %s's screen; see `ca answer %[2]s`", id, agent)
 	case a.json:
 		return a.printJSON(request)
 	case request == nil:

@@ -41,7 +41,7 @@ func expect(b *testbed.Bed, what, got, want string) {
 // driveHost starts an agent with the ca that is installed, and does all the
 // rest with another.
 func driveHost(b *testbed.Bed, install func(string), driver string) {
-	b.Config("hooks.on_idle = 'touch ~/idle'\n")
+	b.Config("hooks.on_idle = 'echo reason=$CA_REASON >~/idle'\n")
 	b.CA("up", "alpha", "--", "--add-dir", b.Root)
 	b.CA("up", "beta", "gamma")
 	host := b.Format("alpha", "#{pane_pid}")
@@ -50,7 +50,8 @@ func driveHost(b *testbed.Bed, install func(string), driver string) {
 	b.CA("send", "alpha", "[gate go]")
 	b.Expect(b.Run("ca", "stop", "alpha"), 3, "a turn is under way")
 	b.Model.Open("go")
-	b.Until("the host's hook has run", func() bool { _, err := os.Stat(b.Home + "/idle"); return err == nil })
+	b.Until("the host's hook has run", func() bool { return b.Read(b.Home+"/idle") != "" })
+	expect(b, "what the hook was told", b.Read(b.Home+"/idle"), "reason=done\n")
 	crashed := b.Await("alpha", "idle")
 	b.Must(syscall.Kill(crashed.PID, syscall.SIGKILL))
 	b.Until("its host has brought it back", func() bool {

@@ -49,6 +49,8 @@ type Span struct {
 	Last  int
 	Since time.Time
 	Tools bool
+	// Reach, unless 0, is how many bytes from the end of the log it may begin.
+	Reach int64
 }
 
 // Log is how to read an agent's conversation.

@@ -15,7 +15,8 @@ const (
 
 // Request is what an agent is asking.
 type Request struct {
-	// ID tells it from every other request, even one in the same words.
+	// ID tells an approval, a question or a plan from every other, even one in the
+	// same words. Other dialogs have only their words and their process to go by.
 	ID   string     `json:"id"`
 	Kind DialogKind `json:"kind"`
 	Text string     `json:"text"`

@@ -28,6 +28,15 @@ type chunk struct {
 func Filter(ctx context.Context, paths []string, limit int, keep func(files.File, Line) bool, visit func(int, files.File, Line) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	// An over-long line takes far more memory to look into than the others.
+	longSlots := make(chan struct{}, 4)
+	limited := func(f files.File, l Line) bool {
+		if l.Tail != nil {
+			longSlots <- struct{}{}
+			defer func() { <-longSlots }()
+		}
+		return keep(f, l)
+	}
 	chunks := make(chan *chunk, runtime.GOMAXPROCS(0))
 	go func() {
 		defer close(chunks)
@@ -38,7 +47,7 @@ func Filter(ctx context.Context, paths []string, limit int, keep func(files.File
 				c := &chunk{path: i, from: from, to: from + chunkSize, done: make(chan struct{})}
 				select {
 				case chunks <- c:
-					go c.sift(path, limit, keep)
+					go c.sift(path, limit, limited)
 				case <-ctx.Done():
 					return
 				}

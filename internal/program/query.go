@@ -52,19 +52,19 @@ func NewQuery(search api.Search) (*Query, error) {
 }
 
 // clueIn returns the longest run of characters that every match has, and that
-// JSON never escapes.
+// JSON never escapes. It ends at a colon, since ca puts one after a tool's name.
 func clueIn(re *syntax.Regexp) (longest string) {
 	var runs []string
 	switch re.Op {
 	case syntax.OpLiteral:
-		runs = strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&'`, r) })
+		runs = strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&':`, r) })
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, part := range re.Sub {
 			runs = append(runs, clueIn(part))
 		}
 	}
 	for _, run := range runs {
-		if len(run) > len(longest) {
+		if run = strings.TrimSpace(run); len(run) > len(longest) {
 			longest = run
 		}
 	}

@@ -18,7 +18,7 @@ type Request struct {
 	Record string
 	// Unlogged is true if it may be answerable once the records have caught up.
 	Unlogged bool
-	// Follows is when the approval before it in this turn was decided, if one was.
+	// Follows is when the dialog before it in this turn was closed, if there was one.
 	Follows time.Time
 	// Folder is the one that it asks to trust, without its white space, which a
 	// screen does not keep.

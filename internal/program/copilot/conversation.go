@@ -113,11 +113,12 @@ func (t *transcript) start(f files.File) (at logtail.Position, err error) {
 	}
 	count := 0
 	err = logtail.Back(f, f.Size, f.Size, maxCheckedLine, func(l logtail.Line) bool {
+		isTooFar := t.span.Reach > 0 && f.Size-l.End > t.span.Reach
 		if l.Open {
 			return true
 		}
 		said, spoke := parseSaid(l, t.span.Tools)
-		if count == t.span.Last || spoke && said.Time.Before(t.span.Since) {
+		if isTooFar || count == t.span.Last || spoke && said.Time.Before(t.span.Since) {
 			at = logtail.After(f, l)
 			return false
 		}
@@ -204,7 +205,7 @@ func match(f files.File, l logtail.Line, q *program.Query) (said api.Said, found
 	}
 	// A match may lie across two pieces.
 	said.Text = ""
-	for piece := range pieces(f, l.Start+textStart(l.Head), l.End) {
+	for piece := range pieces(f, l) {
 		said.Text = said.Text[max(len(said.Text)-program.MaxQuery, 0):] + piece
 		if !q.MayMatch([]byte(said.Text)) {
 			continue

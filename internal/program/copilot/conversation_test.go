@@ -168,6 +168,25 @@ func TestSearchFindsTextAnywhereInALongMessage(t *testing.T) {
 	}
 }
 
+func TestLongEventsKeepTheirMeaning(t *testing.T) {
+	p, bulk := newProcess(t), strings.Repeat("x", 2*maxEventLine)
+	event := func(kind, data string) string {
+		return fmt.Sprintf(`{"type":%q,"data":{%s},"id":"x","timestamp":"2026-01-01T00:00:00Z"}`+"\n", kind, data)
+	}
+	p.events(event(userMessage, `"content":"skill `+bulk+`","source":"skill-pdf"`) +
+		event(toolStart, `"toolName":"bash","arguments":{"command":"ls"}`) +
+		event(toolStart, `"toolName":"edit","arguments":{"path":"p","line":3,"old_str":"`+bulk+` old","new_str":"new"}`) +
+		event(assistantMessage, `"content":"","toolRequests":[{"arguments":{"file_text":"`+bulk+`"}}]`))
+	for text, want := range map[string]int{"skill": 0, "bash: ls": 1, "x old": 1, "new": 1, "_str": 0} {
+		if got := search(t, p.home, api.Search{Text: text, Tools: true}); len(got) != want {
+			t.Errorf("%q: got %d matches, want %d", text, len(got), want)
+		}
+	}
+	if got := p.home.LastTurn(idA, false).Outcome; got != api.TurnInterrupted {
+		t.Errorf("a turn that ends in a call is %q", got)
+	}
+}
+
 func FuzzSaid(f *testing.F) {
 	f.Add(replyLine("some text"), "E t")
 	f.Add(`{"type":"tool.execution_start","data":{"toolName":"t","arguments":{"a":[1]}}}`+"\n", "1")

@@ -151,8 +151,16 @@ func readMenu(lines []string) (menu drawn) {
 		// For a screen reader there is no frame.
 		menu.body = lines[:end+1]
 	}
-	menu.body, _ = withoutHints(menu.body)
-	menu.readChoices()
+	var hints string
+	if menu.body, hints = withoutHints(menu.body); !strings.HasPrefix(hints, "enter to submit") {
+		menu.readChoices()
+		return menu
+	}
+	// It is all one field, whose text may look like anything.
+	if row := menu.pointerRow(); row >= 0 {
+		text, _ := cutPointer(strings.Join(menu.body[row:], "\n"))
+		menu.setField(text)
+	}
 	return menu
 }
 
@@ -167,10 +175,6 @@ func (d *drawn) readChoices() {
 		start--
 	}
 	first := slices.IndexFunc(d.body[start:end], numbered().MatchString)
-	if text, isField := cutPointer(strings.Join(d.body[start:end], "\n")); isField && first != 0 {
-		d.setField(text)
-		return
-	}
 	if first < 0 {
 		return
 	}
@@ -211,6 +215,21 @@ func (d drawn) inset() (text string) {
 	return text
 }
 
+// frames reports whether the inner frame holds just that text, or its end if the
+// frame's top is off screen. For a screen reader there is no frame to go by.
+func (d drawn) frames(text string) bool {
+	hasEdge := func(corner string) bool {
+		return slices.ContainsFunc(d.body, func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), corner) })
+	}
+	switch inset := letters(d.inset()); {
+	case hasEdge("╭"):
+		return inset == letters(text)
+	case hasEdge("╰") && inset != "":
+		return strings.HasSuffix(letters(text), inset)
+	}
+	return d.shows(text)
+}
+
 // shows reports whether the dialog has the end of a text. That is the part which
 // stays in a pane that is too short.
 func (d drawn) shows(text string) bool {
@@ -219,13 +238,19 @@ func (d drawn) shows(text string) bool {
 	return strings.Contains(letters(strings.Join(d.body, "")), string(end[max(len(end)-enough, 0):]))
 }
 
-// pointsAt returns the number of the label that a form's cursor is on, or 0. Labels
-// wrap and may begin alike, so it takes the one from which the list agrees longest.
-func (d drawn) pointsAt(labels []string) (number int) {
+// pointerRow returns the last line that starts with the pointer, or -1.
+func (d drawn) pointerRow() int {
 	row := len(d.body) - 1
 	for row >= 0 && !strings.HasPrefix(strings.TrimSpace(d.body[row]), pointer) {
 		row--
 	}
+	return row
+}
+
+// pointsAt returns the number of the label that a form's cursor is on, or 0. Labels
+// wrap and may begin alike, so it takes the one from which the list agrees longest.
+func (d drawn) pointsAt(labels []string) (number int) {
+	row := d.pointerRow()
 	if row < 0 {
 		return 0
 	}

@@ -135,11 +135,15 @@ func parseEnds(l logtail.Line) event {
 			*field = string(m[2])
 		}
 	}
-	fields = map[string]*string{"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent, "agentMode": &e.Data.AgentMode}
+	fields = map[string]*string{"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent, "agentMode": &e.Data.AgentMode, "source": &e.Data.Source}
 	for _, m := range stringField().FindAllSubmatch(l.Tail, -1) {
 		if field := fields[string(m[1])]; field != nil {
 			*field = string(m[2])
 		}
+	}
+	// The calls come after the text, and may be the bulk themselves.
+	if ends := string(l.Head) + string(l.Tail); containsAny(ends, `"toolRequests":[{`, `"type":"function"`) {
+		e.Data.ToolRequests = []struct{}{{}}
 	}
 	e.Time, _ = time.Parse(time.RFC3339, stamp)
 	return e

@@ -112,8 +112,10 @@ func readMenuQuestion(r *program.Request, args askArguments, shown drawn) bool {
 		}
 	}
 	// An approval may quote the question, but not have its choices as well.
-	offersFirst := len(shown.choices) == 0 || letters(shown.choices[0]) == letters(args.Choices[0])
-	return offersFirst && shown.shows(args.Question)
+	offered := shown.choices[:min(len(shown.choices), len(args.Choices))]
+	agree := slices.EqualFunc(offered, args.Choices[:len(offered)], func(a, b string) bool { return letters(a) == letters(b) })
+	isWhole := len(shown.choices) == max(len(args.Choices), r.TextChoice) || len(args.Choices) > 9
+	return agree && isWhole && shown.shows(args.Question)
 }
 
 func readField(r *program.Request, args askArguments, shown drawn) (part string, isShown bool) {

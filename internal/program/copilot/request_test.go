@@ -168,3 +168,34 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestARecordThatTheScreenOnlyQuotesIsNotTheRequest(t *testing.T) {
+	screen := capturedScreen(t, "1.0.63", "approval")
+	screen.Text = strings.ReplaceAll(screen.Text, "touch x", "rm Deploy; ls")
+	for _, record := range []string{
+		`permission.requested","data":{"requestId":"r","promptRequest":{"kind":"commands","fullCommandText":"ls"}}`,
+		`permission.requested","data":{"requestId":"r","promptRequest":{"kind":"mcp","toolName":"ls"}}`,
+		`permission.requested","data":{"requestId":"r","promptRequest":{"kind":"write","fileName":"Deploy"}}`,
+		`tool.execution_start","data":{"toolCallId":"c","toolName":"ask_user","arguments":{"question":"Deploy?","choices":["Yes","No"]}}`,
+	} {
+		p := newProcess(t)
+		p.events(eventLog("prompt begin call") + `{"type":"` + record + `,"timestamp":"2026-01-01T00:00:09Z"}` + "\n")
+		w := p.watch(nil)
+		w.Poll(now)
+		if r, _ := w.Request(screen); r.Answerable {
+			t.Errorf("%s gave %+v", record, r)
+		}
+	}
+}
+
+func TestAnApprovalFollowsAQuestionToo(t *testing.T) {
+	for words, want := range map[string]bool{"prompt ask result end begin request": true, "prompt tool result end begin request": false, "ask result prompt request": false} {
+		p := newProcess(t)
+		p.events(eventLog(words))
+		w := p.watch(nil).(*watcher)
+		w.Poll(now)
+		if _, follows := w.openRecords([]dialog{{"r", api.DialogApproval}}); follows.IsZero() == want {
+			t.Errorf("%q: got %s", words, follows)
+		}
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -79,12 +78,11 @@ func parseSaid(l logtail.Line, tools bool) (api.Said, bool) {
 	} else {
 		e := parseEnds(l)
 		s.Type, s.Time, s.Subagent, s.Data.ParentCall = e.Type, e.Time, e.Subagent, e.Data.ParentCall
+		s.Data.Source = e.Data.Source
 	}
 	role, text := s.words()
 	if l.Tail != nil && role != "" {
-		for text = range pieces(bytes.NewReader(l.Head), textStart(l.Head), int64(len(l.Head))) {
-			break
-		}
+		text = strings.Join(slices.Collect(pieces(bytes.NewReader(l.Head), logtail.Line{Head: l.Head, End: int64(len(l.Head))})), "")
 	}
 	if role != "" && (s.Subagent != "" || s.Data.ParentCall != "") {
 		role = api.FromTool
@@ -159,53 +157,4 @@ func values(arguments json.RawMessage) (all []string) {
 		all = append(all, plain(value))
 	}
 	return all
-}
-
-var textField = lazyRegexp(`[{,] ?"(content|summary|message|command|file_text|new_str|arguments)": ?"`)
-
-// textStart returns where in an over-long line's head its text begins, or the end.
-func textStart(head []byte) int64 {
-	if at := textField().FindIndex(head); at != nil {
-		return int64(at[1])
-	}
-	return int64(len(head))
-}
-
-// pieces decodes a JSON string of any length, from just after its opening quote,
-// a part at a time.
-func pieces(r io.ReaderAt, from, to int64) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		buffer := make([]byte, min(maxEventLine, to-from))
-		for from < to {
-			n, _ := r.ReadAt(buffer[:min(int64(len(buffer)), to-from)], from)
-			length, closed := wholeCharacters(buffer[:n])
-			var text string
-			if length == 0 || json.Unmarshal(slices.Concat([]byte(`"`), buffer[:length], []byte(`"`)), &text) != nil || !yield(text) || closed {
-				return
-			}
-			from += int64(length)
-		}
-	}
-}
-
-// wholeCharacters returns how much of the inside of a JSON string can be decoded
-// by itself, and whether the string ends there.
-func wholeCharacters(raw []byte) (length int, closed bool) {
-	for i := 0; i < len(raw); i++ {
-		switch c := raw[i]; {
-		case c == '"':
-			return i, true
-		case c == '\\':
-			// The second half of a surrogate pair goes with the first.
-			if rest := raw[i+1:]; len(rest) >= 3 && (rest[0] != 'u' || rest[1]|0x20 != 'd' || rest[2]|0x20 < 'c') {
-				length = i
-			}
-			if i++; i < len(raw) && raw[i] == 'u' {
-				i += 4
-			}
-		case c&0xc0 != 0x80:
-			length = i
-		}
-	}
-	return length, false
 }

@@ -6,6 +6,7 @@
 package hooks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ import (
 	"time"
 
 	"ca/configs"
+	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/program"
 	"ca/internal/render"
 	"ca/supervisor/internal/terminate"
 )
@@ -54,12 +57,32 @@ const EventVariable = "CA_EVENT"
 // maxText keeps CA_TEXT, in characters, well within what an environment can hold.
 const maxText = 8000
 
+// In returns env with the event's variables.
+func (e Event) In(env environ.List) environ.List {
+	return env.With(EventVariable+"="+string(e.Name), "CA_AGENT="+e.Agent, "CA_SESSION="+e.Session, "CA_WORKSPACE="+e.Workspace,
+		"CA_REASON="+render.Lines(e.Reason), "CA_REQUEST="+e.Request, "CA_TEXT="+render.Lines(render.Start(e.Text, maxText)))
+}
+
+// EventIn reads those variables back.
+func EventIn(env environ.List) Event {
+	return Event{
+		Name: Name(env.Get(EventVariable)), Agent: env.Get("CA_AGENT"), Session: env.Get("CA_SESSION"), Workspace: env.Get("CA_WORKSPACE"),
+		Reason: env.Get("CA_REASON"), Request: env.Get("CA_REQUEST"), Text: env.Get("CA_TEXT"),
+	}
+}
+
+// DescribeEnd tells on_idle how a turn ended. One that left no outcome was cut short.
+func (e *Event) DescribeEnd(outcome api.TurnOutcome, turn program.Turn) {
+	if e.Reason, e.Text = string(cmp.Or(outcome, api.TurnInterrupted)), turn.Error; outcome == api.TurnDone {
+		e.Text = turn.Reply.Text
+	}
+}
+
 // Fire starts the process that runs the event's hooks. self is ca's own
 // executable, and env must lead it to the settings. The caller reaps the process.
 func Fire(self string, env environ.List, e Event) (*os.Process, error) {
 	cmd := exec.Command(self, Mode)
-	cmd.Env = env.With(EventVariable+"="+string(e.Name), "CA_AGENT="+e.Agent, "CA_SESSION="+e.Session, "CA_WORKSPACE="+e.Workspace, "CA_REASON="+render.Lines(e.Reason),
-		"CA_REQUEST="+e.Request, "CA_TEXT="+render.Lines(render.Start(e.Text, maxText)))
+	cmd.Env = e.In(env)
 	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
 	err := cmd.Start()
 	return cmd.Process, err

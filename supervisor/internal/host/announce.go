@@ -104,7 +104,7 @@ func (r *run) announceVerdict(now time.Time) {
 		r.request, r.unclearSince = program.Request{}, time.Time{}
 		r.announceWith(state, s.Verdict.Reason, "", r.describeEnd)
 	} else if r.readRequest(now) {
-		r.announceWith(state, s.Verdict.Reason, r.request.ID, func(e *hooks.Event) { e.Request, e.Text = r.request.ID, r.request.Text })
+		r.announceWith(state, s.Verdict.Reason, r.dialogID(), func(e *hooks.Event) { e.Request, e.Text = r.request.ID, r.request.Text })
 	}
 }
 
@@ -134,10 +134,7 @@ func (r *run) announcePrompts() {
 // describeEnd tells on_idle how the turn ended.
 func (r *run) describeEnd(e *hooks.Event) {
 	turn := r.home.Sessions().LastTurn(r.Session, false)
-	outcome := cmp.Or(r.stack.Activity.Outcome, turn.Outcome, api.TurnInterrupted)
-	if e.Reason, e.Text = string(outcome), turn.Error; outcome == api.TurnDone {
-		e.Text = turn.Reply.Text
-	}
+	e.DescribeEnd(cmp.Or(r.stack.Activity.Outcome, turn.Outcome), turn)
 }
 
 // requestTime is how long a dialog's announcement waits for the screen and the records
@@ -163,6 +160,15 @@ func (r *run) readRequest(now time.Time) bool {
 	if r.unclearSince.IsZero() {
 		r.unclearSince = now
 	}
-	r.request = program.Request{Request: api.Request{Text: request.Text}}
-	return now.Sub(r.unclearSince) > requestTime
+	if now.Sub(r.unclearSince) <= requestTime {
+		return false
+	}
+	// Unless the records have moved on, it is the same dialog, drawn another way.
+	if open := r.stack.Activity.DialogID; open != r.request.Record || open == "" {
+		r.request = program.Request{Request: api.Request{Text: request.Text}, Record: open}
+	}
+	return true
 }
+
+// dialogID tells the open dialog from the one before, even if it cannot be answered.
+func (r *run) dialogID() string { return cmp.Or(r.request.ID, r.request.Record) }

@@ -20,7 +20,7 @@ func SawInPane(ended, visited time.Time, attached bool) bool {
 const reactionTime = 2 * time.Second
 
 // MayMeanEarlier reports whether an answer that names no request may be meant for the
-// approval before the one on screen, which was decided at that time. It is not if an
+// request before the one on screen, which was decided at that time. It is not if an
 // earlier `ca answer` decided it, and had finished when this one began.
 func MayMeanEarlier(began, decided, lastAnswered time.Time) bool {
 	inSequence := lastAnswered.After(decided) && lastAnswered.Before(began)

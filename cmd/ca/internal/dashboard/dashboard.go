@@ -27,6 +27,7 @@ const (
 	browsing mode = iota
 	filtering
 	composing
+	choosing
 	naming
 	confirming
 	helping
@@ -50,17 +51,18 @@ type model struct {
 	// ranks are the places that the rows keep, by name.
 	ranks map[string]int
 
-	// preview has been shown since previewSince, and the request since requestSince.
-	preview                    previewMsg
-	previewSince, requestSince time.Time
+	// preview has been shown since previewSince. jumped is when the selection last
+	// moved by itself.
+	preview              previewMsg
+	previewSince, jumped time.Time
 	// live shows the pane in the preview's place.
 	live bool
 	// scroll is the preview's first line. pageSize and more are as it was last drawn.
 	scroll, pageSize int
 	more             bool
-	// read and answered are the latest result and request dealt with, by agent.
-	read     map[string]api.OrNull
-	answered map[string]string
+	// read is the latest result seen, and asked the present request, by agent.
+	read  map[string]api.OrNull
+	asked map[string]asked
 
 	// draft is being written, outbox is on its way, and unsent has come back.
 	draft  outgoing
@@ -114,7 +116,7 @@ func Run(ctx context.Context, opts Options) error {
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
 		ctx: ctx, home: opts.Home, paint: opts.Paint, popup: opts.Popup, notices: make(chan string, 1), lastKey: time.Now(),
-		read: map[string]api.OrNull{}, answered: map[string]string{}, unsent: map[string]string{},
+		read: map[string]api.OrNull{}, asked: map[string]asked{}, unsent: map[string]string{},
 		input: textinput.New(), editor: textarea.New(),
 	}
 	// The terminal's own colours suit its theme, whichever that is.
@@ -159,7 +161,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.selected != before {
 		m.scroll, m.preview = 0, previewMsg{}
 		if _, byKey := msg.(tea.KeyPressMsg); !byKey && before != "" {
-			m.requestSince = time.Now()
+			m.jumped = time.Now()
 		}
 		cmd = tea.Batch(cmd, m.capture(false))
 	}

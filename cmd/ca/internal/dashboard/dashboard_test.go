@@ -60,9 +60,21 @@ func TestADigitAnswersOnlyWhatHasBeenShown(t *testing.T) {
 	if want := []string{"answer a first 1"}; !slices.Equal(fleet.told, want) {
 		t.Fatalf("got %q, want %q", fleet.told, want)
 	}
-	m.requestSince = m.requestSince.Add(-reactionTime)
+	m.asked["a"] = asked{id: "second"}
 	if press(); len(fleet.told) != 2 {
 		t.Fatalf("got %q", fleet.told)
+	}
+}
+
+func TestADigitIsNotTakenTooSoon(t *testing.T) {
+	many := asking("c", "id", "Which?")
+	many.Request.Choices = make([]string, 12)
+	m, _ := phone(t, asking("a", "id", "Run: ls"), asking("b", "first", "Run: ls"), many)
+	m.Update(fleetMsg{rows: []api.Agent{asking("a", "id", "Run: ls"), asking("b", "second", "Run: rm"), many}})
+	for _, why := range []string{"it changed while another was selected", "it may be the first digit of 12"} {
+		if m.browse("tab"); m.browse("1") != nil {
+			t.Errorf("it was answered, although %s", why)
+		}
 	}
 }
 

@@ -17,15 +17,16 @@ const (
 	// A result is read once it has been shown for readTime to someone who has pressed
 	// a key within presentTime, or for glanceTime before their next key.
 	readTime, glanceTime, presentTime = time.Second, 300 * time.Millisecond, 30 * time.Second
-	// reactionTime is how long a new request must have been shown before a digit is
+	// noticeTime is how long a new request must have been shown before a digit is
 	// taken to be meant for it.
-	reactionTime = 700 * time.Millisecond
+	noticeTime = 700 * time.Millisecond
 )
 
 // setRows takes a new listing, which is in order of name.
 func (m *model) setRows(rows []api.Agent) {
-	before, ranks := m.current(), map[string]int{}
+	ranks := map[string]int{}
 	for i, r := range rows {
+		m.noteRequest(r)
 		// The listing may have been taken before the result was marked.
 		rows[i].Unread = r.Unread && m.read[r.Name] != r.Result
 		ranks[r.Name] = view.Rank(rows[i])
@@ -35,16 +36,38 @@ func (m *model) setRows(rows []api.Agent) {
 	}
 	slices.SortStableFunc(rows, func(a, b api.Agent) int { return ranks[a.Name] - ranks[b.Name] })
 	m.rows, m.ranks = rows, ranks
-	if requestID(m.current()) != requestID(before) {
-		m.requestSince, m.scroll = time.Now(), 0
+}
+
+// asked is what the dashboard knows of an agent's request.
+type asked struct {
+	id string
+	// since is when it appeared, and is zero if it was there from the start.
+	since time.Time
+	// answered is true from a digit or a text on, unless that failed.
+	answered bool
+}
+
+func (m *model) noteRequest(r api.Agent) {
+	var now asked
+	if r.Request != nil {
+		now.id = r.Request.ID
+	}
+	if now.id == m.asked[r.Name].id {
+		return
+	}
+	if m.ranks != nil {
+		now.since = time.Now()
+	}
+	if m.asked[r.Name] = now; r.Name == m.selected {
+		m.scroll = 0
 	}
 }
 
-func requestID(r api.Agent) string {
-	if r.Request == nil {
-		return ""
+func (m *model) setAnswered(agent, id string, answered bool) {
+	if known := m.asked[agent]; known.id == id {
+		known.answered = answered
+		m.asked[agent] = known
 	}
-	return r.Request.ID
 }
 
 // markRead marks the selected agent's result, if it has been on screen for that long.
@@ -69,7 +92,7 @@ func (m *model) nextInNeed() {
 	shown := m.shown()
 	for step := range shown {
 		r := shown[(m.index(shown)+1+step)%len(shown)]
-		if view.NeedsYou(r) && (r.Request == nil || m.answered[r.Name] != r.Request.ID) {
+		if view.NeedsYou(r) && !m.asked[r.Name].answered {
 			m.selected = r.Name
 			return
 		}

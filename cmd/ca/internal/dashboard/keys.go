@@ -44,6 +44,9 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		if was == filtering {
 			m.filter = ""
 		}
+		if was == composing && name == "esc" {
+			m.keepUnsent(m.draft.agent, m.editor.Value())
+		}
 	case name == "enter":
 		m.mode = browsing
 		return m.submit(was)
@@ -150,15 +153,16 @@ func (m *model) edit(msg tea.Msg) (cmd tea.Cmd) {
 	switch m.mode {
 	case composing:
 		if paste, isPaste := msg.(tea.PasteMsg); isPaste {
-			if strings.Count(paste.Content, "\n")+strings.Count(paste.Content, "\r")+m.editor.LineCount() > maxPasteLines || len(paste.Content) > api.MaxMessage {
+			// The editor would take a CRLF for two lines.
+			text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(paste.Content)
+			if strings.Count(text, "\n")+m.editor.LineCount() > maxPasteLines || len(text) > api.MaxMessage {
 				m.status = "that paste is too long; use ca send <agent> -"
 				return nil
 			}
-			// The editor would take a CRLF for two lines.
-			msg = tea.PasteMsg{Content: strings.ReplaceAll(paste.Content, "\r\n", "\n")}
+			msg = tea.PasteMsg{Content: text}
 		}
 		m.editor, cmd = m.editor.Update(msg)
-	case naming:
+	case naming, choosing:
 		m.input, cmd = m.input.Update(msg)
 	case filtering:
 		m.input, cmd = m.input.Update(msg)
@@ -172,6 +176,8 @@ func (m *model) submit(from mode) tea.Cmd {
 	switch {
 	case from == naming && line != "":
 		return m.create(line)
+	case from == choosing && line != "":
+		return m.answer(m.draft.agent, api.Answer{Request: m.draft.request, Choice: line})
 	case from == composing && text != "":
 		return m.submitDraft(text)
 	}

@@ -119,9 +119,9 @@ func (m *model) capture(periodic bool) tea.Cmd {
 
 func (m *model) readExchange(r api.Agent) previewMsg {
 	// A long turn has many messages between its prompt and its reply.
-	const messages, characters = 50, 20_000
+	const messages, characters, reach = 50, 20_000, 8 << 20
 	msg := previewMsg{agent: r.Name, result: r.Result, active: r.Active()}
-	msg.err = m.fleet.Log(m.ctx, r.Name, api.Log{Span: api.Span{Last: messages}, Peek: true}, func(said api.Said) error {
+	msg.err = m.fleet.Log(m.ctx, r.Name, api.Log{Span: api.Span{Last: messages, Reach: reach}, Peek: true}, func(said api.Said) error {
 		switch text := render.Start(said.Text, characters); said.Role {
 		case api.FromUser:
 			msg.prompt, msg.reply, msg.failure = text, "", ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -75,16 +76,16 @@ func (m *model) settle(out *outgoing, err error) {
 	if err == nil {
 		return
 	}
-	if m.answered[out.agent] == out.request {
-		delete(m.answered, out.agent)
-	}
+	m.setAnswered(out.agent, out.request, false)
 	if out.text != "" {
-		if earlier := m.unsent[out.agent]; earlier != "" {
-			out.text = earlier + "\n" + out.text
-		}
-		m.unsent[out.agent] = out.text
+		m.keepUnsent(out.agent, out.text)
 		m.status += " (s has the text)"
 	}
+}
+
+// keepUnsent saves a text for the next time that the user writes to the agent.
+func (m *model) keepUnsent(agent, text string) {
+	m.unsent[agent] = strings.TrimSpace(m.unsent[agent] + "\n" + text)
 }
 
 func (m *model) pendingFor(agent string) []*outgoing {
@@ -105,12 +106,15 @@ func (m *model) choose(r api.Agent, digit string) tea.Cmd {
 	switch {
 	case r.Request == nil:
 		m.status = r.Name + " asks nothing"
-	case m.answered[r.Name] == r.Request.ID:
+	case m.asked[r.Name].answered:
 		m.status = "that has been answered"
 	case m.live:
 		m.status = "press v to see the request first"
-	case time.Since(m.requestSince) < reactionTime:
+	case time.Since(m.asked[r.Name].since) < noticeTime || time.Since(m.jumped) < noticeTime:
 		m.status = "the request has just changed; read it, and answer again"
+	case r.Request.Several || len(r.Request.Choices) > 9:
+		m.draft = outgoing{agent: r.Name, request: r.Request.ID}
+		m.prompt(choosing, "choose: ", digit)
 	default:
 		return m.answer(r.Name, api.Answer{Request: r.Request.ID, Choice: digit})
 	}
@@ -118,7 +122,7 @@ func (m *model) choose(r api.Agent, digit string) tea.Cmd {
 }
 
 func (m *model) answer(agent string, answer api.Answer) tea.Cmd {
-	m.answered[agent] = answer.Request
+	m.setAnswered(agent, answer.Request, true)
 	return m.act("answering "+agent+"…", func() doneMsg {
 		answered, err := m.fleet.Answer(m.ctx, agent, answer)
 		out := &outgoing{agent: agent, text: answer.Text, request: answer.Request}

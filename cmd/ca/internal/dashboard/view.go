@@ -110,9 +110,11 @@ func (m *model) footer() []string {
 		if m.draft.request != "" {
 			title = "answer " + m.draft.agent + ":"
 		}
-		return slices.Concat([]string{m.paint.Paint(render.Bold, title+" "+m.status)}, strings.Split(m.editor.View(), "\n"), []string{m.paint.Paint(render.Dim, "enter send  ctrl+j new line  esc cancel")})
+		return slices.Concat([]string{m.paint.Paint(render.Bold, title+" "+m.status)}, strings.Split(m.editor.View(), "\n"), []string{m.paint.Paint(render.Dim, "enter send  ctrl+j new line  esc keep")})
 	case m.mode == naming:
 		return []string{m.input.View(), m.paint.Paint(render.Dim, "a name, then a folder if you like; esc cancel")}
+	case m.mode == choosing:
+		return []string{m.input.View(), m.paint.Paint(render.Dim, "enter answer  1,3 for several  esc cancel")}
 	case m.mode == filtering:
 		return []string{m.input.View(), m.paint.Paint(render.Dim, "enter accept  esc cancel")}
 	case m.mode == confirming:

@@ -1,11 +1,8 @@
 package supervisor
 
 import (
-	"context"
-
 	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/program"
 	"ca/internal/render"
 	"ca/supervisor/internal/fleet"
 )
@@ -50,34 +47,19 @@ func (s *Supervisor) rows(snap *fleet.Snapshot, memory fleet.Memory, opts ListOp
 	return append([]api.Agent{}, rows...)
 }
 
-// MarkRead notes that the user has seen the result with that id.
-func (s *Supervisor) MarkRead(name, result string) error { return s.fleet.MarkRead(name, result) }
-
-// markRead is for a command that has shown the user how a turn ended, and that a
-// failure to note it must not fail.
-func (s *Supervisor) markRead(name string, turn program.Turn) {
-	s.fleet.Debug.Error(name, "marking its result as read", s.MarkRead(name, turn.ID))
-}
-
-// markCutShort is for a command by which the user may have ended the turn. That is
-// no news to them.
-func (s *Supervisor) markCutShort(a *fleet.Agent) {
-	if turn := a.LastTurn(false); turn.Outcome == api.TurnInterrupted {
-		s.markRead(a.Name, turn)
+func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
+	row := api.Agent{
+		Name: a.Name, State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.Session()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
+		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live),
 	}
-}
-
-// Running returns the agents that run or are starting. If an agent is asking, it is
-// left out, since it cannot wait for itself.
-func (s *Supervisor) Running(ctx context.Context) (running []string, _ error) {
-	snap, err := s.fleet.Observe(ctx, fleet.Scope{})
-	if err != nil {
-		return nil, err
+	if a.Live != nil {
+		row.PID = &a.Live.Inner().PID
 	}
-	for i := range snap.Agents {
-		if a := &snap.Agents[i]; a.Running() && !runsUnder(a, snap.Table) {
-			running = append(running, a.Name)
-		}
+	if !a.LastActivity.IsZero() {
+		row.LastActivity = &a.LastActivity
 	}
-	return running, snap.TmuxErr
+	if pane, running := a.Pane(); running {
+		row.Pane = api.OrNull(pane.ID)
+	}
+	return row
 }

@@ -1,0 +1,109 @@
+package copilot
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/program"
+)
+
+// permission is what an approval is for.
+type permission struct {
+	Kind      string          `json:"kind"`
+	Intention string          `json:"intention"`
+	Command   string          `json:"fullCommandText"`
+	Warning   string          `json:"warning"`
+	Unsandbox string          `json:"requestSandboxBypassReason"`
+	File      string          `json:"fileName"`
+	Diff      string          `json:"diff"`
+	Path      string          `json:"path"`
+	Paths     []string        `json:"paths"`
+	URL       string          `json:"url"`
+	Server    string          `json:"serverName"`
+	Tool      string          `json:"toolName"`
+	Args      json.RawMessage `json:"args"`
+}
+
+// readOffer finds what the choices of an approval, a plan or folder trust mean.
+func readOffer(r *program.Request) {
+	r.Choices = slices.Clone(r.Choices)
+	for i, choice := range r.Choices {
+		lower := strings.ToLower(choice)
+		switch {
+		case r.Yes == 0 && (choice == "Yes" || strings.HasPrefix(lower, "accept plan") && !containsAny(lower, "autopilot", "fleet", "allow all")):
+			r.Yes = i + 1
+		case i < len(r.Choices)-1:
+		case r.Kind == api.DialogPlan:
+			r.TextChoice, r.Choices[i], r.Cursor.Typed = i+1, "Suggest changes", typedOver("Suggest changes", choice)
+		case strings.HasSuffix(squeeze(choice), "(Esctostop)"):
+			const offer = "No, and tell Copilot what to do differently"
+			r.TextChoice, r.No, r.Choices[i] = i+1, i+1, "No"
+			r.Cursor.Typed = typedOver(offer, strings.TrimSuffix(squeeze(choice), "(Esctostop)"))
+		case strings.HasPrefix(choice, "No"):
+			r.No, r.Choices[i] = i+1, strings.TrimSuffix(choice, " (Esc)")
+		}
+	}
+	r.TakesText = r.TextChoice > 0
+}
+
+// typedOver returns what has been typed in a choice whose label is its placeholder.
+func typedOver(label, shown string) string {
+	if shown = squeeze(shown); !strings.HasPrefix(shown, squeeze(label)) {
+		return shown
+	}
+	return ""
+}
+
+// readApproval completes a request from a permission's record, if that is what shows.
+// isOnly is true if no other record is open.
+func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) bool {
+	p, asked := record.Data.Prompt, record.Data.Permission
+	if p.Kind == "" {
+		p = asked
+	}
+	var what, detail string
+	// A command may quote anything, so its dialog is never taken for another kind's.
+	isCommand := strings.HasSuffix(squeeze(shown.text()), squeeze("Do you want to run this command?"))
+	names := func(text string) bool { return !isCommand && shown.shows(text) }
+	var agrees bool
+	switch p.Kind {
+	case "commands", "shell":
+		what, agrees = "Run: "+p.Command, shown.frames(p.Command)
+	case "write":
+		what, detail, agrees = "Write "+p.File, p.Diff, names(filepath.Base(p.File))
+	case "read":
+		what, agrees = "Read "+p.Path, names(filepath.Base(p.Path))
+	case "path":
+		what, agrees = "Use "+strings.Join(p.Paths, ", ")+", outside its folders", slices.ContainsFunc(p.Paths, func(path string) bool { return names(filepath.Base(path)) })
+		if detail = asked.Diff; asked.Command != "" {
+			detail = "To run: " + asked.Command
+		}
+	case "url":
+		what, agrees = "Fetch "+p.URL, names(p.URL)
+	case "mcp":
+		what, detail, agrees = "Call "+p.Tool+" of "+p.Server, string(p.Args), names(p.Tool) || isOnly && !isCommand
+	default:
+		what, agrees = r.Text, isOnly && !isCommand
+	}
+	if p.Unsandbox != "" {
+		p.Unsandbox = "Outside the sandbox: " + p.Unsandbox
+	}
+	r.Text = paragraphs(what, p.Warning, p.Unsandbox, p.Intention, detail)
+	readOffer(r)
+	return len(r.Choices) > 0 && strings.HasPrefix(r.Choices[0], "Yes") && agrees
+}
+
+func (w *watcher) readPlan(r *program.Request, args askArguments) bool {
+	plan, err := files.Read(w.home.session(w.onScreen)+"/plan.md", maxInfoSize)
+	if err != nil && !files.Missing(err) {
+		plan = []byte("The plan itself cannot be shown: " + err.Error())
+	}
+	r.Text = paragraphs("Plan: "+args.Summary, files.Text(plan))
+	isPlan := slices.ContainsFunc(r.Choices, func(choice string) bool { return strings.HasPrefix(choice, "Accept plan") })
+	readOffer(r)
+	return isPlan
+}
