@@ -29,6 +29,8 @@ func bash(command string) string {
 const (
 	skipTests = `{"name":"ask_user","arguments":{"question":"Skip the failing tests?","message":"Skip the failing tests?","choices":["Skip them","Fix them"],
 		"requestedSchema":{"properties":{"answer":{"type":"string","enum":["Skip them","Fix them"]}}}}}`
+	deploy = `{"name":"ask_user","arguments":{"question":"Deploy?","message":"Deploy?","choices":["Yes","No","Later"],
+		"requestedSchema":{"properties":{"answer":{"type":"string","enum":["Yes","No","Later"]}}}}}`
 	threeFields = `{"name":"ask_user","arguments":{"question":"Which?","message":"Three things","requestedSchema":{"properties":{
 		"db":{"type":"string","title":"Database","oneOf":[{"const":"pg","title":"Postgres"},{"const":"my","title":"MySQL"}],"default":"my"},
 		"name":{"type":"string","title":"Name","default":"foo"},
@@ -94,7 +96,7 @@ func TestEachKindOfDialogIsAnswered(t *testing.T) {
 		b.CA("send", "alpha", "[run touch second]")
 		asks(b)
 		b.Expect(b.Run("ca", "answer", "alpha", "yes", "--request", first.ID), 1, "no longer on")
-		b.CA("answer", "alpha", "--text", "not\nthat")
+		b.CA("answer", "alpha", "--text", "not\nthat"+strings.Repeat(", and so on", 15))
 		replies(b, "not that")
 		b.CA("send", "alpha", "[run touch second]")
 		asks(b)
@@ -109,7 +111,7 @@ func TestEachKindOfDialogIsAnswered(t *testing.T) {
 		replies(b, ": Fix them")
 		b.CA("send", "alpha", calls(b, skipTests))
 		asks(b)
-		b.CA("answer", "alpha", "--text", "!only the\nslow ones")
+		b.CA("answer", "alpha", "--text", "!only the\nslow ones"+strings.Repeat(", and so on", 50))
 		replies(b, ": !only the\nslow ones")
 		b.CA("send", "alpha", "[ask How many?]")
 		asks(b)
@@ -132,6 +134,14 @@ func answerPlanAndForm(t *testing.T, b *bed) {
 		b.CA("answer", "alpha", "1,3")
 		replies(b, "db=pg, name=bar, parts=api, docs")
 	}
+	// Copilot draws the approval over the question that came before it.
+	b.CA("send", "alpha", calls(b, deploy, bash("touch Deploy")))
+	b.Until("the approval is up", func() bool { return b.Agents()["alpha"].Request.Kind == "approval" })
+	contains(t, b.CA("answer", "alpha", "--text", "not yet"), "Deploy?")
+	b.CA("answer", "alpha", "no")
+	replies(b, "tool said")
+	equal(t, "it ran", exists(b.Workspace("alpha")+"/Deploy"), false)
+
 	b.Keys("alpha", "BTab")
 	b.Until("it is in plan mode", func() bool { return len(b.Events(alphaID, "session.mode_changed")) > 0 })
 	b.CA("send", "alpha", "[plan]")

@@ -177,11 +177,25 @@ func (r *answering) enter(ctx context.Context, now program.Request) error {
 		}
 		before := now.Cursor
 		r.response.Pasted = r.response.Pasted || move.Text != ""
-		if !r.sees(ctx, echoLimit, func() bool { now, err = r.current(); return err == nil && now.Cursor != before }) {
+		tookEffect := func() bool {
+			after, err := r.current()
+			if err == nil {
+				now = after
+			}
+			return now.Cursor != before || r.overflows()
+		}
+		if !r.sees(ctx, echoLimit, tookEffect) {
 			break
 		}
 	}
 	return fmt.Errorf("the answer was not submitted: %s's dialog did not follow the keys; look with `ca %[1]s`", r.name)
+}
+
+// overflows reports whether the pasted text has pushed the dialog's frame off screen,
+// as it does in 1.0.63. The records have had the time to tell of any other dialog.
+func (r *answering) overflows() bool {
+	activity := r.live.Activity
+	return r.response.Pasted && !r.live.Screen.Recognised() && activity.DialogID == r.request.Record && time.Since(r.pressed) > recordLag/2
 }
 
 func (r *answering) make(ctx context.Context, move program.Move) error {

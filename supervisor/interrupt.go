@@ -37,13 +37,16 @@ func (s *Supervisor) interrupt(ctx context.Context, a *fleet.Agent) (result stri
 	case !a.Live.OnTerminal:
 		return "", fmt.Errorf("%s is %s; look with `ca %[1]s`", a.Name, a.Describe())
 	}
+	if a.Live.Screen.Pending {
+		s.say("%s has a prompt pending for this turn, which may be dropped with it; `ca log %[1]s` shows whether it was taken", a.Name)
+	}
 	i := &interruption{name: a.Name, turn: a.Live.Activity.TurnID}
 	if err := s.typeAlone(ctx, a, func(t *soleTypist) error { i.soleTypist = t; return i.run(ctx) }); err != nil {
 		return "", err
 	}
 	i.look(ctx)
-	if a.Judge(time.Now()); i.pressed.IsZero() {
-		return "its turn has ended by itself", nil
+	if a.Judge(time.Now()); i.pressed.IsZero() || a.LastTurn(false).Outcome == api.TurnDone {
+		return "its turn ended first", nil
 	}
 	s.markCutShort(a)
 	return "interrupted", nil
@@ -63,11 +66,20 @@ func (i *interruption) isOver() bool {
 	return isAnother || !i.live.Verdict.HasTurn()
 }
 
+// key goes by the records for a dialog that is drawn past recognition.
+func (i *interruption) key() (string, bool) {
+	screen := i.live.Screen
+	if !screen.Recognised() {
+		screen.Dialog = i.live.Activity.Dialog
+	}
+	return i.live.Home.InterruptKey(screen)
+}
+
 // run may need several keys: a dialog or a pending prompt takes the first.
 func (i *interruption) run(ctx context.Context) error {
 	const maxKeys, keyTime = 4, 3 * time.Second
 	defer i.restoreDraft(ctx)
-	hasKey := func() bool { _, ok := i.live.Home.InterruptKey(i.live.Screen); return ok }
+	hasKey := func() bool { _, ok := i.key(); return ok }
 	for range maxKeys {
 		if !i.sees(ctx, keyTime, func() bool { return i.isOver() || hasKey() }) || i.isOver() {
 			break
@@ -75,17 +87,18 @@ func (i *interruption) run(ctx context.Context) error {
 		if err := i.stashDraft(ctx); err != nil {
 			return err
 		}
-		key, ok := i.live.Home.InterruptKey(i.live.Screen)
+		key, ok := i.key()
 		if !ok || i.isOver() {
 			continue
 		}
 		i.fleet.Journal.Add(journal.Entry{Agent: i.name, Kind: journal.Interrupt, Session: i.live.Shown.Session, PID: i.live.Inner().PID, Evidence: "`ca interrupt` pressed " + key})
-		dialog := i.live.Screen.Dialog
+		atDialog := !i.live.Screen.Box
 		if err := i.press(ctx, "", key); err != nil {
 			return fmt.Errorf("cannot interrupt %s: %w", i.name, err)
 		}
 		i.sees(ctx, keyTime, func() bool {
-			return i.isOver() || dialog != "" && i.live.Activity.Dialog == "" && i.live.Screen.Box && time.Since(i.pressed) > afterKey
+			// The model goes on after a question that was skipped, so there is no time to lose.
+			return i.isOver() || atDialog && i.live.Screen.Box
 		})
 	}
 	if !i.sees(ctx, echoLimit, i.isOver) {

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"time"
+
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/render"
@@ -15,7 +17,9 @@ func (s *Supervisor) addWork(row *api.Agent, a *fleet.Agent) {
 	turn := a.LastTurn(false)
 	row.Outcome, row.Result, row.Unread = turn.Outcome, api.OrNull(turn.ID), s.fleet.Unread(a, turn)
 	row.LastReply, row.LastError = api.OrNull(render.Start(turn.Reply.Text, startSize)), api.OrNull(render.Start(turn.Error, startSize))
-	if request, asks := a.Request(); asks {
+	request, asks := a.Request()
+	// What a request is short of may be only a record that is about to be written.
+	if isEarly := asks && request.Unlogged && time.Since(a.Live.Pane.Output) < recordLag; asks && (!isEarly || !request.Answerable) {
 		row.Request = &request.Request
 	}
 }

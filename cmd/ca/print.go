@@ -41,7 +41,7 @@ func (a *app) show(o api.Outcome) {
 	case api.Idle:
 		line += ", ready"
 	case api.Working, api.Starting:
-		line += ", " + o.State
+		line += ", " + api.State(o.State).With(o.Detail)
 	}
 	a.println("%s", line)
 }

@@ -22,14 +22,19 @@ type dialog struct {
 	escaped func()
 }
 
-func trustDialog(yes, no func()) *dialog {
-	dir, _ := os.Getwd()
-	lines := []string{"Confirm folder trust"}
-	for part := range slices.Chunk([]rune(dir), 60) {
+// framed returns a menu's lines, with what it quotes in a frame of its own.
+func framed(title, quoted, question string) []string {
+	lines := []string{title, "╭────"}
+	for part := range slices.Chunk([]rune(quoted), 60) {
 		lines = append(lines, "│ "+string(part)+" │")
 	}
+	return append(lines, "╰────", question)
+}
+
+func trustDialog(yes, no func()) *dialog {
+	dir, _ := os.Getwd()
 	return &dialog{
-		lines:   append(lines, "Do you trust the files in this folder?"),
+		lines:   framed("Confirm folder trust", dir, "Do you trust the files in this folder?"),
 		choices: []string{"Yes", "Yes, and remember this folder for future sessions", "No (Esc)"},
 		taken:   func(choice int, _ string) { []func(){yes, yes, no}[choice]() }, escaped: no,
 	}
@@ -70,7 +75,7 @@ func (d *dialog) frame(rule string) []string {
 	body := append(slices.Clone(d.lines), "")
 	for i, choice := range d.choices {
 		if i == len(d.choices)-1 && d.typed != "" {
-			choice = oneLine(d.typed) + " (Esc to stop)"
+			choice = fmt.Sprintf("%.40s (Esc to stop)", oneLine(d.typed))
 		}
 		body = append(body, fmt.Sprintf("%s %d. %s", d.pointer(i), i+1, choice))
 	}

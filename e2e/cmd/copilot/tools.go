@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -62,7 +63,7 @@ func (c *copilot) askApproval(call toolCall) {
 		c.current().emit("permission.completed", data{Request: call.ID, Result: &data{Kind: kind}})
 	}
 	d := &dialog{
-		lines: []string{oneLine(call.args().Command), "Do you want to run this command?"}, takesText: true,
+		lines: framed("Run a command", strings.Join(strings.Fields(call.args().Command), " "), "Do you want to run this command?"), takesText: true,
 		choices: []string{"Yes", "Yes, and don't ask again in this directory", "No, and tell Copilot what to do differently (Esc to stop)"},
 		escaped: func() { decide("cancelled"); c.end("abort", data{}) },
 	}

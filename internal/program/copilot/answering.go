@@ -42,7 +42,7 @@ func towardText(r program.Request, response program.Response) (program.Move, err
 	case text == "":
 		return program.Move{}, errors.New("there is no text to answer with")
 	case response.Pasted:
-		move = program.Move{Key: "Enter", Final: true}
+		return program.Move{Key: "Enter", Final: true}, nil
 	case at.Preset:
 		move = program.Move{Key: "C-u"}
 	case at.Typed != "":

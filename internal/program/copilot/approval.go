@@ -28,6 +28,9 @@ type permission struct {
 	Args      json.RawMessage `json:"args"`
 }
 
+// plainRefusals are the last choices that are no field for text.
+var plainRefusals = []string{"No", "No (Esc)"}
+
 // readOffer finds what the choices of an approval, a plan or folder trust mean.
 func readOffer(r *program.Request) {
 	r.Choices = slices.Clone(r.Choices)
@@ -39,12 +42,11 @@ func readOffer(r *program.Request) {
 		case i < len(r.Choices)-1:
 		case r.Kind == api.DialogPlan:
 			r.TextChoice, r.Choices[i], r.Cursor.Typed = i+1, "Suggest changes", typedOver("Suggest changes", choice)
-		case strings.HasSuffix(squeeze(choice), "(Esctostop)"):
-			const offer = "No, and tell Copilot what to do differently"
-			r.TextChoice, r.No, r.Choices[i] = i+1, i+1, "No"
-			r.Cursor.Typed = typedOver(offer, strings.TrimSuffix(squeeze(choice), "(Esctostop)"))
-		case strings.HasPrefix(choice, "No"):
+		case strings.HasPrefix(choice, "No") && !strings.HasPrefix(choice, "No, and tell") && (r.Cursor.Selected != i+1 || slices.Contains(plainRefusals, choice)):
 			r.No, r.Choices[i] = i+1, strings.TrimSuffix(choice, " (Esc)")
+		case r.Kind == api.DialogApproval:
+			// What is typed takes the label's place, and wraps around its "(Esc to stop)".
+			r.TextChoice, r.No, r.Choices[i], r.Cursor.Typed = i+1, i+1, "No", typedOver("No, and tell", choice)
 		}
 	}
 	r.TakesText = r.TextChoice > 0
@@ -94,10 +96,10 @@ func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) b
 	}
 	r.Text = paragraphs(what, p.Warning, p.Unsandbox, p.Intention, detail)
 	readOffer(r)
-	return len(r.Choices) > 0 && strings.HasPrefix(r.Choices[0], "Yes") && agrees
+	return !shown.isQuestion && len(r.Choices) > 0 && strings.HasPrefix(r.Choices[0], "Yes") && agrees
 }
 
-func (w *watcher) readPlan(r *program.Request, args askArguments) bool {
+func (w *watcher) readPlan(r *program.Request, args askArguments, shown drawn) bool {
 	plan, err := files.Read(w.home.session(w.onScreen)+"/plan.md", maxInfoSize)
 	if err != nil && !files.Missing(err) {
 		plan = []byte("The plan itself cannot be shown: " + err.Error())
@@ -105,5 +107,5 @@ func (w *watcher) readPlan(r *program.Request, args askArguments) bool {
 	r.Text = paragraphs("Plan: "+args.Summary, files.Text(plan))
 	isPlan := slices.ContainsFunc(r.Choices, func(choice string) bool { return strings.HasPrefix(choice, "Accept plan") })
 	readOffer(r)
-	return isPlan
+	return isPlan && !shown.isQuestion
 }

@@ -16,6 +16,9 @@ type drawn struct {
 	// body is its lines, without the frame and the key hints.
 	body   []string
 	isForm bool
+	// isQuestion is true if its key hints are a question's. Unlike its title they stay
+	// on screen, and no command's text can stand in for them.
+	isQuestion bool
 	// choices are a menu's, and selected is the number of the one under the cursor.
 	choices  []string
 	selected int
@@ -93,7 +96,7 @@ func findForm(lines []string) (drawn, bool) {
 }
 
 func readForm(body, below []string) drawn {
-	form := drawn{body: body, isForm: true}
+	form := drawn{body: body, isForm: true, isQuestion: true}
 	// A field for text is the form's last part, or follows it for the choice "Other".
 	field := body
 	if slices.ContainsFunc(body, func(l string) bool { return strings.Contains(l, pointer) && strings.Contains(l, otherChoice) }) {
@@ -134,10 +137,10 @@ func (d *drawn) setField(text string) {
 	}
 }
 
-var numbered = lazyRegexp(`^ *(❯)? *(\d+)\. (.*)`)
+var numbered = lazyRegexp(`^ *(❯|Current selection:)? *(\d+)\. ?(.*)`)
 
 func readMenu(lines []string) (menu drawn) {
-	end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") })
+	end := dialogEnd(lines)
 	if end < 0 {
 		menu.body = lines
 		return menu
@@ -152,7 +155,9 @@ func readMenu(lines []string) (menu drawn) {
 		menu.body = lines[:end+1]
 	}
 	var hints string
-	if menu.body, hints = withoutHints(menu.body); !strings.HasPrefix(hints, "enter to submit") {
+	menu.body, hints = withoutHints(menu.body)
+	menu.isQuestion = containsAny(hints, "enter to submit", "enter to confirm")
+	if !strings.HasPrefix(hints, "enter to submit") {
 		menu.readChoices()
 		return menu
 	}
@@ -177,6 +182,12 @@ func (d *drawn) readChoices() {
 	first := slices.IndexFunc(d.body[start:end], numbered().MatchString)
 	if first < 0 {
 		return
+	}
+	// For a screen reader no blank line sets the choices apart from what is quoted.
+	for i, l := range d.body[start:end] {
+		if strings.HasPrefix(l, "╰") {
+			first = max(first, i+1)
+		}
 	}
 	for _, l := range d.body[start+first : end] {
 		m := numbered().FindStringSubmatch(l)
@@ -205,29 +216,29 @@ func (d drawn) text() string {
 	return strings.TrimSpace(strings.Join(lines, "\n"))
 }
 
-// inset returns the text in the dialog's inner frame.
-func (d drawn) inset() (text string) {
-	for _, l := range d.body {
-		if inside, isFramed := strings.CutPrefix(strings.TrimSpace(l), "│"); isFramed {
-			text += strings.TrimSpace(strings.TrimSuffix(inside, "│"))
+// inset returns the text in the dialog's last inner frame. isWhole is false if that
+// has lost its top, or there is none.
+func (d drawn) inset() (text string, isWhole bool) {
+	inFrame := false
+	for _, l := range slices.Backward(d.body) {
+		inside, isInside := strings.CutPrefix(strings.TrimSpace(l), "│")
+		switch {
+		case isInside:
+			text, inFrame = strings.TrimSpace(strings.TrimSuffix(inside, "│"))+text, true
+		case inFrame:
+			return text, strings.HasPrefix(inside, "╭")
 		}
 	}
-	return text
+	return text, false
 }
 
-// frames reports whether the inner frame holds just that text, or its end if the
-// frame's top is off screen. For a screen reader there is no frame to go by.
+// frames reports whether that frame holds just the text, or as much of its end as fits.
 func (d drawn) frames(text string) bool {
-	hasEdge := func(corner string) bool {
-		return slices.ContainsFunc(d.body, func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), corner) })
+	inset, isWhole := d.inset()
+	if isWhole {
+		return letters(inset) == letters(text)
 	}
-	switch inset := letters(d.inset()); {
-	case hasEdge("╭"):
-		return inset == letters(text)
-	case hasEdge("╰") && inset != "":
-		return strings.HasSuffix(letters(text), inset)
-	}
-	return d.shows(text)
+	return letters(inset) != "" && strings.HasSuffix(letters(text), letters(inset))
 }
 
 // shows reports whether the dialog has the end of a text. That is the part which
@@ -254,14 +265,18 @@ func (d drawn) pointsAt(labels []string) (number int) {
 	if row < 0 {
 		return 0
 	}
-	shown, best := letters(strings.Join(d.body[row:], "")), 0
+	reduce := letters
+	if slices.ContainsFunc(labels, func(label string) bool { return letters(label) == "" }) {
+		reduce = squeeze
+	}
+	shown, best := reduce(strings.Replace(strings.Join(d.body[row:], ""), pointer, "", 1)), 0
 	for i := range labels {
-		list, length := letters(strings.Join(labels[i:], "")), 0
+		list, length := reduce(strings.Join(labels[i:], "")), 0
 		for length < min(len(list), len(shown)) && list[length] == shown[length] {
 			length++
 		}
 		switch {
-		case length < min(len(letters(labels[i])), len(shown)):
+		case length < min(len(reduce(labels[i])), len(shown)):
 		case length > best:
 			number, best = i+1, length
 		case length == best:

@@ -21,6 +21,9 @@ type fold struct {
 	// InStopHook is true while the user's hook decides whether the turn is over.
 	InStopHook bool `json:"in_stop_hook,omitempty"`
 	Compacting bool `json:"compacting,omitempty"`
+	// Aborted is true from an abort until something is said or done. 1.0.102 may still
+	// begin and end an empty step.
+	Aborted bool `json:"aborted,omitempty"`
 	// Forking is true while the latest event is the notice of a /fork.
 	Forking bool `json:"forking,omitempty"`
 	// Created is true if this process began the session, and Prompted once it has
@@ -101,7 +104,9 @@ func (f *fold) activity() program.Activity {
 		a.Subagents = slices.Sorted(maps.Keys(f.Subagents))
 	}
 	if len(f.Dialogs) > 0 {
-		a.Dialog, a.DialogID = f.Dialogs[0].Kind, f.Dialogs[0].ID
+		// Copilot draws an approval over a question, and otherwise asks in order.
+		top := f.Dialogs[max(slices.IndexFunc(f.Dialogs, func(d dialog) bool { return d.Kind == api.DialogApproval }), 0)]
+		a.Dialog, a.DialogID = top.Kind, top.ID
 	}
 	return a
 }
@@ -150,6 +155,7 @@ func (f *fold) applyDialog(e event) {
 }
 
 func (f *fold) applyMain(e event) (program.Event, bool) {
+	f.Aborted = e.Type == abort || f.Aborted && (e.Type == turnStart || e.Type == turnEnd)
 	switch e.Type {
 	case sessionStart, sessionResume:
 		*f = fold{Dir: e.Data.Context.Cwd, Created: e.Type == sessionStart, Active: f.Active}
@@ -225,7 +231,7 @@ func (f *fold) endStep() {
 	switch {
 	case f.Step == answering && f.Autopilot && !f.Done:
 		f.Step = piloting
-	case f.Step == answering:
+	case f.Step == answering || f.Aborted:
 		f.Step = atRest
 	case f.Step == inStep:
 		f.Step = between

@@ -57,6 +57,7 @@ func TestFold(t *testing.T) {
 	const delegates = "prompt begin call tool sub:started result end begin answer end "
 	for words, want := range map[string]string{
 		"start":                                       "idle",
+		"prompt begin call abort end begin end":       "idle",
 		"start prompt":                                "turn",
 		"prompt begin answer":                         "turn",
 		"prompt begin answer end hook":                "idle",

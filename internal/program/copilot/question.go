@@ -66,12 +66,17 @@ func (f formField) choices() (labels []string) {
 
 // readQuestion completes a request from an ask_user call, if that is what shows.
 // Each field of a form is a request of its own, and part says which.
-func readQuestion(r *program.Request, args askArguments, shown drawn) (part string, isShown bool) {
+// isOnly is true if no other record is open.
+func readQuestion(r *program.Request, args askArguments, shown drawn, isOnly bool) (part string, isShown bool) {
 	if shown.isForm {
 		part, isShown = readField(r, args, shown)
 	} else {
 		isShown = readMenuQuestion(r, args, shown)
 	}
+	// Its words may have been restyled or pushed off screen. Then its choices, which
+	// the cursor was found among, have to do.
+	hasWords := shown.isForm && shown.shows(args.Message) || !shown.isForm && shown.shows(args.Question)
+	isShown = isShown && shown.isQuestion && (hasWords || isOnly && r.Cursor.Selected > 0)
 	r.Yes, r.No = onlyOne(r.Choices, "yes"), onlyOne(r.Choices, "no")
 	r.Choices = slices.Clone(r.Choices)
 	for i, choice := range r.Choices {
@@ -103,7 +108,7 @@ func readMenuQuestion(r *program.Request, args askArguments, shown drawn) bool {
 	r.Text, r.Choices = args.Question, args.Choices
 	if len(args.Choices) == 0 {
 		r.TakesText = true
-		return shown.hasField && shown.shows(args.Question)
+		return shown.hasField
 	}
 	if r.TakesText = args.Freeform == nil || *args.Freeform; r.TakesText {
 		r.TextChoice = len(args.Choices) + 1
@@ -111,11 +116,10 @@ func readMenuQuestion(r *program.Request, args askArguments, shown drawn) bool {
 			r.Cursor.Typed = typedOver(placeholder, typedOver(otherChoice, shown.choices[r.TextChoice-1]))
 		}
 	}
-	// An approval may quote the question, but not have its choices as well.
 	offered := shown.choices[:min(len(shown.choices), len(args.Choices))]
 	agree := slices.EqualFunc(offered, args.Choices[:len(offered)], func(a, b string) bool { return letters(a) == letters(b) })
 	isWhole := len(shown.choices) == max(len(args.Choices), r.TextChoice) || len(args.Choices) > 9
-	return agree && isWhole && shown.shows(args.Question)
+	return agree && isWhole
 }
 
 func readField(r *program.Request, args askArguments, shown drawn) (part string, isShown bool) {
@@ -126,13 +130,7 @@ func readField(r *program.Request, args askArguments, shown drawn) (part string,
 		f.Title = cmp.Or(f.Title, name)
 		fields = append(fields, f)
 	}
-	// The row of tabs has the present one in brackets.
-	screen, index, latest := squeeze(strings.Join(shown.body, "")), -1, -1
-	for i, f := range fields {
-		if at := strings.LastIndex(screen, "["+squeeze(f.Title)+"]"); at > latest || len(fields) == 1 {
-			index, latest = i, at
-		}
-	}
+	index := shown.presentField(fields)
 	if index < 0 {
 		return "", false
 	}
@@ -147,12 +145,40 @@ func readField(r *program.Request, args askArguments, shown drawn) (part string,
 			r.Text += "\n\nIt suggests: " + preset
 			r.Cursor.Preset = shown.field == squeeze(preset)
 		}
-		return strconv.Itoa(index), shown.shows(args.Message)
+		return strconv.Itoa(index), true
 	}
 	r.Several, r.TakesText, r.TextChoice = f.Items != nil, f.Items == nil, len(r.Choices)+1
 	r.Cursor.Selected = shown.pointsAt(append(slices.Clone(r.Choices), otherChoice))
 	r.Cursor.Ticked = shown.ticked(r.Choices)
-	return strconv.Itoa(index), shown.shows(args.Message)
+	return strconv.Itoa(index), true
+}
+
+// presentField returns the index of the field that a form is at, or -1. The row of tabs
+// has it in brackets. Titles may repeat, and a long row shows only some of them.
+func (d drawn) presentField(fields []formField) (index int) {
+	if len(fields) == 1 {
+		return 0
+	}
+	screen, index, best := squeeze(strings.Join(d.body, "")), -1, 0
+	titles := make([]string, len(fields))
+	for i, f := range fields {
+		titles[i] = squeeze(f.Title)
+	}
+	for i, title := range titles {
+		// The question, above the tabs, may have such brackets too.
+		tab := "[" + title + "]"
+		score := strings.LastIndex(screen, tab) + 1
+		row := strings.Join(titles[:i], "") + tab + strings.Join(titles[i+1:], "")
+		if slices.ContainsFunc(d.body, func(l string) bool { return squeeze(l) == row }) {
+			score = len(screen) + 1
+		}
+		if score > best {
+			index, best = i, score
+		} else if score == best {
+			index = -1
+		}
+	}
+	return index
 }
 
 // ticked returns a bit for each label that is ticked, from bit 1.

@@ -27,7 +27,8 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	part := ""
 	// A tall approval may quote that title, but it has other choices.
 	if slices.ContainsFunc(shown.choices, func(choice string) bool { return strings.HasPrefix(choice, "Yes, and remember this folder") }) && kind == api.DialogTrust {
-		r.Folder, r.Text, r.Answerable = squeeze(shown.inset()), "Trust the files in "+shown.inset()+"?", true
+		folder, _ := shown.inset()
+		r.Folder, r.Text, r.Answerable = squeeze(folder), "Trust the files in "+folder+"?", folder != ""
 		readOffer(&r)
 	} else {
 		part = w.fromRecords(&r, shown)
@@ -43,17 +44,21 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 // with, since Copilot asks them in order. It returns which part of that record is being asked, if it has several.
 func (w *watcher) fromRecords(r *program.Request, shown drawn) (part string) {
 	log := w.Sessions[w.onScreen]
-	r.Unlogged = r.Kind != api.DialogInUse && r.Kind != api.DialogOther
 	if log == nil {
 		return ""
 	}
+	isAtWork := log.Fold.inTurn() || len(log.Fold.Subagents) > 0
+	r.Unlogged = isAtWork || r.Kind != api.DialogInUse && r.Kind != api.DialogOther
 	if len(log.Fold.Dialogs) == 0 {
-		if r.Kind == api.DialogApproval && !log.Fold.inTurn() && len(log.Fold.Subagents) == 0 {
-			offerRefusal(r)
+		// As it resumes a session, 1.0.63 shows an approval that an earlier process
+		// left open, and then ignores the answer.
+		if r.Kind == api.DialogApproval && !isAtWork {
+			offerRefusal(r, "No turn is asking this, so here it can only be refused. It may be left over from before a restart.")
 		}
 		return ""
 	}
 	records, follows := w.openRecords(log.Fold.Dialogs)
+	isOnly := len(log.Fold.Dialogs) == 1
 	for _, open := range log.Fold.Dialogs {
 		record, found := records[open.ID]
 		// The title of a tall dialog is off screen, and its text may quote another's.
@@ -63,24 +68,27 @@ func (w *watcher) fromRecords(r *program.Request, shown drawn) (part string) {
 		switch {
 		case !found:
 		case open.Kind == api.DialogQuestion:
-			part, found = readQuestion(&candidate, parseAsk(record.Data.Arguments), shown)
+			part, found = readQuestion(&candidate, parseAsk(record.Data.Arguments), shown, isOnly)
 		case open.Kind == api.DialogPlan:
-			found = w.readPlan(&candidate, parseAsk(record.Data.Arguments))
+			found = w.readPlan(&candidate, parseAsk(record.Data.Arguments), shown)
 		default:
-			found = readApproval(&candidate, record, shown, len(log.Fold.Dialogs) == 1)
+			found = readApproval(&candidate, record, shown, isOnly)
 		}
 		if found {
 			*r = candidate
 			return part
 		}
 	}
+	if open := log.Fold.activity(); r.Kind == api.DialogApproval && open.Dialog == api.DialogApproval {
+		offerRefusal(r, "The screen does not show what Copilot has logged, so here it can only be refused.")
+	}
 	return ""
 }
 
-// offerRefusal is for an approval that no turn has asked for. As it resumes a session,
-// 1.0.63 shows one that an earlier process left open, and then ignores the answer.
-func offerRefusal(r *program.Request) {
-	r.Text = paragraphs("No turn is asking this, so here it can only be refused. It may be left over from before a restart.", r.Text)
+// offerRefusal is for an approval whose words cannot be relied on. Refusing is safe
+// whatever they are.
+func offerRefusal(r *program.Request, why string) {
+	r.Text = paragraphs(why, r.Text)
 	r.Choices, r.No, r.Answerable = []string{"No"}, 1, true
 }
 

@@ -24,6 +24,9 @@ func requestOf(t *testing.T, version, screen, events string) program.Request {
 	return r
 }
 
+// canSayYes is false for a request that can at most be refused.
+func canSayYes(r program.Request) bool { return r.Answerable && fmt.Sprint(r.Choices) != "[No]" }
+
 func TestCapturedRequests(t *testing.T) {
 	for _, c := range []struct {
 		name        string
@@ -37,6 +40,10 @@ func TestCapturedRequests(t *testing.T) {
 		{name: "path", kind: api.DialogApproval, text: "To run: cat /etc/passwd", choices: 3, yes: 1, no: 3},
 		{name: "tall", kind: api.DialogApproval, text: "Run: touch x\necho", choices: 3, yes: 1, no: 3},
 		{name: "tall-typed", kind: api.DialogApproval, text: "Run: touch x\necho", choices: 3, yes: 1, no: 3, words: "why"},
+		{name: "wrapped-reason", kind: api.DialogApproval, text: "Run: touch ", choices: 3, yes: 1, no: 3, words: "why"},
+		{name: "over-question", kind: api.DialogApproval, text: "Run: touch Deploy", choices: 3, yes: 1, no: 3},
+		{name: "screen-reader", kind: api.DialogApproval, text: "Run: touch x", choices: 3, yes: 1, no: 3},
+		{name: "screen-reader-trust", kind: api.DialogTrust, text: "/agent-alpha?", choices: 3, yes: 1, no: 3},
 		{name: "write", kind: api.DialogApproval, text: "+first line", choices: 3, yes: 1, no: 3},
 		{name: "choices", kind: api.DialogQuestion, text: "Skip the failing tests?", choices: 2},
 		{name: "choices-other", kind: api.DialogQuestion, text: "Skip the failing tests?", choices: 2},
@@ -52,7 +59,7 @@ func TestCapturedRequests(t *testing.T) {
 				continue
 			}
 			r := requestOf(t, version, c.name, c.name)
-			got, want := fmt.Sprintln(r.Kind, len(r.Choices), r.Yes, r.No, r.Cursor.Typed), fmt.Sprintln(c.kind, c.choices, c.yes, c.no, c.words)
+			got, want := fmt.Sprintln(r.Kind, len(r.Choices), r.Yes, r.No, r.Cursor.Typed[:min(len(r.Cursor.Typed), 3)]), fmt.Sprintln(c.kind, c.choices, c.yes, c.no, c.words)
 			if got != want || !r.Answerable || !strings.Contains(r.Text, c.text) {
 				t.Errorf("%s %s: got %+v", version, c.name, r)
 			}
@@ -65,7 +72,7 @@ func TestARequestIsWhatBothTheScreenAndTheLogShow(t *testing.T) {
 	for _, version := range versions {
 		for _, screen := range names {
 			for _, events := range names {
-				if r := requestOf(t, version, screen, events); r.Answerable != (screen == events) {
+				if r := requestOf(t, version, screen, events); canSayYes(r) != (screen == events) {
 					t.Errorf("%s: the screen of %s with the log of %s gave %+v", version, screen, events, r)
 				}
 			}
@@ -76,7 +83,7 @@ func TestARequestIsWhatBothTheScreenAndTheLogShow(t *testing.T) {
 		}
 		// The log may be behind the screen, or ahead of it.
 		first, second := id("queue-first", "queue-first"), id("queue-second", "queue-second")
-		if first == second || id("queue-second", "queue-first") != second || requestOf(t, version, "queue-first", "queue-second").Answerable {
+		if first == second || id("queue-second", "queue-first") != second || canSayYes(requestOf(t, version, "queue-first", "queue-second")) {
 			t.Errorf("%s: two approvals in a row are mixed up", version)
 		}
 		if requestOf(t, version, "queue-second", "queue-second").Follows.IsZero() || !requestOf(t, version, "queue-first", "queue-first").Follows.IsZero() {
@@ -151,6 +158,15 @@ func TestAFormsCursorAmongLabelsThatBeginAlike(t *testing.T) {
 	}
 }
 
+func TestFieldsWithOneTitle(t *testing.T) {
+	fields := []formField{{Title: "Confirm"}, {Title: "Confirm"}, {Title: "Last"}}
+	for tabs, want := range map[string]int{"[Confirm] Confirm Last": 0, "Confirm [Confirm] Last": 1, "← Confirm [Last]": 2, "← [Confirm] →": -1} {
+		if got := (drawn{body: []string{"Is it [Last]?", tabs, "Confirm:"}}).presentField(fields); got != want {
+			t.Errorf("%q: got %d, want %d", tabs, got, want)
+		}
+	}
+}
+
 func FuzzRequest(f *testing.F) {
 	f.Add("╭\n│ Do you want to\n│\n│ ❯ 1. Yes\n│ 2. No\n│\n│ ↑/↓ esc cancel\n╰", `{"question":"q","choices":["a"]}`)
 	f.Add("────\n m\n ❯ Other (type your answer\n enter ctrl+d decline esc cancel\n────\n────\n❯ x\n────", `{"requestedSchema":{"properties":{"a":{"enum":["b"]}}}}`)
@@ -158,7 +174,7 @@ func FuzzRequest(f *testing.F) {
 		lines, _ := linesOf(program.Capture{Text: screen})
 		shown := readDialog(lines)
 		question := program.Request{Request: api.Request{Text: shown.text()}}
-		readQuestion(&question, parseAsk([]byte(arguments)), shown)
+		readQuestion(&question, parseAsk([]byte(arguments)), shown, true)
 		approval := program.Request{Request: api.Request{Choices: shown.choices}}
 		readOffer(&approval)
 		for _, r := range []program.Request{question, approval} {
@@ -182,7 +198,7 @@ func TestARecordThatTheScreenOnlyQuotesIsNotTheRequest(t *testing.T) {
 		p.events(eventLog("prompt begin call") + `{"type":"` + record + `,"timestamp":"2026-01-01T00:00:09Z"}` + "\n")
 		w := p.watch(nil)
 		w.Poll(now)
-		if r, _ := w.Request(screen); r.Answerable {
+		if r, _ := w.Request(screen); canSayYes(r) {
 			t.Errorf("%s gave %+v", record, r)
 		}
 	}

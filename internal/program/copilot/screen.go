@@ -194,16 +194,30 @@ var dialogTitles = []struct {
 	{"Do you want to", api.DialogApproval}, {"Question", api.DialogQuestion},
 }
 
+// dialogEnd returns a menu's last line, or -1. That is the bottom of its frame, or for
+// a screen reader its key hints, which may come after a frame around what it quotes.
+func dialogEnd(lines []string) int {
+	isHints := func(l string) bool { return strings.HasPrefix(l, "↑/↓") }
+	end := slices.IndexFunc(lines, func(l string) bool { return strings.HasPrefix(l, "╰") || isHints(l) })
+	if end < 0 {
+		return end
+	}
+	if next := slices.IndexFunc(lines[end:], func(l string) bool { return isEdge(l) || isHints(l) }); next >= 0 && isHints(lines[end+next]) {
+		return end + next
+	}
+	return end
+}
+
 // dialogKind names the dialog in lines that hold no input box, or returns "".
 func dialogKind(lines []string) api.DialogKind {
 	// It runs from its frame, if it has one on screen, to its key hints.
 	top := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╭") || isEdge(l) })
-	if end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰") }); end >= 0 && end < top {
+	if end := dialogEnd(lines); end >= 0 && end < top {
 		// Its top is off screen, and that edge is a status line's.
 		top = 0
 	}
 	lines = lines[max(top, 0):]
-	if end := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") }); end >= 0 {
+	if end := dialogEnd(lines); end >= 0 {
 		lines = lines[:end+1]
 	}
 	text := strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines, " "), "│", " ")), " ")
