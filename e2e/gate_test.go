@@ -30,7 +30,7 @@ until [ -e %[2]s/go ]; do sleep 0.05; done
 
 // Each verb is paused after each of its looks but the last, and a turn is begun.
 func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	once(t, func(t *testing.T, b *bed) {
 		b.Write(b.PinPath("alpha"), id(1))
 		drift(b, "alpha", id(1), "")
 		b.CA("up", "alpha")

@@ -46,7 +46,7 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 }
 
 func TestPinOutlivesTheServerAndOutranksRanking(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	once(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		chat(b, "alpha", "first")
 		shown := slashNew(b, "alpha")

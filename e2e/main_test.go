@@ -48,6 +48,12 @@ func each(t *testing.T, test func(*testing.T, *bed)) {
 	on(t, append([]testbed.Copilot{tools.StandIn}, tools.Real...), test)
 }
 
+// once is each for a test that turns on ca or tmux, and on nothing in which Copilot's
+// versions differ. It takes only the first real one.
+func once(t *testing.T, test func(*testing.T, *bed)) {
+	on(t, append([]testbed.Copilot{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...), test)
+}
+
 // standIn makes a bed for a test that does not turn on how Copilot behaves.
 func standIn(t *testing.T) *bed {
 	t.Parallel()
