@@ -25,7 +25,7 @@ func TestSawInPane(t *testing.T) {
 }
 
 func TestMayMeanEarlier(t *testing.T) {
-	at := func(ms time.Duration) time.Time { return noon.Add(ms * time.Millisecond) }
+	at := func(ms int) time.Time { return noon.Add(time.Duration(ms) * time.Millisecond) }
 	for name, c := range map[string]struct {
 		decided, answered time.Time
 		want              bool
