@@ -75,19 +75,19 @@ func TestEveryReaderAgreesInEveryState(t *testing.T) {
 		b.CA("send", "alpha", "[gate turn]")
 		w.agree("working", "")
 		b.Model.Open("turn")
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle done")
 
 		b.CA("send", "alpha", "[run touch refused]")
 		w.agree("waiting", "approval", "on_waiting approval")
 		b.See("alpha", "Do you want to")
 		b.Keys("alpha", "Escape")
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle interrupted")
 
 		b.CA("send", "alpha", "[ask which one?]")
 		w.agree("waiting", "question", "on_waiting question")
 		b.See("alpha", "enter ")
 		b.Answer("alpha", "this one")
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle done")
 
 		b.Enter("alpha", "/resume")
 		w.agree("waiting", "dialog", "on_waiting dialog")
@@ -97,12 +97,12 @@ func TestEveryReaderAgreesInEveryState(t *testing.T) {
 		b.CA("send", "alpha", "[delegate helper]")
 		w.agree("working", "subagent")
 		b.Model.Open("helper")
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle done")
 
 		b.CA("send", "alpha", "[bg sleep 555]")
 		w.agree("working", "background shell")
 		kill(b, one(b, "sleep 555"))
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle done")
 
 		b.Keys("alpha", "C-g")
 		w.agree("unknown", "its screen is not recognised, as when an editor is open")
@@ -116,7 +116,7 @@ func TestEveryReaderAgreesInEveryState(t *testing.T) {
 		w.agree("waiting", "plan approval", "on_waiting plan approval")
 		b.See("alpha", "Plan Ready")
 		b.Keys("alpha", "Escape")
-		w.agree("idle", "", "on_idle")
+		w.agree("idle", "", "on_idle interrupted")
 
 		b.CA("stop", "alpha")
 		w.agree("stopped", "")
@@ -137,7 +137,7 @@ func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
 		b.Write(b.Home+"/.copilot/hooks/stop.json", `{"version":1,"hooks":{"agentStop":[{"type":"command","bash":"sleep 1; cat ~/verdict; : >~/verdict"}]}}`)
 		b.Write(b.Home+"/verdict", `{"decision":"block","reason":"keep going"}`)
 		equal(t, "the reply after a stop hook", b.Ask(up(b, "alpha"), "first"), "echo: keep going\n")
-		b.Until("on_idle has fired", func() bool { return hooks() == "on_start launch\non_idle\n" })
+		b.Until("on_idle has fired", func() bool { return hooks() == "on_start launch\non_idle done\n" })
 
 		b.CA("restart", "alpha", "--", "--autopilot", "--allow-all")
 		send := b.Start("", "ca", "send", "alpha", "[pilot task]", "--wait")
@@ -148,7 +148,7 @@ func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
 		b.Model.Open("task")
 		equal(t, "the reply in autopilot", b.Expect(send.Wait(), 0).Out, "the task is done\n")
 		b.Expect(wait.Wait(), 0, "alpha: idle")
-		b.Until("on_idle has fired once more", func() bool { return hooks() == "on_start launch\non_idle\non_start restart\non_idle\n" })
+		b.Until("on_idle has fired once more", func() bool { return hooks() == "on_start launch\non_idle done\non_start restart\non_idle done\n" })
 	})
 }
 

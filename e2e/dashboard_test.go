@@ -107,6 +107,8 @@ func TestDashboardClearsAFleetFromAPhone(t *testing.T) {
 		for i, want := range []string{"> tests waiting Skip the failing", "• quota failed", "• api unread echo: the ␛]0;title", "• docs unread echo"} {
 			contains(t, squeeze(rows[i]), want)
 		}
+		// A digit is not taken sooner than a person could have read a new request.
+		time.Sleep(time.Second)
 		phone.Keys(pane, "2")
 		phone.See(pane, "answered tests: Fix them", "tool said")
 		for _, next := range [][2]string{{"quota", "the model refused"}, {"api", "echo: the"}, {"docs", "echo: the"}} {

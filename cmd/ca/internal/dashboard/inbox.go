@@ -52,7 +52,8 @@ func (m *model) noteRequest(r api.Agent) {
 	if r.Request != nil {
 		now.id = r.Request.ID
 	}
-	if now.id == m.asked[r.Name].id {
+	// A listing may catch a dialog half drawn.
+	if isUnclear := r.Request == nil && r.State == api.Waiting; isUnclear || now.id == m.asked[r.Name].id {
 		return
 	}
 	if m.ranks != nil {
