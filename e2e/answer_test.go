@@ -159,6 +159,8 @@ func answerPlanAndForm(t *testing.T, b *bed) {
 // Two approvals wait, and the person and ca both say yes to the first.
 func TestAnswerNeverApprovesTheNext(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
+		// The stand-in is slow to show a key, so that the two always overlap.
+		b.Set("STAND_IN_KEY_DELAY=300ms")
 		cautious(b, "alpha")
 		terminal, pane := b.Terminal(100, 40)
 		terminal.Line(pane, "ca alpha")
@@ -167,6 +169,10 @@ func TestAnswerNeverApprovesTheNext(t *testing.T) {
 		for round := range *races {
 			b.CA("send", "alpha", calls(b, bash(fmt.Sprint("touch a", round)), bash(fmt.Sprint("touch b", round))))
 			first := asks(b)
+			// The person presses only while their terminal still shows that command.
+			shown := "│ │ " + strings.Split(strings.TrimPrefix(first.Text, "Run: "), "\n")[0]
+			terminal.See(pane, shown)
+			sayYes := func() { terminal.Tmux("if-shell", "-F", "-t", pane, "#{C:"+shown+"}", "send-keys -t "+pane+" 1") }
 			args := []string{"answer", "alpha", "yes"}
 			if round%2 == 0 {
 				args = append(args, "--request", first.ID)
@@ -176,14 +182,14 @@ func TestAnswerNeverApprovesTheNext(t *testing.T) {
 			answers := func() int { return strings.Count(b.Read(b.State("journal.jsonl")), `"kind":"answer"`) }
 			before := answers()
 			if personFirst {
-				terminal.Keys(pane, "1")
+				sayYes()
 			}
 			job := b.Start("", "ca", args...)
 			if round%3 == 2 {
 				b.Until("ca presses its key", func() bool { return answers() > before })
 			}
 			if !personFirst {
-				terminal.Keys(pane, "1")
+				sayYes()
 			}
 			if r := job.Wait(); r.Code != 0 {
 				b.Expect(r, 1, "nothing was answered")
