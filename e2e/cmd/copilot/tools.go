@@ -96,6 +96,12 @@ func (c *copilot) runTool(call toolCall) {
 		c.toolDone(call, "started")
 		return
 	}
+	if len(c.calls) > 1 {
+		// Copilot shows the step's next dialog at once, so that it gets the very next key.
+		out, _ := cmd.CombinedOutput()
+		c.toolDone(call, string(out))
+		return
+	}
 	c.later(func() func() {
 		out, _ := cmd.CombinedOutput()
 		return func() { c.toolDone(call, string(out)) }
