@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -10,19 +11,27 @@ import (
 // workingTree returns the top of the git checkout that dir is in, or else dir. A
 // checkout of the home folder, as for dotfiles, does not count.
 func (s *Supervisor) workingTree(dir string) string {
-	home := files.Real(s.fleet.Config.Home)
-	for top := files.Real(dir); top != home && top != filepath.Dir(top); top = filepath.Dir(top) {
+	return cmp.Or(treeAbove(files.Real(dir), files.Real(s.fleet.Config.Home)), dir)
+}
+
+// treeAbove is workingTree for folders whose symlinks are resolved already, and
+// returns "" outside a checkout.
+func treeAbove(dir, home string) string {
+	for top := dir; top != home && top != filepath.Dir(top); top = filepath.Dir(top) {
 		if files.Exists(top + "/.git") {
 			return top
 		}
 	}
-	return dir
+	return ""
 }
 
 // branchIn returns the branch that is checked out in a working tree, or "". It reads
 // git's files, since a listing cannot afford to run git for each agent.
 func branchIn(tree string) string {
 	const limit = 8 << 10
+	if tree == "" {
+		return ""
+	}
 	gitDir := tree + "/.git"
 	// In a linked worktree or a submodule, .git is a file that names the folder.
 	if link, err := files.Read(gitDir, limit); err == nil {

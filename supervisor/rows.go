@@ -43,7 +43,14 @@ func (s *Supervisor) rows(snap *fleet.Snapshot, memory fleet.Memory, opts ListOp
 	}, bare)
 	if opts.Titles {
 		// A workspace may be on a drive that hangs, which must not cost the rest.
-		branch := func(a *fleet.Agent) string { return branchIn(s.workingTree(a.Cwd())) }
+		home := files.Real(s.fleet.Config.Home)
+		branch := func(a *fleet.Agent) string {
+			if a.Live != nil && a.Live.Dir != "" {
+				// The program has resolved its symlinks.
+				return branchIn(treeAbove(a.Live.Dir, home))
+			}
+			return branchIn(treeAbove(files.Real(a.Cwd()), home))
+		}
 		for i, name := range files.Each(agents, files.Patience, branch, func(*fleet.Agent) string { return "" }) {
 			rows[i].Branch = api.OrNull(name)
 		}

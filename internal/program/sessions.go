@@ -19,6 +19,8 @@ type Sessions interface {
 	// Unprompted reports whether a session is known never to have had a prompt.
 	Unprompted(id string) bool
 	Info(id string) (Info, error)
+	// Title is Info's, or "".
+	Title(id string) string
 	// LastActivity is as Activity.Active, and zero if there has been none.
 	LastActivity(id string) time.Time
 	// LastShown returns what a process that is gone had on screen at the end,

@@ -73,8 +73,7 @@ func (w *watcher) eachAsking(visit func(l logtail.Line, kind string) bool) {
 }
 
 func parseAsking(l logtail.Line) (a asking) {
-	// A field of an unexpected type is skipped, and the others still count.
-	_ = json.Unmarshal(l.Head, &a)
+	decode(l.Head, &a)
 	return a
 }
 

@@ -205,3 +205,13 @@ func FuzzSaid(f *testing.F) {
 		}
 	})
 }
+
+func TestTitleIsInfos(t *testing.T) {
+	for _, file := range []string{"id: x\nname: Plain\ncwd: /a\n", "name: |-\n  one\n\n  summary: two\nsummary: old", "summary_count: 2\r\nsummary: 'it''s'\r\n", "client_name: sdk\n", ""} {
+		p := newProcess(t)
+		write(t, p.home.workspaceFile(idA), file)
+		if info, _ := p.home.Info(idA); p.home.Title(idA) != info.Title {
+			t.Errorf("%q: got %q, want %q", file, p.home.Title(idA), info.Title)
+		}
+	}
+}

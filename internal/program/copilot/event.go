@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"ca/internal/api"
+	"ca/internal/files"
 	"ca/internal/logtail"
 )
 
@@ -113,9 +114,17 @@ func parseEvent(l logtail.Line, types []string) (event, bool) {
 		return e, slices.Contains(types, e.Type) && !e.Time.IsZero()
 	}
 	var e event
-	// A field of an unexpected type is skipped, and the others still count.
-	_ = json.Unmarshal(l.Head, &e)
+	decode(l.Head, &e)
 	return e, slices.Contains(types, e.Type)
+}
+
+// decode skips a field of an unexpected type, and the others still count. Only the
+// slower library does that.
+func decode[Event any](line []byte, e *Event) {
+	if files.DecodeJSON(line, e) != nil {
+		*e = *new(Event)
+		_ = json.Unmarshal(line, e)
+	}
 }
 
 // A quote inside a JSON string is escaped, so this cannot match in content.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,18 +99,28 @@ func (h Home) Info(id string) (program.Info, error) {
 // CwdEntry cuts the cwd entry, with the lines that it is folded over, out of a
 // workspace.yaml. ParseInfo takes it, and many sessions share one.
 func CwdEntry(data []byte) []byte {
-	var entry []byte
+	if entry := entryOf("cwd:", data); entry != nil {
+		return entry
+	}
+	return data
+}
+
+// Title implements program.Sessions. Parsing one entry takes a fraction of the time.
+func (h Home) Title(id string) string {
+	data, _ := h.InfoFile(id)
+	info, _ := ParseInfo(slices.Concat(entryOf("name:", data), []byte("\n"), entryOf("summary:", data)))
+	return info.Title
+}
+
+func entryOf(key string, data []byte) (entry []byte) {
 	for line := range bytes.Lines(data) {
 		continues := entry != nil && (line[0] == ' ' || len(bytes.TrimSpace(line)) == 0)
 		if entry != nil && !continues {
 			return entry
 		}
-		if continues || bytes.HasPrefix(line, []byte("cwd:")) {
+		if continues || bytes.HasPrefix(line, []byte(key)) {
 			entry = append(entry, line...)
 		}
-	}
-	if entry == nil {
-		return data
 	}
 	return entry
 }

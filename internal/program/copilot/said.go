@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"ca/internal/api"
-	"ca/internal/files"
 	"ca/internal/logtail"
 )
 
@@ -70,11 +69,7 @@ func parseSaid(l logtail.Line, tools bool) (api.Said, bool) {
 	}
 	var s spoken
 	if l.Tail == nil {
-		// The library that is faster stops at a field of an unexpected type.
-		if files.DecodeJSON(l.Head, &s) != nil {
-			s = spoken{}
-			_ = json.Unmarshal(l.Head, &s)
-		}
+		decode(l.Head, &s)
 	} else {
 		e := parseEnds(l)
 		s.Type, s.Time, s.Subagent, s.Data.ParentCall = e.Type, e.Time, e.Subagent, e.Data.ParentCall

@@ -78,6 +78,5 @@ func (f *Fleet) Load(name string) Agent {
 
 // Title returns the program's name for the agent's session, or "".
 func (a *Agent) Title() string {
-	info, _ := a.Home.Sessions().Info(a.Conversation())
-	return info.Title
+	return a.Home.Sessions().Title(a.Conversation())
 }
