@@ -54,6 +54,16 @@ func TestFailedSendLeavesTheBoxAsItWas(t *testing.T) {
 	equal(t, "screen", b.Screen("alpha"), before)
 }
 
+func TestDroppedPasteIsSentAgain(t *testing.T) {
+	b := standIn(t)
+	b.With("STAND_IN_DROPS_PASTE=1").CA("up", "alpha")
+	b.Type("alpha", "my draft")
+	b.See("alpha", "my draft")
+	b.Ask("alpha", "hello")
+	equal(t, "prompts", b.Events(alphaID, "user.message"), []string{"hello"})
+	b.See("alpha", "❯ my draft")
+}
+
 func TestSendWaitsForADraftThatCannotBeStashed(t *testing.T) {
 	b := standIn(t)
 	b.With("STAND_IN_VERSION=1.0.59").CA("up", "alpha")

@@ -70,14 +70,8 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		d.restore(ctx)
 		return err
 	}
-	if !d.sees(ctx, echoLimit, func() bool { return d.live.Screen.Draft || d.live.Screen.Dialog != "" }) {
-		// The text may only be slow to show. Pasting again would then double it,
-		// and the keys that bring a draft back would stash it over that draft.
-		what := "the text did not appear in its input box, and was not submitted"
-		if d.live.Screen.Stashed {
-			what += "; a draft is stashed"
-		}
-		return d.lost(what)
+	if !d.sees(ctx, echoLimit, d.showsText) {
+		return d.recoverPaste(ctx, began)
 	}
 	// A turn or a switch may have begun by itself meanwhile. Only a refusal proves
 	// that the key did not go in: after any other error of tmux's, the log tells.
@@ -94,6 +88,25 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		d.restoreAfterCommand(ctx)
 	}
 	return nil
+}
+
+func (d *delivery) showsText() bool { return d.live.Screen.Draft || d.live.Screen.Dialog != "" }
+
+// recoverPaste is for text that has not shown. The program may have dropped it, as it
+// can just after an editor closes, or may only be slow, when a second paste would
+// double it. Input is taken in order, so once one more character shows, nothing else
+// is on its way, and the box can be emptied for another try.
+func (d *delivery) recoverPaste(ctx context.Context, began time.Time) error {
+	if d.live.Screen.Box && d.press(ctx, ".") == nil && d.sees(ctx, echoLimit, d.showsText) {
+		d.reason = "its input box did not show the text"
+		return d.withdraw(ctx, began, errNotNow)
+	}
+	// The keys that bring a draft back would stash a late text over it.
+	what := "the text did not appear in its input box, and was not submitted"
+	if d.live.Screen.Stashed {
+		what += "; a draft is stashed"
+	}
+	return d.lost(what)
 }
 
 // maySubmit reports whether the key would go to the box, and do what was asked.

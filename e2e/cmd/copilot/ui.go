@@ -94,7 +94,9 @@ func (c *copilot) takeKey() bool {
 	if rest, isPaste := strings.CutPrefix(c.unread, "\x1b[200~"); isPaste {
 		text, after, whole := strings.Cut(rest, "\x1b[201~")
 		if whole {
-			if c.unread = after; c.dialog == nil {
+			if c.unread = after; os.Getenv("STAND_IN_DROPS_PASTE") != "" {
+				must(os.Unsetenv("STAND_IN_DROPS_PASTE"))
+			} else if c.dialog == nil {
 				c.box += strings.NewReplacer("\r", "\n", "\t", "    ").Replace(text)
 			} else if c.dialog.inField() {
 				c.dialog.typed += strings.ReplaceAll(text, "\r", "\n")
