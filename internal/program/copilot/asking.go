@@ -15,11 +15,7 @@ import (
 
 // asking is an event that opens or closes a dialog.
 type asking struct {
-	Type string    `json:"type"`
-	Time time.Time `json:"timestamp"`
 	Data struct {
-		Request    string          `json:"requestId"`
-		ToolCall   string          `json:"toolCallId"`
 		Arguments  json.RawMessage `json:"arguments"`
 		Permission permission      `json:"permissionRequest"`
 		Prompt     permission      `json:"promptRequest"`

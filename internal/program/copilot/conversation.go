@@ -58,7 +58,7 @@ type transcript struct {
 	recent []mark
 }
 
-// mark is the end of a line, which holds its id and its parent's.
+// mark is the id of a line's event.
 type mark string
 
 func markOfLine(l logtail.Line) mark {

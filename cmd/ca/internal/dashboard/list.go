@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -17,10 +18,6 @@ const withAge, withMemory = 56, 76
 func pad(text string, width int) string {
 	text = render.Clip(text, width)
 	return text + strings.Repeat(" ", max(width-ansi.StringWidth(text), 0))
-}
-
-func padLeft(text string, width int) string {
-	return strings.Repeat(" ", max(width-len(text), 0)) + text
 }
 
 // cells are one line of the list.
@@ -70,10 +67,10 @@ func (m *model) cellsOf(r api.Agent) cells {
 func (m *model) line(paint render.Painter, row cells, nameWidth int) string {
 	parts := []string{row.mark, pad(row.name, nameWidth), paint.Paint(render.ColourOf(row.standing), pad(row.standing, 8))}
 	if m.width >= withAge {
-		parts = append(parts, padLeft(row.age, 3))
+		parts = append(parts, fmt.Sprintf("%3s", row.age))
 	}
 	if m.width >= withMemory {
-		parts = append(parts, padLeft(row.memory, 7)+" ")
+		parts = append(parts, fmt.Sprintf("%7s ", row.memory))
 	}
 	if row.tag != "" {
 		parts = append(parts, paint.Paint(row.tagColour, row.tag))
