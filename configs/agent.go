@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"ca/internal/files"
 	"ca/internal/names"
@@ -25,6 +26,10 @@ type Agent struct {
 	// Env is what the config adds to the agent's environment, and DefaultEnv
 	// is added only where that environment has no such variable.
 	Env, DefaultEnv []string
+	// SleepAfter is how long it may be idle before it sleeps, or 0 if it never does.
+	SleepAfter time.Duration
+	// Mailbox is true if the shell launcher's mailbox skill may write to it.
+	Mailbox bool
 
 	allowAll, remote bool
 }
@@ -55,6 +60,9 @@ func (c *Config) Agent(name string) Agent {
 	}
 	if own.Remote != nil && open("remote") {
 		a.remote = *own.Remote
+	}
+	if own.SleepAfter != nil && open("sleep_after") {
+		_, _ = setDelay(&a.SleepAfter, string(*own.SleepAfter))
 	}
 	flags := copilot.ParseFlags(own.Args).Plus(copilot.ParseFlags(a.Flags))
 	if open("args") {
@@ -89,7 +97,7 @@ func (c *Config) Hooks(name, event string) []string {
 // mailboxPoke is the shell launcher's mailbox integration, as a hook. A launch
 // that both starts and attaches pokes once.
 func (c *Config) mailboxPoke(event string) string {
-	if !c.mailbox || event != "on_start" && event != "on_attach" {
+	if !c.global.Mailbox || event != "on_start" && event != "on_attach" {
 		return ""
 	}
 	const script = "skills/mailbox/scripts/mailbox-poke.sh"
@@ -129,6 +137,11 @@ func (c *Config) checkAgents() error {
 		if a.CopilotBin != nil {
 			_, err := c.nameOrPath(*a.CopilotBin)
 			errs = append(errs, err)
+		}
+		if a.SleepAfter != nil {
+			if _, err := setDelay(new(time.Duration), string(*a.SleepAfter)); err != nil {
+				errs = append(errs, fmt.Errorf("sleep_after: %w", err))
+			}
 		}
 		if err := errors.Join(errs...); err != nil {
 			return fmt.Errorf("%s [agents.%s]: %w", c.Path, name, err)

@@ -40,7 +40,6 @@ type Config struct {
 	file       file
 	// global is every agent's, before its own table is applied.
 	global      Agent
-	mailbox     bool
 	taskTimeout int
 	settings    map[string]Setting
 }

@@ -39,8 +39,17 @@ type common struct {
 	Args       []string          `toml:"args"`
 	AllowAll   *bool             `toml:"allow_all"`
 	Remote     *bool             `toml:"remote"`
+	SleepAfter *anyText          `toml:"sleep_after"`
 	Env        map[string]string `toml:"env"`
 	Hooks      hooks             `toml:"hooks"`
+}
+
+// anyText is a value that may be written as a string, a number or a switch.
+type anyText string
+
+func (t *anyText) UnmarshalText(text []byte) error {
+	*t = anyText(text)
+	return nil
 }
 
 type hooks struct {
@@ -158,5 +167,6 @@ func (a agentFile) list(prefix string, add func(key, value string)) {
 	addSet("args")(render.Shell(a.Args...), a.Args != nil)
 	addSet("allow_all")(text(a.AllowAll))
 	addSet("remote")(text(a.Remote))
+	addSet("sleep_after")(text(a.SleepAfter))
 	a.common.list(prefix, add)
 }

@@ -2,11 +2,14 @@ package configs
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/shell"
 
+	"ca/internal/duration"
 	"ca/internal/program/copilot"
 	"ca/internal/render"
 )
@@ -76,6 +79,10 @@ func keys() []key {
 		inFile: func(f file) (string, bool) { return text(f.Remote) },
 		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.remote, v) },
 	}, {
+		name: "sleep_after", fallback: always(off),
+		inFile: func(f file) (string, bool) { return text(f.SleepAfter) },
+		set:    func(c *Config, v string) (string, error) { return setDelay(&c.global.SleepAfter, v) },
+	}, {
 		name: "tmux_socket", fallback: always("default"),
 		inFile: func(f file) (string, bool) { return text(f.TmuxSocket) },
 		set: func(c *Config, v string) (_ string, err error) {
@@ -97,7 +104,7 @@ func keys() []key {
 	}, {
 		name: "mailbox", legacy: []string{"MAILBOX_INTEGRATION"}, fallback: always("false"),
 		inFile: func(f file) (string, bool) { return text(f.Mailbox) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.mailbox, v) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.Mailbox, v) },
 	}}
 }
 
@@ -105,7 +112,7 @@ const taskTimeoutVariable = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"
 
 func always(value string) func(*Config) string { return func(*Config) string { return value } }
 
-func text[T string | bool | int](value *T) (string, bool) {
+func text[T ~string | bool | int](value *T) (string, bool) {
 	if value == nil {
 		return "", false
 	}
@@ -138,4 +145,22 @@ func setCount(to *int, value string) (string, error) {
 	}
 	*to = int(n)
 	return strconv.Itoa(*to), nil
+}
+
+const off = "off"
+
+// setDelay stores 0 for a delay that is turned off.
+func setDelay(to *time.Duration, value string) (_ string, err error) {
+	if slices.Contains([]string{off, "never", "false", "no", ""}, strings.ToLower(strings.TrimSpace(value))) {
+		value = "0"
+	}
+	switch *to, err = duration.Parse(value); {
+	case err != nil:
+		return "", fmt.Errorf("cannot read %.60q; %w, or off", value, err)
+	case *to == 0:
+		return off, nil
+	case *to < time.Second:
+		return "", fmt.Errorf("%.60q is too short; give 1s or more, or off", value)
+	}
+	return duration.Text(*to), nil
 }

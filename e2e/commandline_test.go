@@ -48,9 +48,9 @@ func TestListingsOnAPhone(t *testing.T) {
 	one(b, "sleep 222")
 	b.Until("its turn is over", func() bool { return strings.Contains(b.CA("ls"), "background shell") })
 	terminal, pane := b.Terminal(45, 20)
-	for command, rows := range map[string]int{"ls": 4, "ls api web": 3} {
+	for command, rows := range map[string]int{"ls": 5, "ls api web": 4} {
 		terminal.Line(pane, "clear; ca "+command+"; echo exit=$?")
-		b.Until("it is listed, a line each", func() bool {
+		b.Until("it is listed, a line each and one for the total", func() bool {
 			before, _, done := strings.Cut(terminal.Screen(pane), "exit=0")
 			return done && strings.Count(before, "\n") == rows && strings.Contains(before, "working (background")
 		})

@@ -210,11 +210,14 @@ func TestHostIsAskedOverItsSocketOrBySignal(t *testing.T) {
 		b.CA("stop", "alpha")
 		return slices.DeleteFunc(journal(b, "signal"), func(e entry) bool { return e.PID != host.PID })
 	}
-	equal(t, "protocol", testbed.Decode[struct{ Protocol int }](b, b.Read(b.State("run/"+up(b, "alpha")+".json"))).Protocol, 1)
+	equal(t, "protocol", testbed.Decode[struct{ Protocol int }](b, b.Read(b.State("run/"+up(b, "alpha")+".json"))).Protocol, 2)
 	equal(t, "signals to a host with a socket", len(hostSignals(b)), 0)
 	contains(t, journal(b, "exit")[0].Evidence, "`ca restart`")
 
 	deep := b.With("XDG_STATE_HOME=" + b.Root + "/" + strings.Repeat("deep/", 25))
 	deep.CA("up", "alpha")
-	equal(t, "the signal to one whose socket's path is too long", hostSignals(deep)[0].Signal, "SIGUSR1")
+	equal(t, "signals to one whose socket's path is long", len(hostSignals(deep)), 0)
+
+	b.Must(os.Remove(b.State("run/" + up(b, "alpha") + ".sock")))
+	equal(t, "the signal to one whose socket is gone", hostSignals(b)[0].Signal, "SIGUSR1")
 }

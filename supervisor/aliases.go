@@ -15,6 +15,8 @@ type (
 	Launch = api.Launch
 	// Renewal is how to move an agent to a fresh session.
 	Renewal = api.Renewal
+	// Roll is how to restart running agents one after another.
+	Roll = api.Roll
 	// Outcome is where one agent stands after a command.
 	Outcome = api.Outcome
 	// BusyError is an agent that was left running, since ending it would cost work.

@@ -103,7 +103,20 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]Finding, error)
 			}
 		}
 	}
+	if sweep.only == nil {
+		s.noteOutdated(ctx, agents, found)
+	}
 	return append(general, slices.Concat(found...)...), ctx.Err()
+}
+
+// noteOutdated adds to the findings of each agent that no fix has just started again.
+func (s *Supervisor) noteOutdated(ctx context.Context, agents []*fleet.Agent, found [][]Finding) {
+	versions := s.newVersionCheck(versionTime)
+	for i, a := range agents {
+		if !slices.ContainsFunc(found[i], func(f Finding) bool { return f.Fix.Op == diagnose.Replace && f.Outcome == api.Fixed }) {
+			found[i] = append(found[i], diagnose.Upgrade(a, versions.of(ctx, a))...)
+		}
+	}
 }
 
 func (sweep Sweep) fixes(f Finding) bool {

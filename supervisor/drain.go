@@ -17,7 +17,7 @@ import (
 )
 
 func assess(a *fleet.Agent) Draining {
-	d := Draining{Name: a.Name, State: string(a.State), Session: a.Session(), Pin: a.Pin, Busy: a.Against(policy.Drain).String(), Others: others(a)}
+	d := Draining{Name: a.Name, State: string(a.State), Session: a.InPane(), Pin: a.Pin, Busy: a.Against(policy.Drain).String(), Others: others(a)}
 	if a.RecordErr != nil && a.ObserveErr == nil {
 		d.Busy = a.RecordErr.Error()
 	}
@@ -26,6 +26,18 @@ func assess(a *fleet.Agent) Draining {
 
 // Assess says what draining the agents now would cost, and changes nothing.
 func (s *Supervisor) Assess(ctx context.Context, agents []string) ([]Draining, error) {
+	return s.assessEach(ctx, agents, func(a *fleet.Agent) Draining {
+		row := assess(a)
+		if a.Live != nil {
+			// A log that cannot be read is among the blockers already.
+			duties, _ := a.Live.ReadDuties(ctx)
+			row.Schedules = duties.Schedules
+		}
+		return row
+	})
+}
+
+func (s *Supervisor) assessEach(ctx context.Context, agents []string, assess func(*fleet.Agent) Draining) ([]Draining, error) {
 	snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: append([]string{}, agents...), WithScreens: true})
 	if err != nil {
 		return nil, err
@@ -51,7 +63,7 @@ type drainRun struct {
 // agent cannot be started until it is resumed. After an interruption it
 // returns where each agent stands, and running it again finishes the job.
 func (s *Supervisor) Drain(ctx context.Context, agents []string, how Drain) ([]Draining, error) {
-	rows, err := s.Assess(ctx, agents)
+	rows, err := s.assessEach(ctx, agents, assess)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +106,7 @@ func (s *Supervisor) Drain(ctx context.Context, agents []string, how Drain) ([]D
 // waiting, as ones that cannot be seen.
 func (d *drainRun) lookAgain(ctx context.Context) []Draining {
 	waiting := d.with(api.DrainWaiting)
-	rows, err := d.Assess(ctx, waiting)
+	rows, err := d.assessEach(ctx, waiting, assess)
 	if rows != nil || err == nil || ctx.Err() != nil {
 		return rows
 	}

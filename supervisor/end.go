@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"syscall"
@@ -19,6 +20,10 @@ import (
 // end is the gate's last step. It returns once the programs and their MCP
 // servers are gone, and Ctrl+C does not cut it short. table is from before.
 func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *proc.Table) error {
+	if p.op == host.Sleep && a.HostProtocol() < host.SleepProtocol {
+		// A new host takes its place.
+		p.op = host.Hold
+	}
 	stacks := p.stacks(a)
 	// All are signalled at once, so that the last look is fresh for each.
 	errs := make([]error, len(stacks)+1)
@@ -48,7 +53,9 @@ func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *
 	if a.Host != nil && p.only == nil {
 		errs[len(stacks)] = s.endThroughHost(context.WithoutCancel(ctx), a, p.op, s.ender(a, a.Session(), p.evidence))
 	}
-	if i := slices.Index(stacks, a.Live); i >= 0 {
+	// A host that has not gone to sleep would take the end for a crash.
+	staysAwake := p.op == host.Sleep && errs[len(stacks)] != nil
+	if i := slices.Index(stacks, a.Live); i >= 0 && !staysAwake {
 		endStack(i)
 	}
 	seconds.Wait()
@@ -64,15 +71,9 @@ func endStrays(ender terminate.Ender, stack *fleet.Stack) error {
 // a crash.
 func (s *Supervisor) endThroughHost(ctx context.Context, a *fleet.Agent, op host.Op, ender terminate.Ender) error {
 	deadline := time.Now().Add(terminate.Grace + 5*time.Second)
-	answered := false
-	if a.Run.Host == a.Host.ID && a.Run.Protocol > 0 {
-		err := host.Ask(s.fleet.State, a.Name, host.Request{Host: a.Host.ID, Op: op, Why: ender.Evidence}, deadline)
-		s.fleet.Debug.Error(a.Name, "asking the host", err)
-		answered = err == nil
-	}
-	var err error
-	if !answered {
-		err = ender.Send(op.Signal(), a.Host.ID)
+	answered, err := s.askHost(a, op, ender, deadline)
+	if op == host.Sleep {
+		return err
 	}
 	if op == host.Hold {
 		for !answered && a.Host.Alive() && time.Now().Before(deadline) && !s.hostHasStopped(a) {
@@ -84,6 +85,20 @@ func (s *Supervisor) endThroughHost(ctx context.Context, a *fleet.Agent, op host
 	err = errors.Join(err, ender.End(terminate.ServerGrace, []proc.ID{a.Host.ID}, nil))
 	s.closePane(ctx, a.Host.ID)
 	return err
+}
+
+// askHost uses the host's socket, or else a signal, which is not answered.
+func (s *Supervisor) askHost(a *fleet.Agent, op host.Op, ender terminate.Ender, deadline time.Time) (answered bool, _ error) {
+	if a.HostProtocol() > 0 {
+		err := host.Ask(s.fleet.State, a.Name, host.Request{Host: a.Host.ID, Op: op, Why: ender.Evidence}, deadline)
+		if s.fleet.Debug.Error(a.Name, "asking the host", err); err == nil {
+			return true, nil
+		}
+		if op == host.Sleep {
+			return false, fmt.Errorf("%s's host did not answer: %w; `ca restart %[1]s` gives it a new one", a.Name, err)
+		}
+	}
+	return false, ender.Send(op.Signal(), a.Host.ID)
 }
 
 func (s *Supervisor) hostHasStopped(a *fleet.Agent) bool {

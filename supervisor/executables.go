@@ -1,16 +1,19 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"ca/configs"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/state"
 )
 
 // findExecutable resolves the executable. last is the one that the agent last
@@ -53,13 +56,21 @@ func (s *Supervisor) checkVersion(ctx context.Context, prog program.Program, bin
 	if slices.Contains(s.checked, id) || slices.Contains(remembered.Checked, id) {
 		return nil
 	}
-	if err := prog.CheckVersion(ctx, bin, env); err != nil {
-		return err
-	}
-	if ctx.Err() == nil {
+	_, err := s.askVersion(ctx, prog, bin, env)
+	if err == nil {
 		s.checked = append(s.checked, id)
 	}
-	return ctx.Err()
+	return err
+}
+
+// askVersion keeps the answer for the doctor, in a fleet that has a state folder.
+func (s *Supervisor) askVersion(ctx context.Context, prog program.Program, bin string, env environ.List) (string, error) {
+	id := fingerprint(bin)
+	version, err := prog.Version(ctx, bin, env)
+	if err = cmp.Or(ctx.Err(), err); err == nil && files.Exists(string(s.fleet.State)) {
+		s.fleet.Debug.Error("", "keeping a version", s.fleet.State.SaveInstallation(state.Installation{ID: id, Version: version, At: time.Now()}))
+	}
+	return version, err
 }
 
 // stablePath prefers the name on PATH to the file behind it, which a package

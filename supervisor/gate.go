@@ -37,6 +37,8 @@ type passage struct {
 	op host.Op
 	// only, if set, is one stack to end in place of the whole agent.
 	only *fleet.Stack
+	// more, if set, returns what else stands in the way of this verb.
+	more func(*fleet.Agent) api.Blockers
 
 	// The steps are optional. prepare may run more than once, and the gate undoes
 	// its changes to the record if it does not go on. finish still has the lock.
@@ -111,6 +113,11 @@ func (s *Supervisor) confirm(question string) bool {
 // passGateLocked is the gate from its second step on. The caller has the lock,
 // and has just looked at the agent WithScreens.
 func (s *Supervisor) passGateLocked(ctx context.Context, a *fleet.Agent, p passage, accepted api.Blockers) error {
+	if p.more != nil && !p.force {
+		// It can be slow, and changes only at a key or a prompt, which the last look sees.
+		more := p.more(a)
+		p.more = func(*fleet.Agent) api.Blockers { return more }
+	}
 	if err := s.compare(a, p, accepted); err != nil {
 		return err
 	}
@@ -145,6 +152,9 @@ func (s *Supervisor) compare(a *fleet.Agent, p passage, accepted api.Blockers) e
 		verdict = p.only.Verdict
 	}
 	blockers := verdict.Against(p.act)
+	if p.more != nil && !p.force {
+		blockers = append(blockers, p.more(a)...)
+	}
 	goesAhead := p.force || policy.Accepted(blockers, accepted)
 	s.fleet.Debug.Note(a.Name, "gate", "%s: in the way %q, accepted %q, force %t: go ahead %t", p.verb, blockers.String(), accepted.String(), p.force, goesAhead)
 	if !goesAhead {

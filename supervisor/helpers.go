@@ -14,8 +14,10 @@ import (
 )
 
 // RunHelper is for the hidden modes in which ca runs itself: as a host, a hook, a
-// follower or the helper of a scheduled restart. It reports whether the arguments named one.
+// follower, or the helper of a scheduled restart or of sleep. It reports whether the
+// arguments named one.
 func RunHelper(args []string) (bool, error) {
+	ctx := context.Background()
 	switch {
 	case len(args) == 3 && args[0] == fleet.HostMode:
 		return true, Host(args[2])
@@ -25,22 +27,31 @@ func RunHelper(args []string) (bool, error) {
 			hooks.Run(cfg, hooks.Timeout)
 		}
 		return true, err
-	case len(args) == 3 && (args[0] == fleet.FollowMode || args[0] == scheduledMode):
-		cfg, err := configs.Load(os.Environ())
-		if err != nil {
-			return true, err
-		}
-		s, err := New(cfg, User{})
-		if err != nil {
-			return true, err
-		}
-		if args[0] == fleet.FollowMode {
-			return true, s.follow(context.Background(), args[1], args[2])
-		}
-		s.runScheduled(context.Background(), args[1], args[2])
-		return true, nil
+	case len(args) == 3 && args[0] == fleet.FollowMode:
+		return true, unattended(func(s *Supervisor) error { return s.follow(ctx, args[1], args[2]) })
+	case len(args) == 3 && args[0] == scheduledMode:
+		return true, unattended(func(s *Supervisor) error { s.runScheduled(ctx, args[1], args[2]); return nil })
+	case len(args) == 2 && args[0] == fleet.SleepMode:
+		return true, unattended(func(s *Supervisor) error {
+			err := s.sleepIfDue(ctx, args[1])
+			s.fleet.Debug.Note(args[1], "sleep", "due; the error is %v", err)
+			return err
+		})
 	}
 	return false, nil
+}
+
+// unattended acts with nobody to tell or ask.
+func unattended(act func(*Supervisor) error) error {
+	cfg, err := configs.Load(os.Environ())
+	if err != nil {
+		return err
+	}
+	s, err := New(cfg, User{})
+	if err != nil {
+		return err
+	}
+	return act(s)
 }
 
 // Host runs as the process of an agent's pane. Only a launch can start one.

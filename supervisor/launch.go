@@ -104,6 +104,13 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 	if a.Live != nil {
 		return s.keepRunning(a, opts)
 	}
+	if a.Asleep() {
+		if err := s.checkAlreadyRunning(a, opts); err != nil {
+			return nil, "", err
+		}
+		after, err := s.wake(ctx, a)
+		return after, woken, err
+	}
 	p, err := s.prepare(ctx, a, opts)
 	if err == nil {
 		err = s.choose(a, &p, opts)
@@ -128,15 +135,23 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 	return s.keepRunning(after, opts)
 }
 
-// keepRunning is a launch of an agent whose program runs already.
-func (s *Supervisor) keepRunning(a *fleet.Agent, opts Launch) (*fleet.Agent, string, error) {
+// checkAlreadyRunning deals with the options that only a start could follow.
+func (s *Supervisor) checkAlreadyRunning(a *fleet.Agent, opts Launch) error {
 	switch {
 	case opts.Fresh:
-		return nil, "", api.Errorf(api.ExitBusy, "%s is running already; `ca new %[1]s` moves it to a fresh session", a.Name)
-	case opts.Session != "" && opts.Session != a.Session():
-		return nil, "", api.Errorf(api.ExitBusy, "%s is running already, on another session; `ca stop %[1]s` first", a.Name)
+		return api.Errorf(api.ExitBusy, "%s is running already; `ca new %[1]s` moves it to a fresh session", a.Name)
+	case opts.Session != "" && opts.Session != a.InPane():
+		return api.Errorf(api.ExitBusy, "%s is running already, on another session; `ca stop %[1]s` first", a.Name)
 	case opts.Flags != nil:
 		s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
+	}
+	return nil
+}
+
+// keepRunning is a launch of an agent whose program runs already.
+func (s *Supervisor) keepRunning(a *fleet.Agent, opts Launch) (*fleet.Agent, string, error) {
+	if err := s.checkAlreadyRunning(a, opts); err != nil {
+		return nil, "", err
 	}
 	if a.PinErr != nil {
 		s.warn(a.PinErr)

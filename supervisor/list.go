@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ca/internal/api"
+	"ca/internal/duration"
 	"ca/internal/proc"
 	"ca/resolver"
 	"ca/supervisor/internal/fleet"
@@ -73,12 +74,17 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 	a, memory := &snap.Agents[0], snap.Memory()
 	status := Status{
 		Agent: s.rows(snap, memory, ListOptions{Titles: true, Work: true})[0], Flags: append([]string{}, a.Record.Flags...), Trees: trees(a, snap.Table, memory),
-		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: others(a), Errors: []string{},
+		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: others(a), Errors: []string{}, KeptAwake: s.keptAwake(ctx, a),
+	}
+	if after := s.fleet.Config.Agent(name).SleepAfter; after > 0 {
+		status.SleepAfter = api.OrNull(duration.Text(after))
 	}
 	if a.Live != nil {
-		r := describe(a, s.fleet)
 		status.Blockers = append(status.Blockers, a.Against(policy.Stop)...)
 		status.Evidence, status.Busy = a.Live.Shown.Evidence, status.Blockers.String()
+	}
+	if a.Live != nil || a.Asleep() {
+		r := describe(a, s.fleet)
 		status.Flags = append([]string{}, a.Home.MergeFlags(r.ConfigFlags, r.Flags)...)
 	}
 	for i := range a.Stacks {
@@ -91,7 +97,7 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 			status.Errors = append(status.Errors, err.Error())
 		}
 	}
-	if request, isScheduled := s.fleet.State.Scheduled(name); isScheduled && checkCurrent(a, request) == nil {
+	if request, isScheduled := s.scheduled(a); isScheduled {
 		status.Scheduled = api.OrNull(describeScheduled(request.Request))
 	}
 	if a.Run.Error != "" {

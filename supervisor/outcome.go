@@ -11,11 +11,14 @@ import (
 const (
 	started        = "started"
 	alreadyRunning = "already running"
+	woken          = "woken"
+	restarted      = "restarted"
+	leftStopped    = "left stopped"
 	failed         = "failed"
 )
 
 func outcome(a *fleet.Agent, result string) Outcome {
-	return Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.Session(), Workspace: a.Workspace}
+	return Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.InPane(), Workspace: a.Workspace}
 }
 
 func failure(name string, err error) Outcome {

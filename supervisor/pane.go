@@ -98,7 +98,7 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 	}
 	offer.Hand(spec)
 	handed = true
-	after, err := s.await(ctx, a.Name, pane)
+	after, err := s.await(ctx, a.Name, pane, p.asleep)
 	return after, server, err
 }
 

@@ -32,6 +32,8 @@ type plan struct {
 	cause                     host.Cause
 	// quiet is for a command that reports the start in its own way.
 	quiet bool
+	// asleep starts only the host, which waits to be woken.
+	asleep bool
 	// pane is the one to reuse, if it is free by then.
 	pane tmux.Pane
 }
@@ -39,10 +41,40 @@ type plan struct {
 func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, p.flags.Own) }
 
 // prepare checks all that a start needs but its session, and changes nothing of
-// the agent. If that has a live program, the plan is for its replacement, with
-// its environment and flags. Its first call can be slow, and can ask for a
+// the agent. If that is running, the plan is for its replacement, with its
+// environment and flags. Its first call can be slow, and can ask for a
 // password, so a caller makes that one before it takes the agent's lock.
 func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (plan, error) {
+	env, err := s.environOf(a)
+	if err != nil {
+		return plan{}, err
+	}
+	return s.prepareIn(ctx, a, opts, env)
+}
+
+// environOf returns the environment that an agent runs with, or else the caller's.
+func (s *Supervisor) environOf(a *fleet.Agent) (environ.List, error) {
+	if a.Live != nil {
+		if env := proc.Environ(a.Live.Inner().PID); env != nil {
+			return env, nil
+		}
+	}
+	if a.HostProtocol() >= host.SleepProtocol {
+		if env, err := host.Environ(s.fleet.State, a.Name, a.Host.ID); err == nil {
+			return env, nil
+		}
+	}
+	switch {
+	case a.Live != nil:
+		return nil, fmt.Errorf("cannot read the environment of %s's %s; use `ca stop %[1]s`, then `ca %[1]s`", a.Name, a.Home.Name())
+	case a.Asleep():
+		return nil, fmt.Errorf("cannot get %s's environment from its host; wake it first with `ca up %[1]s`", a.Name)
+	}
+	return s.fleet.Config.Environ(), nil
+}
+
+// prepareIn is prepare with a given environment.
+func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch, env environ.List) (plan, error) {
 	if err := s.checkNotMoving(a); err != nil {
 		return plan{}, err
 	}
@@ -60,7 +92,7 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 		p.pane = a.Live.Pane
 	}
 	settings := s.fleet.Config.Agent(a.Name)
-	if err := s.planEnv(a, &p, settings); err != nil {
+	if err := s.planEnv(a, &p, settings, env); err != nil {
 		return plan{}, err
 	}
 	p.flags = state.Flags{Own: p.record.Flags, Config: settings.Flags}
@@ -77,7 +109,7 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 		return plan{}, workspaceError{err}
 	}
 	var err error
-	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env, a.Live != nil); err != nil {
+	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env, a.Running()); err != nil {
 		return plan{}, err
 	}
 	if err := s.checkVersion(ctx, p.home, p.record.Bin, p.env); err != nil {
@@ -88,14 +120,8 @@ func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (
 }
 
 // planEnv gives a plan its environment, and the home that goes with it.
-func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent) error {
+func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, env environ.List) error {
 	caller := environ.List(s.fleet.Config.Environ())
-	env := caller
-	if a.Live != nil {
-		if env = proc.Environ(a.Live.Inner().PID); env == nil {
-			return fmt.Errorf("cannot read the environment of %s's %s; use `ca stop %[1]s`, then `ca %[1]s`", a.Name, a.Home.Name())
-		}
-	}
 	p.env = environ.List(settings.DefaultEnv).With(fleet.Unmarked(env)...).With(caller.Only(debuglog.Variable)...).With(settings.Env...)
 	p.home = a.Home
 	if dir := s.fleet.ConfiguredHome(a.Name); dir != "" && !filepath.IsAbs(dir) {

@@ -180,6 +180,16 @@ func (s *Supervisor) lastRecord(a *fleet.Agent) (state.Record, error) {
 	return r, err
 }
 
+// recordBeforeEnd is lastRecord for an agent that is to come back. It stores the record
+// even if that is unchanged: a start needs to write, and if that fails, better now.
+func (s *Supervisor) recordBeforeEnd(a *fleet.Agent) (state.Record, error) {
+	r, err := s.lastRecord(a)
+	if err != nil {
+		return r, err
+	}
+	return r, s.fleet.State.SaveRecord(r)
+}
+
 // closeRun keeps a stopped agent's old process log from overruling its pin, and
 // an old failure from being shown as its state.
 func (s *Supervisor) closeRun(a *fleet.Agent) error {

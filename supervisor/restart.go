@@ -44,7 +44,7 @@ func (s *Supervisor) replaceOrSchedule(ctx context.Context, name string, request
 	}
 	err = s.passGate(ctx, name, r.passage(ctx))
 	if r.wasRunning && !request.Fresh {
-		return report(name)(r.after, "restarted", err)
+		return report(name)(r.after, restarted, err)
 	}
 	return report(name)(r.after, started, err)
 }
@@ -57,8 +57,8 @@ type replacement struct {
 	opts    Launch
 	// scheduled is nil unless the agent made the request of itself.
 	scheduled *state.Scheduled
-	// quiet is as in a plan.
-	quiet bool
+	// quiet and asleep are as in a plan.
+	quiet, asleep bool
 
 	plan plan
 	// retiring is the session that a fresh one takes over from, or "".
@@ -107,14 +107,14 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if r.request.Fresh {
 		choose = r.chooseFresh
 	}
-	r.plan.quiet = r.quiet
+	r.plan.quiet, r.plan.asleep = r.quiet, r.asleep
 	if err := choose(a, &r.plan); err != nil || !a.Running() {
 		return err
 	}
 	if err := r.freeSession(ctx, a, r.plan.home, r.plan.session); err != nil {
 		return err
 	}
-	last, err := r.lastRecord(a)
+	last, err := r.recordBeforeEnd(a)
 	if err != nil {
 		return err
 	}
@@ -123,8 +123,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 		working = append([]string{}, working...)
 		r.plan.fallback = &working
 	}
-	// A start needs to write. If that fails, better now than after the end.
-	return r.fleet.State.SaveRecord(last)
+	return nil
 }
 
 func (r *replacement) chooseFresh(a *fleet.Agent, p *plan) (err error) {

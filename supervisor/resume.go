@@ -72,7 +72,7 @@ func (s *Supervisor) resumeOne(ctx context.Context, name string, how Resumption,
 		}
 	}
 	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
-		if o, err = s.resume(ctx, a, how.AtLogin); err != nil || !how.Trust || o.State != string(api.Waiting) {
+		if o, err = s.resume(ctx, a, how); err != nil || !how.Trust || o.State != string(api.Waiting) {
 			return err
 		}
 		if a, err = s.trustIfMigrated(ctx, name); err == nil {
@@ -88,13 +88,13 @@ func (s *Supervisor) resumeOne(ctx context.Context, name string, how Resumption,
 
 // resume lifts a drain last of all, so that an agent that fails or is
 // interrupted stays safe from launches, and is tried again.
-func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained bool) (Outcome, error) {
+func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, how Resumption) (Outcome, error) {
 	drain := a.Record.Drain
 	switch {
-	case drain != nil && skipDrained:
+	case drain != nil && how.AtLogin:
 		return outcome(a, "left drained"), nil
 	case drain == nil && !a.Running() && !a.Wanted():
-		return outcome(a, "left stopped"), nil
+		return outcome(a, leftStopped), nil
 	}
 	a.Record.Drain = nil
 	if err := s.checkNotMoving(a); err != nil && drain != nil {
@@ -102,7 +102,7 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 	}
 	if !a.Running() && !a.Record.Running {
 		a.State = api.Stopped
-		return outcome(a, "left stopped"), s.liftDrain(a.Name)
+		return outcome(a, leftStopped), s.liftDrain(a.Name)
 	}
 	var planned plan
 	shouldRun := a.Wanted()
@@ -116,11 +116,13 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, skipDrained boo
 			}
 		}
 		p.record.Drain, p.quiet = drain, true
+		// Only a program that runs can be told to trust its new folder.
+		p.asleep = a.Run.Slept && (!how.Trust || !justArrived(a, time.Now()))
 		planned = *p
 		return nil
 	}
 	after, result, err := a, alreadyRunning, error(nil)
-	if !isRetyped(a) {
+	if !isRetyped(a) && !a.Asleep() {
 		after, result, err = s.ensure(ctx, a, Launch{}, adjust)
 	}
 	// A plugin may also retype its command line during that start.
@@ -172,6 +174,10 @@ func (s *Supervisor) liftDrain(name string) error {
 
 // verify checks a resumed agent against what was recorded.
 func verify(a *fleet.Agent, p plan) error {
+	if a.Live == nil {
+		// It is asleep.
+		return nil
+	}
 	if a.Session() != p.session {
 		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, p.session, a.Live.Shown.Evidence)
 	}

@@ -60,11 +60,14 @@ func (s *Supervisor) rows(snap *fleet.Snapshot, memory fleet.Memory, opts ListOp
 
 func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
 	row := api.Agent{
-		Name: a.Name, State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.Session()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
+		Name: a.Name, State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.InPane()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
 		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live),
 	}
 	if a.Live != nil {
-		row.PID = &a.Live.Inner().PID
+		row.PID, row.Version = &a.Live.Inner().PID, api.OrNull(a.Live.Version)
+	}
+	if a.Host != nil {
+		row.HostRSS = memory[a.Host.PID]
 	}
 	if !a.LastActivity.IsZero() {
 		row.LastActivity = &a.LastActivity

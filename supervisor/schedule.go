@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"ca/configs"
@@ -33,13 +31,12 @@ func (s *Supervisor) schedule(ctx context.Context, a *fleet.Agent, r *replacemen
 	if _, err := s.prepare(ctx, a, r.opts); err != nil {
 		return err
 	}
-	helper := exec.Command(s.self, scheduledMode, a.Name, strconv.Itoa(os.Getpid()))
-	helper.Env, helper.Dir = configs.Relocated(fleet.Unmarked(s.fleet.Config.Environ()), s.fleet.Config.Locators()), "/"
-	helper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := helper.Start(); err != nil {
+	env := configs.Relocated(fleet.Unmarked(s.fleet.Config.Environ()), s.fleet.Config.Locators())
+	helper, err := fleet.StartHelper(s.self, env, scheduledMode, a.Name, strconv.Itoa(os.Getpid()))
+	if err != nil {
 		return fmt.Errorf("cannot schedule it: %w", err)
 	}
-	started, _ := proc.Lookup(helper.Process.Pid)
+	started, _ := proc.Lookup(helper)
 	request := state.Scheduled{Request: r.request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: started.ID}
 	if err := s.fleet.State.Schedule(a.Name, request); err != nil {
 		return err
@@ -53,6 +50,12 @@ func describeScheduled(request state.Request) string {
 		return "`" + request.Command() + "` takes effect as soon as that command has returned"
 	}
 	return "`" + request.Command() + "` takes effect when its turn ends, and no subagent, background shell or draft is left"
+}
+
+// scheduled returns the request that an agent has made of itself, unless that has lapsed.
+func (s *Supervisor) scheduled(a *fleet.Agent) (state.Scheduled, bool) {
+	request, isScheduled := s.fleet.State.Scheduled(a.Name)
+	return request, isScheduled && checkCurrent(a, request) == nil
 }
 
 // errLapsed means that the program which made a request is no longer the agent's.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,6 +112,8 @@ func (d *delivery) attempt(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case a.Asleep():
+		return cmp.Or(d.wakeIfAsleep(ctx), errNotNow)
 	case a.Running() && a.Record.Drain == nil && d.blocked(a):
 		return errNotNow
 	case a.Running() && a.Record.Drain == nil:
@@ -129,6 +132,17 @@ func (d *delivery) attempt(ctx context.Context) error {
 		return err
 	}
 	return errNotNow
+}
+
+func (d *delivery) wakeIfAsleep(ctx context.Context) error {
+	d.reason = "it is still waking"
+	d.unlockKeychain(ctx)
+	return d.withAgent(ctx, d.name, func(a *fleet.Agent) (err error) {
+		if a.Asleep() {
+			_, err = d.wake(ctx, a)
+		}
+		return err
+	})
 }
 
 func (d *delivery) blocked(a *fleet.Agent) bool {

@@ -24,22 +24,14 @@ const startLimit = 2 * time.Minute
 // start carries out a plan, and returns the agent once it is ready or at a
 // dialog. The host pins the session, so a failed start leaves the pin alone.
 func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.Agent, error) {
-	unlockSession, err := s.locks.Session(ctx, p.session)
+	unlock, err := s.admit(ctx, a, p.home, p.session)
 	if err != nil {
-		return nil, err
-	}
-	defer unlockSession()
-	unlockSlot, err := s.locks.Start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlockSlot()
-	if err := s.freeSession(ctx, a, p.home, p.session); err != nil {
 		if now, _ := s.look(ctx, a.Name); a.Live == nil && now != nil && now.Live != nil {
 			return nil, appeared(now)
 		}
 		return nil, err
 	}
+	defer unlock()
 	if err := os.MkdirAll(a.Workspace, 0o777); err != nil {
 		return nil, fmt.Errorf("cannot make %s's workspace: %w", a.Name, err)
 	}
@@ -56,7 +48,8 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	s.rememberFleet(fingerprint(p.record.Bin))
 	spec := host.Spec{
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
-		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Locators: s.fleet.Config.Locators(),
+		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Asleep: p.asleep,
+		Locators: s.fleet.Config.Locators(), Config: s.fleet.Config.Path,
 		CopilotHome: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
 	}
 	if !a.Running() && a.Run.Host.Alive() {
@@ -69,6 +62,26 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	return a, s.recordStart(a)
 }
 
+// admit takes the locks under which a program may be started on a session, and makes
+// sure that nobody else has that open.
+func (s *Supervisor) admit(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) (unlock func(), _ error) {
+	unlockSession, err := s.locks.Session(ctx, session)
+	if err != nil {
+		return nil, err
+	}
+	unlockSlot, err := s.locks.Start(ctx)
+	if err != nil {
+		unlockSession()
+		return nil, err
+	}
+	unlock = func() { unlockSlot(); unlockSession() }
+	if err := s.freeSession(ctx, a, home, session); err != nil {
+		unlock()
+		return nil, err
+	}
+	return unlock, nil
+}
+
 // recordStart keeps the flags, now that they have come up.
 func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	r := describe(a, s.fleet)
@@ -76,8 +89,8 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	r.Moves = nil
 	// On a Mac the program spells the folder as the disk does, whatever it was
 	// given. Once the folder has been moved, only that spelling finds its sessions.
-	if dir := a.Live.Dir; dir != a.Workspace && files.Same(dir, a.Workspace) {
-		r.Real = dir
+	if a.Live != nil && a.Live.Dir != a.Workspace && files.Same(a.Live.Dir, a.Workspace) {
+		r.Real = a.Live.Dir
 	}
 	s.warn(s.saveRecord(a, r))
 	if refusal := a.Run.FlagError; refusal != "" {
@@ -117,8 +130,8 @@ func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet
 
 // await follows the host's run file. It also looks for itself now and then, in
 // case the host cannot write that file, and believes two looks in a row: a
-// failure can still follow the program's first frame.
-func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*fleet.Agent, error) {
+// failure can still follow the program's first frame. asleep is as in a plan.
+func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane, asleep bool) (*fleet.Agent, error) {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	h, _ := proc.Lookup(pane.PID)
@@ -136,6 +149,8 @@ func (s *Supervisor) await(ctx context.Context, name string, pane tmux.Pane) (*f
 			return nil, fmt.Errorf("%s did not start. %s\nits pin is unchanged; `ca doctor %[1]s` checks the session for damage", name, render.Lines(run.Error))
 		case !alive || run.Phase == state.Exited || run.Phase == state.Stopped:
 			return nil, paneClosed(name)
+		case run.Phase == state.Asleep && asleep:
+			return s.fleet.Look(ctx, name, false)
 		case run.Phase == state.Running || time.Now().After(nextLook):
 			a, err := s.fleet.Look(ctx, name, false)
 			live := err == nil && a.Live != nil

@@ -45,12 +45,16 @@ func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.A
 // asksOfArrival reports whether a folder, as a Request has it, is the one that the
 // agent works in, and lies in one that it has just been migrated to.
 func asksOfArrival(a *fleet.Agent, folder string, now time.Time) bool {
-	arrival, cwd := a.Record.Arrival, files.Real(a.Cwd())
-	if arrival == nil || now.Sub(arrival.At).Abs() > justMigrated || strings.Join(strings.Fields(cwd), "") != folder {
+	cwd := files.Real(a.Cwd())
+	if !justArrived(a, now) || strings.Join(strings.Fields(cwd), "") != folder {
 		return false
 	}
-	return slices.ContainsFunc(arrival.Dirs, func(dir string) bool {
+	return slices.ContainsFunc(a.Record.Arrival.Dirs, func(dir string) bool {
 		_, inside := files.Under(dir, cwd)
 		return inside
 	})
+}
+
+func justArrived(a *fleet.Agent, now time.Time) bool {
+	return a.Record.Arrival != nil && now.Sub(a.Record.Arrival.At).Abs() <= justMigrated
 }

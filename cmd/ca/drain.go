@@ -66,7 +66,7 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 		err = a.printJSON(drainReport{rows, noRemains})
 	} else {
 		fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "STATE", "ON SCREEN", "PIN", "AT RISK"}, table))
-		a.printOthers(rows)
+		a.printNotes(rows)
 	}
 	if err == nil && len(unsafe) > 0 {
 		return api.Errorf(api.ExitBusy, "not safe to stop now: %s; `ca drain` waits for them", strings.Join(unsafe, ", "))
@@ -74,8 +74,11 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 	return err
 }
 
-func (a *app) printOthers(rows []api.Draining) {
+func (a *app) printNotes(rows []api.Draining) {
 	for _, r := range rows {
+		if r.Schedules > 0 {
+			a.println("%s has %s, which will not run until it is resumed", r.Name, render.Count(r.Schedules, "schedule"))
+		}
 		for _, other := range r.Others {
 			a.println("%s also has session %s open (%s)", r.Name, other.Session, cmp.Or(other.Busy, "idle"))
 		}
@@ -155,7 +158,7 @@ func (r drainReport) verdict(err error) error {
 }
 
 func (a *app) printRemains(r drainReport) {
-	a.printOthers(r.Agents)
+	a.printNotes(r.Agents)
 	for _, f := range r.Findings {
 		fmt.Fprint(a.out, f.Agent, "\n", view.Finding(a.paint, f))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/internal/api"
+	"ca/internal/duration"
 	"ca/internal/journal"
 	"ca/internal/names"
 	"ca/internal/render"
@@ -57,7 +58,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if age, err := parseDuration(text); err == nil {
+	if age, err := duration.Parse(text); err == nil {
 		return now.Add(-age), nil
 	}
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {

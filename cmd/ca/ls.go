@@ -48,6 +48,9 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 	default:
 		view.SortByRank(agents)
 		fmt.Fprint(a.out, a.paint.Table(a.listTable(agents)))
+		if memory := view.Memory(agents); memory != "" {
+			a.println("%s", "total memory: "+memory)
+		}
 		if down := view.NeedResume(agents); down > 0 {
 			a.say(fmt.Sprintf("%d should be running: run `ca resume`", down))
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"ca/internal/api"
 	"ca/internal/render"
@@ -39,7 +40,11 @@ func (a *app) show(o api.Outcome) {
 	case api.Unknown:
 		line += ", but " + o.Detail
 	case api.Idle:
-		line += ", ready"
+		if o.Detail != api.Asleep {
+			line += ", ready"
+		} else if !strings.HasSuffix(o.Result, "sleep") {
+			line += ", asleep"
+		}
 	case api.Working, api.Starting:
 		line += ", " + api.State(o.State).With(o.Detail)
 	}

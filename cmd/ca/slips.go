@@ -19,7 +19,7 @@ import (
 var reserved = []string{"remote", "export", "import"}
 
 // laterCommands came after the first release, so an agent may have the same name.
-var laterCommands = []string{"log", "search", "answer", "interrupt"}
+var laterCommands = []string{"log", "search", "answer", "interrupt", "sleep", "rename", "fork", "move"}
 
 // launchesNamesake reports whether the arguments are a launch of such an agent: its
 // name, and nothing else but a launch's options.

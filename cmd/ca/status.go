@@ -58,7 +58,12 @@ func (a *app) printStatus(s api.Status) {
 	field("last reply", render.Clip(view.Gist(string(s.LastReply)), 70))
 	field("active", render.Ago(s.Active()))
 	field("flags", render.Shell(s.Flags...))
+	field("version", render.Line(string(s.Version)))
 	field("busy", s.Busy)
+	if s.SleepAfter != "" && s.PID != nil && s.Hosted {
+		field("sleeps", "after "+string(s.SleepAfter)+" idle")
+	}
+	field("kept awake", s.KeptAwake.String())
 	field("scheduled", string(s.Scheduled))
 	if s.PID != nil && !s.Hosted {
 		field("adopted", "it runs in a shell pane, and comes under a host at its next start")

@@ -13,7 +13,7 @@ import (
 // layers is the order of the packages, lowest first. A package may import only
 // from earlier layers.
 var layers = [][]string{
-	{"internal/environ", "internal/files", "internal/names", "internal/render", "tmux"},
+	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render", "tmux"},
 	{"internal/proc", "internal/logtail", "internal/debuglog"},
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
@@ -39,11 +39,11 @@ var importedOnlyBy = map[string][]string{
 var importsOnly = map[string][]string{
 	"cmd/ca/internal/view":       {"internal/api", "internal/render"},
 	"cmd/ca/internal/dashboard":  {"internal/api", "internal/render", "cmd/ca/internal/view"},
-	"supervisor/internal/policy": {"internal/api", "internal/program"},
+	"supervisor/internal/policy": {"internal/api", "internal/program", "internal/render"},
 	// A program never signals, pins or calls tmux.
 	"internal/program/copilot": {"internal/api", "internal/program", "internal/environ", "internal/files", "internal/logtail", "internal/proc"},
 	"cmd/ca": {
-		"supervisor", "configs", "internal/api", "internal/journal", "internal/environ", "internal/files", "internal/names", "internal/render",
+		"supervisor", "configs", "internal/api", "internal/journal", "internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render",
 		"cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",
 	},
 }

@@ -22,6 +22,10 @@ const (
 // it, as after a reboot.
 const NeedsResume = "needs resume"
 
+// Asleep is the reason of an agent that is idle with no program, which its host
+// starts again when it is needed.
+const Asleep = "asleep"
+
 // With gives the state with its reason, if there is one.
 func (s State) With(reason string) string {
 	if reason == "" {
@@ -34,7 +38,7 @@ func (s State) With(reason string) string {
 type Agent struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
-	// Session and PID are the live program's.
+	// Session and PID are the live program's. An agent that is asleep has only the first.
 	Session      OrNull     `json:"session"`
 	Pin          OrNull     `json:"pin"`
 	PID          *int       `json:"pid"`
@@ -42,6 +46,10 @@ type Agent struct {
 	Hosted       bool       `json:"hosted"`
 	RSS          uint64     `json:"rss_bytes"`
 	LastActivity *time.Time `json:"last_activity"`
+	// HostRSS is its host's memory, which RSS leaves out.
+	HostRSS uint64 `json:"host_rss_bytes"`
+	// Version is the live program's own word on that.
+	Version OrNull `json:"version"`
 	// Cwd is the folder that it works in, or would come back in.
 	Cwd string `json:"cwd"`
 	// Reason adds to State, as "approval" does to waiting.
@@ -76,6 +84,9 @@ func (a Agent) Active() time.Time {
 	return *a.LastActivity
 }
 
+// IsAsleep reports whether the agent sleeps.
+func (a Agent) IsAsleep() bool { return a.State == Idle && a.Reason == Asleep }
+
 // ListOptions says what to list.
 type ListOptions struct {
 	// Agents are those to list, and none means all.
@@ -107,6 +118,10 @@ type Status struct {
 	Errors    []string  `json:"errors"`
 	// Scheduled describes a restart or a renewal that it has asked for itself.
 	Scheduled OrNull `json:"scheduled"`
+	// KeptAwake is what keeps it from sleeping, besides Blockers. SleepAfter is its
+	// setting, as a length of time.
+	KeptAwake  Blockers `json:"kept_awake"`
+	SleepAfter OrNull   `json:"sleep_after"`
 }
 
 // Role is what a process is to an agent.

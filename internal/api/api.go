@@ -34,7 +34,9 @@ type Fleet interface {
 	Up(ctx context.Context, agents []string, opts Launch, done func(Outcome)) ([]Outcome, error)
 	Attach(ctx context.Context, up Outcome) (*exec.Cmd, error)
 	Stop(ctx context.Context, agents []string, force bool) []Outcome
+	Sleep(ctx context.Context, agents []string, force bool) []Outcome
 	Restart(ctx context.Context, name string, flags []string, force bool) Outcome
+	RestartInTurn(ctx context.Context, agents []string, how Roll) ([]Outcome, error)
 	Renew(ctx context.Context, name string, how Renewal) Outcome
 	Pin(ctx context.Context, name, prefix string) error
 	Forget(ctx context.Context, name string) error

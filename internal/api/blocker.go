@@ -24,11 +24,23 @@ const (
 	Unseen BlockerKind = "unseen"
 )
 
+// The kinds that stop only sleep, since it would strand them or might not end.
+const (
+	Viewer      BlockerKind = "viewer"
+	Schedule    BlockerKind = "schedule"
+	OpenSession BlockerKind = "open session"
+	Remote      BlockerKind = "remote"
+	Mailbox     BlockerKind = "mailbox"
+	KeepAlive   BlockerKind = "keep-alive"
+	LargeLog    BlockerKind = "large log"
+)
+
 // Blocker is one thing in the way. Two are equal if they are the same thing, so
 // accepting the loss of one turn is not accepting the loss of the next.
 type Blocker struct {
 	Kind BlockerKind `json:"kind"`
-	// Detail is a dialog's kind, where a draft is, or what cannot be seen.
+	// Detail is a dialog's kind, where a draft is, what cannot be seen, what is
+	// scheduled, the id of an open session, or the size of a log.
 	Detail string `json:"detail,omitempty"`
 	// ID tells one turn, dialog or subagent from another.
 	ID string `json:"id,omitempty"`
@@ -83,6 +95,18 @@ func (b Blocker) String() string {
 		return "a draft is " + b.Detail
 	case Typing:
 		return "someone has just typed in its tmux session"
+	case Viewer:
+		return "someone is viewing it"
+	case Schedule:
+		return "it has " + b.Detail
+	case OpenSession:
+		return "it has another session open (" + render.Short(b.Detail) + ")"
+	case Remote:
+		return "remote control is on"
+	case Mailbox, KeepAlive:
+		return string(b.Kind) + " is on"
+	case LargeLog:
+		return "its log of " + b.Detail + " is past session_warn_mb, so it may not wake"
 	}
 	return b.Detail
 }

@@ -23,6 +23,9 @@ type Draining struct {
 	Busy string `json:"busy"`
 	// Others are the other sessions open in its program.
 	Others []Other `json:"other_sessions"`
+	// Schedules counts its prompts that will not run while it is drained. Only a dry
+	// run looks for them.
+	Schedules int `json:"schedules"`
 	// Result is "" in a dry run, and otherwise one of the Drain results.
 	Result string `json:"result"`
 }

@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // Outcome is where one agent stands after a command.
 type Outcome struct {
 	Name string `json:"name"`
@@ -31,6 +33,31 @@ type Launch struct {
 	// Offer asks whether to leave a large session for a fresh one.
 	Offer bool
 }
+
+// Roll is how to restart running agents one after another.
+type Roll struct {
+	// Outdated leaves out those whose program and host are the ones installed.
+	Outdated bool
+	// WhenIdle waits for busy agents, for up to Timeout unless that is 0. Those that
+	// are busy then are left, or with Force restarted.
+	WhenIdle bool
+	Timeout  time.Duration
+	Force    bool
+	// Flags, unless nil, replace each agent's own.
+	Flags []string
+	// Progress, if set, is shown where every agent stands, after each change.
+	Progress func([]Outcome)
+}
+
+// The Results that an agent passes through in a Roll. The Detail of RollWaiting is what
+// is in the way.
+const (
+	RollQueued     = "queued"
+	RollWaiting    = "waiting"
+	RollRestarting = "restarting"
+	// RollNotTried is final, for an agent that a halted roll never came to.
+	RollNotTried = "not tried"
+)
 
 // Renewal is how to move an agent to a fresh session.
 type Renewal struct {

@@ -10,6 +10,11 @@ func HasUnreadInput(tty string) bool {
 		return false
 	}
 	defer func() { _ = unix.Close(fd) }()
+	return HasInput(fd)
+}
+
+// HasInput is HasUnreadInput for a terminal that is open.
+func HasInput(fd int) bool {
 	count, err := unix.IoctlGetInt(fd, countInput)
 	return err == nil && count > 0
 }

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"context"
 	"slices"
 
 	"ca/internal/api"
@@ -17,9 +18,21 @@ type Finder interface {
 	Inspect(*Instance, Trace)
 	// Shells returns the commands that an instance's tools are still running.
 	Shells(Instance) []proc.Process
+	// Duties returns those of an instance that has the sessions open. It may read
+	// their whole logs.
+	Duties(ctx context.Context, in Instance, sessions []string) (Duties, error)
 	// Watch returns a watcher for an inspected instance. It goes on from the
 	// trace's cursor, or scans if there is none.
 	Watch(Instance, Trace) Watcher
+}
+
+// Duties are what a program does with nobody at its keyboard, and only while it runs.
+type Duties struct {
+	// Schedules counts the prompts that it is to give itself.
+	Schedules int
+	// Remote is true if it takes prompts from elsewhere, and KeepAlive if it keeps the
+	// machine from sleeping.
+	Remote, KeepAlive bool
 }
 
 // Instance is one running copy of a program: the process that does the work,

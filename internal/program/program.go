@@ -39,8 +39,11 @@ type Launcher interface {
 	Install() string
 	// OffPath returns where installers put the executable without adding it to PATH.
 	OffPath(env environ.List) []string
-	// CheckVersion fails if the executable is too old. It may take seconds.
-	CheckVersion(ctx context.Context, bin string, env environ.List) error
+	// Version returns the one that the executable would run, or "" if it does not say.
+	// It fails if that is too old, and may take seconds.
+	Version(ctx context.Context, bin string, env environ.List) (string, error)
+	// Older reports whether both versions are known, and the first is the earlier.
+	Older(version, than string) bool
 	// CheckFlags refuses flags from the user that would defeat supervision.
 	CheckFlags(flags []string) error
 	// MergeFlags returns the config's flags with an agent's own, which win.

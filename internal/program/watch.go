@@ -47,6 +47,8 @@ type Status struct {
 	Activity Activity
 	// Err is why the session's records could not be read.
 	Err error
+	// Version is the one that the process says it is, or "".
+	Version string
 	// Dir is the folder that the session works in, or "" if that is unknown.
 	Dir string
 	// HasHistory is true if the session has something to lose.

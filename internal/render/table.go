@@ -35,7 +35,7 @@ func (p Painter) Paint(c Colour, text string) string {
 
 // ColourOf gives states, severities and outcomes their colours.
 func ColourOf(word string) Colour {
-	if strings.HasSuffix(word, "(failed)") {
+	if strings.HasSuffix(word, "failed)") {
 		return Red
 	}
 	switch word, _, _ = strings.Cut(word, " "); word {
@@ -49,7 +49,7 @@ func ColourOf(word string) Colour {
 		return Red
 	case "unread":
 		return Bold
-	case "stopped":
+	case "stopped", "asleep":
 		return Dim
 	}
 	return Plain

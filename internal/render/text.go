@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/charmbracelet/x/ansi"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -116,4 +117,12 @@ func Start(text string, characters int) string {
 		}
 	}
 	return text
+}
+
+// Wrap returns text as clean lines of at most a width, unless that is 0.
+func Wrap(text string, width int) []string {
+	if text = Lines(text); width > 0 {
+		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), width, "")
+	}
+	return strings.Split(text, "\n")
 }

@@ -13,6 +13,7 @@ type Phase string
 const (
 	Starting Phase = "starting" // first start, or a restart after a crash
 	Running  Phase = "running"
+	Asleep   Phase = "asleep"  // the host has no Copilot, and starts one when it is woken
 	Exited   Phase = "exited"  // the user left Copilot on purpose
 	Stopped  Phase = "stopped" // the host was told to end Copilot, and has
 	Failed   Phase = "failed"  // the first start did not come up
@@ -36,12 +37,15 @@ type Run struct {
 	At      time.Time `json:"at"`
 	// Tried is the session that the host last started Copilot on.
 	Tried string `json:"tried,omitempty"`
-	// Error is Copilot's own last words, in the phases Failed and Crashed.
+	// Error is Copilot's own last words, in the phases Failed and Crashed. While
+	// Asleep, it is why the last attempt to wake was refused.
 	Error string `json:"error,omitempty"`
 
 	// Protocol is the version of the host's control socket. A host that has
 	// none, as in the first release, is driven by signals.
 	Protocol int `json:"protocol,omitempty"`
+	// Build is the host's own.
+	Build Build `json:"build,omitzero"`
 	// Pane is the id of the pane that the agent runs or last ran in.
 	Pane string `json:"pane,omitempty"`
 	// Evidence is the rank of the evidence for Session, if that was weaker than
@@ -56,6 +60,9 @@ type Run struct {
 	Flags *Flags `json:"flags,omitempty"`
 	// FlagError is why the host fell back on the agent's earlier flags.
 	FlagError string `json:"flag_error,omitempty"`
+	// Slept is true from a sleep until the next start. Unlike the phase it outlasts
+	// the host, so that a resume brings the agent back asleep.
+	Slept bool `json:"slept,omitempty"`
 }
 
 // Flags are as in a Record.

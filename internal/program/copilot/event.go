@@ -45,6 +45,10 @@ type event struct {
 			Decision string `json:"decision"`
 		} `json:"output"`
 
+		// Of a schedule, and of remote control.
+		Schedule int  `json:"id"`
+		Remote   bool `json:"remoteSteerable"`
+
 		NewMode       string `json:"newMode"`
 		ExecutionMode string `json:"executionMode"`
 		InfoType      string `json:"infoType"`

@@ -67,7 +67,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	w.Log.poll(w.inner.Log)
 	fg := w.Log.Foreground
 	status := program.Status{
-		Shown: w.shown(now), Closed: fg.Closed,
+		Shown: w.shown(now), Closed: fg.Closed, Version: w.Log.Version,
 		WarmingUp: now.Sub(fg.At).Abs() < warmUp, CanStash: !olderThan(w.Log.Version, firstWithStash),
 	}
 	status.Opened = fg.Session != "" || status.Shown.Rank > program.ByArgv || len(w.locked) > 0

@@ -27,6 +27,7 @@ const (
 	Damaged      api.FindingKind = "damaged"
 	StoreLocked  api.FindingKind = "store-locked"
 	Oversized    api.FindingKind = "oversized"
+	Outdated     api.FindingKind = "outdated"
 	Workspace    api.FindingKind = "workspace"
 	Down         api.FindingKind = "down"
 	Setup        api.FindingKind = "setup"

@@ -65,12 +65,25 @@ type Outside struct {
 // Hosted reports whether the agent runs under a host.
 func (a *Agent) Hosted() bool { return a.Host != nil }
 
-// Running reports whether there is a program, or a host about to start one.
+// Running reports whether there is a program, or a host that is to start one.
 func (a *Agent) Running() bool { return a.Live != nil || a.Host != nil }
 
 // Holding reports whether its host only keeps the pane open for a successor.
 func (a *Agent) Holding() bool {
 	return a.Host != nil && a.Live == nil && a.Run.Host == a.Host.ID && a.Run.Phase == state.Stopped
+}
+
+// Asleep reports whether its host waits to be woken.
+func (a *Agent) Asleep() bool {
+	return a.Host != nil && a.Live == nil && a.Run.Host == a.Host.ID && a.Run.Phase == state.Asleep
+}
+
+// HostProtocol returns that of its host's socket, or 0 if it has no host or no socket.
+func (a *Agent) HostProtocol() int {
+	if a.Host == nil || a.Run.Host != a.Host.ID {
+		return 0
+	}
+	return a.Run.Protocol
 }
 
 // HostStarting reports whether its host has yet to see the program come up.
@@ -90,6 +103,14 @@ func (a *Agent) Session() string {
 		return ""
 	}
 	return a.Live.Shown.Session
+}
+
+// InPane is Session, but for an agent that is asleep it is the one that it will wake on.
+func (a *Agent) InPane() string {
+	if a.Asleep() {
+		return a.Pin
+	}
+	return a.Session()
 }
 
 // Owns reports whether a session is the agent's pin or is on its screen.
@@ -173,7 +194,7 @@ func (a *Agent) Judge(now time.Time) {
 
 func (a *Agent) judgeAbsence(now time.Time) {
 	absence := policy.Absence{
-		Hosted: a.Hosted(), Holding: a.Holding(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
+		Hosted: a.Hosted(), Holding: a.Holding(), Asleep: a.Asleep(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
 		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed,
 	}
 	a.Since = a.Run.At

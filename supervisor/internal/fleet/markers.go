@@ -1,6 +1,9 @@
 package fleet
 
 import (
+	"os/exec"
+	"syscall"
+
 	"ca/internal/environ"
 	"ca/internal/program/registry"
 )
@@ -12,6 +15,10 @@ const HostMode = "__host"
 // FollowMode is the same for the process that a host leaves behind when a script
 // takes its pane.
 const FollowMode = "__follow"
+
+// SleepMode is the same for the process that a host starts to have its idle agent
+// put to sleep.
+const SleepMode = "__sleep"
 
 // Variables that a host gives to its program, and so to its MCP servers and tools.
 const (
@@ -36,4 +43,15 @@ func hostedAgent(argv []string) string {
 		return argv[2]
 	}
 	return ""
+}
+
+// StartHelper runs ca detached, in one of its hidden modes, and returns its pid.
+func StartHelper(self string, env environ.List, args ...string) (int, error) {
+	cmd := exec.Command(self, args...)
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = env, "/", &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	pid := cmd.Process.Pid
+	return pid, cmd.Process.Release()
 }

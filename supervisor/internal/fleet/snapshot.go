@@ -22,10 +22,13 @@ type Snapshot struct {
 	Leftovers []Leftover
 }
 
-// Memory returns the resident bytes of every agent's programs, by pid.
+// Memory returns the resident bytes of every agent's host and programs, by pid.
 func (s *Snapshot) Memory() Memory {
 	var all []proc.Process
 	for i := range s.Agents {
+		if host := s.Agents[i].Host; host != nil {
+			all = append(all, *host)
+		}
 		for j := range s.Agents[i].Stacks {
 			for _, m := range s.Agents[i].Stacks[j].Members {
 				all = append(all, m.Process)

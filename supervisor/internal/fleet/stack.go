@@ -118,6 +118,15 @@ func (s *Stack) ReadShells() error {
 	return err
 }
 
+// ReadDuties returns what it does unattended in its OpenSessions.
+func (s *Stack) ReadDuties(ctx context.Context) (program.Duties, error) {
+	table, err := proc.Read()
+	if err != nil {
+		return program.Duties{}, err
+	}
+	return s.Home.Finder(table, proc.Local).Duties(ctx, s.Instance, s.OpenSessions())
+}
+
 // Strays returns what the MCP servers of an ended stack have left in its process
 // group. Those started during the shutdown are in no earlier table and have lost
 // their parents, so only their environment tells whose they are.

@@ -4,11 +4,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
+	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/state"
@@ -16,9 +19,12 @@ import (
 
 // Protocol is the version of the control socket, as the run file gives it. A
 // caller connects, writes one Request as JSON, and reads one reply.
-const Protocol = 1
+const Protocol = 2
 
-// Op is what a host can be asked to do. Both end its program.
+// SleepProtocol is the first that has the operations after Stop and Hold.
+const SleepProtocol = 2
+
+// Op is what a host can be asked to do. The first three end its program.
 type Op string
 
 // The operations.
@@ -27,15 +33,27 @@ const (
 	Stop Op = "stop"
 	// Hold keeps the pane open for a successor.
 	Hold Op = "hold"
+	// Sleep keeps the pane until Wake, or a key, starts the program again.
+	Sleep Op = "sleep"
+	Wake  Op = "wake"
+	// tellEnv asks for the agent's environment, which nothing else holds while it
+	// has no program.
+	tellEnv Op = "environment"
 )
 
-const holdSignal = syscall.SIGUSR1
+// opEvents are what the operations mean to the state machine.
+var opEvents = map[Op]eventKind{Stop: askedToStop, Hold: askedToHold, Sleep: askedToSleep, Wake: woken}
+
+const holdSignal, wakeSignal = syscall.SIGUSR1, syscall.SIGUSR2
 
 // Signal is how to ask a host that has no socket: one from the first release, or
-// one whose state folder is too deep for a socket's path.
+// one whose socket is gone or could not be made. Sleep has none.
 func (op Op) Signal() syscall.Signal {
-	if op == Hold {
+	switch op {
+	case Hold:
 		return holdSignal
+	case Wake:
+		return wakeSignal
 	}
 	return syscall.SIGTERM
 }
@@ -51,26 +69,53 @@ type Request struct {
 
 type reply struct {
 	Error string `json:"error,omitempty"`
+	Env   Env    `json:"env,omitempty"`
 }
 
 // Ask makes a request of an agent's host, and returns once it is carried out.
 func Ask(dir state.Dir, agent string, r Request, deadline time.Time) error {
-	conn, err := (&net.Dialer{Deadline: deadline}).Dial("unix", dir.SocketPath(agent))
+	_, err := exchange(dir, agent, r, deadline)
+	return err
+}
+
+// Environ returns the environment that an agent's host starts its program with.
+func Environ(dir state.Dir, agent string, host proc.ID) (environ.List, error) {
+	answer, err := exchange(dir, agent, Request{Host: host, Op: tellEnv}, time.Now().Add(5*time.Second))
+	return answer.Env.list(), err
+}
+
+func exchange(dir state.Dir, agent string, r Request, deadline time.Time) (answer reply, _ error) {
+	conn, err := byShortPath(dir.SocketPath(agent), (&net.Dialer{Deadline: deadline}).Dial)
 	if err != nil {
-		return err
+		return answer, err
 	}
 	defer conn.Close()
-	var answer reply
 	if err := errors.Join(conn.SetDeadline(deadline), json.NewEncoder(conn).Encode(r)); err != nil {
-		return err
+		return answer, err
 	}
-	if err := json.NewDecoder(conn).Decode(&answer); err != nil {
-		return err
+	if err := json.NewDecoder(conn).Decode(&answer); err != nil || answer.Error == "" {
+		return answer, err
 	}
-	if answer.Error != "" {
-		return errors.New(answer.Error)
+	return answer, errors.New(answer.Error)
+}
+
+// byShortPath opens a socket, through a link to its folder if its own path is longer
+// than the system takes. A long name in a deep home is enough for that.
+func byShortPath[Socket io.Closer](path string, open func(network, path string) (Socket, error)) (none Socket, _ error) {
+	const longest = 100
+	if len(path) <= longest {
+		return open("unix", path)
 	}
-	return nil
+	// On a Mac, TMPDIR is long itself.
+	private, err := os.MkdirTemp("/tmp", "ca-")
+	if err != nil {
+		return none, err
+	}
+	defer func() { _ = os.RemoveAll(private) }()
+	if err := os.Symlink(filepath.Dir(path), private+"/run"); err != nil {
+		return none, err
+	}
+	return open("unix", private+"/run/"+filepath.Base(path))
 }
 
 // call is a request with the connection to answer on.
@@ -89,7 +134,7 @@ func (c call) answer(r reply) {
 func (h *host) listen(self proc.ID) {
 	path := h.store.SocketPath(h.Agent)
 	h.swallow("removing the old socket", files.Remove(path))
-	listener, err := net.Listen("unix", path)
+	listener, err := byShortPath(path, net.Listen)
 	if h.swallow("opening the control socket", err); err != nil {
 		return
 	}
@@ -112,11 +157,13 @@ func (h *host) readRequest(conn net.Conn, self proc.ID) {
 	_ = conn.SetReadDeadline(time.Now().Add(5 * time.Second))
 	switch err := json.NewDecoder(conn).Decode(&c.Request); {
 	case err != nil:
-		c.answer(reply{"cannot read the request: " + err.Error()})
+		c.answer(reply{Error: "cannot read the request: " + err.Error()})
 	case c.Host != self:
-		c.answer(reply{fmt.Sprintf("this is the host with pid %d, not %d", self.PID, c.Host.PID)})
-	case c.Op != Stop && c.Op != Hold:
-		c.answer(reply{fmt.Sprintf("this host cannot %.40q; its protocol is %d", c.Op, Protocol)})
+		c.answer(reply{Error: fmt.Sprintf("this is the host with pid %d, not %d", self.PID, c.Host.PID)})
+	case c.Op == tellEnv:
+		c.answer(reply{Env: NewEnv(h.env)})
+	case opEvents[c.Op] == "":
+		c.answer(reply{Error: fmt.Sprintf("this host cannot %.40q; its protocol is %d", c.Op, Protocol)})
 	default:
 		h.requests <- c
 	}

@@ -52,6 +52,7 @@ type host struct {
 
 	records
 	announcer announcer
+	bedtime   bedtime
 	// run is the latest start.
 	run *run
 }
@@ -64,7 +65,7 @@ func Run(pipe string) error {
 	debug.SetGCPercent(25)
 	signals := make(chan os.Signal, 64)
 	// A handler, unlike ignoring, is not passed on to the program.
-	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGTERM, holdSignal)
+	signal.Notify(signals, syscall.SIGCHLD, syscall.SIGTSTP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGWINCH, holdSignal, wakeSignal)
 	spec, err := receive(pipe)
 	if err != nil {
 		return err
@@ -91,6 +92,9 @@ func Run(pipe string) error {
 
 func (h *host) supervise() error {
 	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), flags: h.Flags, fallback: h.Fallback}
+	if h.Asleep {
+		m = m.fallAsleep()
+	}
 	for !m.phase.final() {
 		e := h.work(m)
 		next := m.next(e)
@@ -115,13 +119,15 @@ func (h *host) work(m machine) event {
 	case backingOff:
 		return h.backOff(m.delay())
 	case holding:
-		return h.hold()
+		return h.onceUnlocked(abandoned)
+	case asleep:
+		return h.doze()
 	}
 	return h.run.watch()
 }
 
-// wait sleeps until a signal comes or the time is up. It returns a request to
-// stop or hold, if there is one.
+// wait sleeps until a signal comes or the time is up. It returns a request, if
+// there is one.
 func (h *host) wait(limit time.Duration) (event, bool) {
 	if h.asked == nil {
 		h.sleep(limit)
@@ -142,9 +148,10 @@ func (h *host) sleep(limit time.Duration) os.Signal {
 	case <-timer.C:
 		return nil
 	case c := <-h.requests:
-		h.waiting, h.asked = append(h.waiting, c), &event{kind: askedToStop, why: c.Why}
-		if c.Op == Hold {
-			h.asked.kind = askedToHold
+		if h.ask(opEvents[c.Op], c.Why) {
+			h.waiting = append(h.waiting, c)
+		} else {
+			c.answer(reply{})
 		}
 		return nil
 	case sig = <-h.signals:
@@ -152,9 +159,12 @@ func (h *host) sleep(limit time.Duration) os.Signal {
 	why := fmt.Sprintf("a signal (%s)", sig)
 	switch sig {
 	case syscall.SIGHUP, syscall.SIGTERM:
-		h.asked, h.hungUp = &event{kind: askedToStop, why: why}, sig == syscall.SIGHUP
+		h.ask(askedToStop, why)
+		h.hungUp = sig == syscall.SIGHUP
 	case holdSignal:
-		h.asked = &event{kind: askedToHold, why: why}
+		h.ask(askedToHold, why)
+	case wakeSignal:
+		h.ask(woken, why)
 	case syscall.SIGTSTP:
 		// The program has dropped its interface and waits for the SIGCONT that a
 		// shell's fg would send. It needs a moment to get there.
@@ -166,6 +176,15 @@ func (h *host) sleep(limit time.Duration) os.Signal {
 		}
 	}
 	return sig
+}
+
+// ask keeps a request for the machine, unless there is nothing to do for it.
+func (h *host) ask(kind eventKind, why string) (kept bool) {
+	if kind == woken && h.file.Phase != state.Asleep {
+		return false
+	}
+	h.asked = &event{kind: kind, why: why}
+	return true
 }
 
 func (h *host) backOff(delay time.Duration) event {

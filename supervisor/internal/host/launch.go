@@ -43,7 +43,7 @@ func (h *host) launch(m machine) event {
 	}
 	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.onceFlags != nil}
 	h.swallow("releasing the child", child.Release())
-	h.file.Tried = h.Session
+	h.file.Tried, h.file.Slept = h.Session, false
 	h.setPhase(state.Starting, "")
 	h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Start, Session: h.Session, PID: h.run.root, Evidence: h.Why})
 	h.announce(api.Starting, string(m.cause))
@@ -62,6 +62,9 @@ func (h *host) chooseAgain(cause Cause) error {
 	}
 	if err := fleet.CheckHistory(h.home, h.Agent, h.Session, h.file); err != nil {
 		return err
+	}
+	if err := files.CheckDir(h.Dir); err != nil && cause == wake {
+		return fmt.Errorf("cannot use its workspace %w", err)
 	}
 	if h.Cwd != h.Dir && files.Missing(files.CheckDir(h.Cwd)) {
 		h.Why += "; " + fleet.FolderGone(h.Cwd)

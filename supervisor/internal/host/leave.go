@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
 	"ca/configs"
+	"ca/internal/environ"
 	"ca/internal/proc"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -21,10 +21,10 @@ import (
 
 const holdLimit = 3 * time.Minute
 
-// hold keeps the pane open for a successor. Whoever asked for that has the
-// agent's lock until there is one, so a free lock means that they have died or
-// failed, and that this host must carry on.
-func (h *host) hold() event {
+// onceUnlocked returns an event of the kind when no command has the agent's lock,
+// unless a request comes first. Whoever asks for a hold has that lock until there is a
+// successor, so a free lock means that they have died or failed.
+func (h *host) onceUnlocked(kind eventKind) event {
 	for deadline := time.Now().Add(holdLimit); time.Now().Before(deadline); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
 		unlock, err := state.Locks{Dir: h.store}.Agent(ctx, h.Agent)
@@ -41,7 +41,7 @@ func (h *host) hold() event {
 			return e
 		}
 		h.setPhase(state.Starting, "")
-		return event{kind: abandoned}
+		return event{kind: kind}
 	}
 	return event{kind: timeUp}
 }
@@ -75,11 +75,12 @@ func (h *host) leaveFollower() error {
 	if !slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.ID == h.pane && !p.Dead && p.PID != os.Getpid() }) {
 		return err
 	}
-	cmd := exec.Command(h.Self, fleet.FollowMode, h.Agent, h.pane)
-	cmd.Env, cmd.Dir = configs.Relocated(fleet.Unmarked(h.env), h.Locators), "/"
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return cmd.Start()
+	_, err = fleet.StartHelper(h.Self, h.helperEnv(), fleet.FollowMode, h.Agent, h.pane)
+	return err
 }
+
+// helperEnv leads another run of ca to the settings that the launch had.
+func (h *host) helperEnv() environ.List { return configs.Relocated(fleet.Unmarked(h.env), h.Locators) }
 
 // oldShellTime is how long after a start the host tries to close OldShell's pane.
 const oldShellTime = 20 * time.Second

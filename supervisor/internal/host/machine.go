@@ -16,6 +16,7 @@ const (
 	ending     phase = "ending"      // ending it, as asked
 	backingOff phase = "backing off" // waiting to start it again
 	holding    phase = "holding"     // keeping the pane for a successor
+	asleep     phase = "asleep"      // keeping the pane and the environment, with no program
 
 	// The host does not come back from these.
 	stopped phase = "stopped" // as asked
@@ -34,6 +35,7 @@ const (
 	Launch  Cause = "launch"
 	Restart Cause = "restart"
 	crash   Cause = "crash"
+	wake    Cause = "wake"
 )
 
 // event is what ends a phase.
@@ -49,15 +51,17 @@ type event struct {
 type eventKind string
 
 const (
-	launched    eventKind = "launched"
-	refused     eventKind = "refused" // it must not be started again
-	cameUp      eventKind = "came up"
-	ended       eventKind = "ended"
-	askedToStop eventKind = "asked to stop"
-	askedToHold eventKind = "asked to hold"
-	timeUp      eventKind = "time up"
-	interrupted eventKind = "interrupted" // Ctrl+C in the pane
-	abandoned   eventKind = "abandoned"   // whoever asked it to hold has gone
+	launched     eventKind = "launched"
+	refused      eventKind = "refused" // it must not be started again
+	cameUp       eventKind = "came up"
+	ended        eventKind = "ended"
+	askedToStop  eventKind = "asked to stop"
+	askedToHold  eventKind = "asked to hold"
+	askedToSleep eventKind = "asked to sleep"
+	woken        eventKind = "woken"
+	timeUp       eventKind = "time up"
+	interrupted  eventKind = "interrupted" // Ctrl+C in the pane
+	abandoned    eventKind = "abandoned"   // whoever asked it to hold has gone
 )
 
 const (
@@ -81,9 +85,14 @@ type machine struct {
 
 	everUp  bool
 	crashes int
-	// hold is true if the pane is to be kept once the program has been ended.
-	hold bool
+	// goal is the phase that was last asked for, to follow the program's end.
+	goal phase
+	// slept is true from a sleep until the program is next started.
+	slept bool
 }
+
+// goals are the phases that the requests ask for.
+var goals = map[eventKind]phase{askedToStop: stopped, askedToHold: holding, askedToSleep: asleep}
 
 // startFlags are those for the next start.
 func (m machine) startFlags() []string {
@@ -99,15 +108,15 @@ func (m machine) delay() time.Duration { return firstDelay << (m.crashes - 1) }
 // next returns the state after an event.
 func (m machine) next(e event) machine {
 	switch e.kind {
-	case askedToStop, askedToHold:
-		m.hold = e.kind == askedToHold
+	case askedToStop, askedToHold, askedToSleep:
+		m.goal = goals[e.kind]
 		if m.phase == starting || m.phase == running {
 			m.phase = ending
 			return m
 		}
 		return m.asAsked()
 	case launched:
-		m.phase, m.onceFlags = starting, nil
+		m.phase, m.onceFlags, m.slept = starting, nil, false
 	case cameUp:
 		m.phase, m.everUp, m.fallback = running, true, nil
 	case ended:
@@ -116,25 +125,45 @@ func (m machine) next(e event) machine {
 		}
 		return m.afterEnd(e)
 	case timeUp:
-		if m.phase == holding {
+		switch m.phase {
+		case holding:
 			m.phase = stopped
-		} else {
+		case backingOff:
 			m.phase = launching
 		}
+	case woken:
+		m.phase, m.cause = launching, wake
 	case abandoned:
-		m.phase, m.cause = launching, Restart
-	case refused, interrupted:
+		m.phase, m.cause = m.unlessSlept(launching), Restart
+	case refused:
+		m.phase = m.unlessSlept(gaveUp)
+	case interrupted:
 		m.phase = gaveUp
 	}
 	return m
 }
 
 func (m machine) asAsked() machine {
-	m.phase = stopped
-	if m.hold {
-		m.phase = holding
+	if m.goal == asleep {
+		return m.fallAsleep()
 	}
+	m.phase = m.goal
 	return m
+}
+
+// fallAsleep counts the program as having been up, since nobody else checks that the
+// session is still free when a key wakes it.
+func (m machine) fallAsleep() machine {
+	m.phase, m.slept, m.everUp, m.fallback, m.onceFlags, m.crashes = asleep, true, true, nil, nil, 0
+	return m
+}
+
+// unlessSlept keeps an agent asleep that nothing has started since it slept.
+func (m machine) unlessSlept(next phase) phase {
+	if m.slept {
+		return asleep
+	}
+	return next
 }
 
 // afterEnd decides what follows an end that nobody asked the host for.

@@ -34,6 +34,8 @@ func (h *host) beginRecords(self proc.ID) {
 	h.swallow("reading the run file", err)
 	h.file = previous.Lasting()
 	h.file.Host, h.file.Pane = self, h.pane
+	h.file.Build, err = state.BuildOf(h.Self)
+	h.swallow("identifying its own build", err)
 	if h.file.Session == h.Session {
 		h.file.Dir = h.Cwd
 	}
@@ -49,7 +51,7 @@ func (h *host) ender(evidence string) terminate.Ender {
 
 // record writes down one step of the state machine.
 func (h *host) record(from machine, e event, to machine) {
-	if e.kind == askedToStop || e.kind == askedToHold {
+	if goals[e.kind] != "" {
 		h.stopCause = e.why
 	}
 	if e.kind == ended && from.phase != ending {
@@ -64,7 +66,13 @@ func (h *host) record(from machine, e event, to machine) {
 		h.announce(api.Crashed, e.ending.How)
 	}
 	switch to.phase {
+	case asleep:
+		h.recordSleep(from, e)
 	case launching:
+		if e.kind == woken {
+			h.setPhase(state.Starting, "")
+			h.answerCalls()
+		}
 		if from.fallback != nil && to.fallback == nil {
 			h.log(journal.Exit, "the start failed, so it goes back to its earlier flags: "+h.lastEnd)
 			h.file.FlagError, h.Chosen = h.lastEnd, nil
@@ -102,6 +110,18 @@ func (h *host) recordStop() {
 		h.hungUp = false
 	}
 	h.answerCalls()
+}
+
+// recordSleep leaves the run file to doze, which writes it once a key would be heard.
+func (h *host) recordSleep(from machine, e event) {
+	h.file.Error = ""
+	switch {
+	case e.kind == refused:
+		h.file.Error = e.why
+		h.log(journal.Exit, "it stays asleep: "+e.why)
+	case !from.slept:
+		h.log(journal.Exit, "it was put to sleep by "+h.stopCause)
+	}
 }
 
 // recordUp pins before it says running, since a launch returns on that.

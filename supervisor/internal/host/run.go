@@ -160,6 +160,7 @@ func (r *run) look() (goesOn bool) {
 		r.saveView(r.stack)
 		r.announceVerdict(now)
 		r.closeOldShell(now)
+		r.considerSleep(now)
 	}
 	return true
 }

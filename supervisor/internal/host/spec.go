@@ -30,11 +30,14 @@ type Spec struct {
 	Chosen   *state.Flags
 	Fallback *[]string
 	Env      Env
+	// Asleep makes the host wait to be woken before it starts anything.
+	Asleep bool
 	// OldShell, if set, is what an earlier host became after /exit. Its pane is
 	// closed once nobody is using it.
 	OldShell proc.ID
-	// Locators lead a hook to the settings that the launch had.
+	// Locators lead to the settings that the launch had, and Config is their file.
 	Locators              []string
+	Config                string
 	CopilotHome, StateDir string
 	Self, Tmux, Socket    string
 }

@@ -1,8 +1,12 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +26,8 @@ type terminal struct {
 	// timesWork is true once they have been seen to move, and could be set back.
 	timesWork bool
 	guessed   time.Time
+	// awaitsKey is true while a goroutine waits for input.
+	awaitsKey atomic.Bool
 }
 
 func openTerminal() *terminal {
@@ -86,4 +92,60 @@ func (*terminal) clear() { _, _ = os.Stdout.WriteString(clearScreen) }
 
 func (*terminal) say(format string, args ...any) {
 	_, _ = os.Stdout.WriteString("\n" + render.Lines(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// size falls back on that of a classic terminal.
+func (*terminal) size() (columns, rows int) {
+	columns, rows, _ = term.GetSize(0)
+	return cmp.Or(max(columns, 0), 80), cmp.Or(max(rows, 0), 24)
+}
+
+// show replaces the screen of a terminal whose keys the host has taken.
+func (*terminal) show(lines []string) {
+	_, _ = os.Stdout.WriteString(clearScreen + strings.Join(lines, "\r\n"))
+}
+
+// takeKeys makes every key plain input, Ctrl+C included, that is not echoed. It lasts
+// until a reset.
+func (*terminal) takeKeys() {
+	_, _ = term.MakeRaw(0)
+	proc.FlushInput(0)
+}
+
+// keySignal stands for input among the host's signals.
+const keySignal = syscall.SIGIO
+
+// notifyOfKey sends keySignal once there may be input. It reads none, so a wait that
+// outlasts the sleep takes nothing from the program.
+func (t *terminal) notifyOfKey(signals chan<- os.Signal) {
+	if t.awaitsKey.Swap(true) {
+		return
+	}
+	go func() {
+		var input unix.FdSet
+		input.Set(0)
+		// On a Mac, poll does not work on terminals.
+		_, _ = unix.Select(1, &input, nil, nil, nil)
+		// A terminal that has hung up is always readable.
+		time.Sleep(20 * time.Millisecond)
+		t.awaitsKey.Store(false)
+		signals <- keySignal
+	}()
+}
+
+func (*terminal) hasKeys() bool { return proc.HasInput(0) }
+
+// dropKeys discards input until there is a pause in it, so that no part of a key, a
+// paste or a line typed without looking reaches the program.
+func (t *terminal) dropKeys() {
+	const pause, limit = 300 * time.Millisecond, 10 * time.Second
+	buffer := make([]byte, 4<<10)
+	for began, last := time.Now(), time.Now(); time.Since(last) < pause && time.Since(began) < limit; {
+		if !t.hasKeys() {
+			time.Sleep(10 * time.Millisecond)
+			continue
+		}
+		_, _ = unix.Read(0, buffer)
+		last = time.Now()
+	}
 }

@@ -38,16 +38,23 @@ const wrapperLimit = 15 * time.Second
 // reapChildren collects dead children, which for a subreaper include strays,
 // and reports whether one was the program's.
 func (r *run) reapChildren() (lostMember bool) {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-		if err != nil || pid <= 0 {
-			return lostMember
-		}
+	reapEach(func(pid int, status syscall.WaitStatus) {
 		isRoot := pid == r.root && !r.rootGone
 		if isRoot || r.stack != nil && slices.Contains(proc.PIDs(r.stack.IDs()), pid) {
 			r.status, r.rootGone, lostMember = &status, r.rootGone || isRoot, true
 		}
+	})
+	return lostMember
+}
+
+func reapEach(visit func(pid int, status syscall.WaitStatus)) {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if err != nil || pid <= 0 {
+			return
+		}
+		visit(pid, status)
 	}
 }
 

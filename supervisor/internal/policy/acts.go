@@ -27,6 +27,8 @@ var (
 	Stop = Act{}
 	// Drain can afford to wait.
 	Drain = Act{quiet: typingPause, patient: true}
+	// Sleep is also stopped by what KeepsAwake returns.
+	Sleep = Act{patient: true}
 	// Fix was not asked for just now, so it must not take a pane from its user.
 	Fix = Act{quiet: 30 * time.Second, patient: true}
 )

@@ -236,9 +236,9 @@ func (f Facts) unclear() api.Blockers {
 type Absence struct {
 	// Unseen, unless empty, is why there may be one all the same.
 	Unseen string
-	// Hosted is true if a host is about to start one, or is Holding its pane.
-	Hosted, Holding bool
-	Drained, Failed bool
+	// Hosted is true if a host is about to start one, is Holding its pane, or is Asleep.
+	Hosted, Holding, Asleep bool
+	Drained, Failed         bool
 	// Wanted is true if it should be running.
 	Wanted bool
 }
@@ -249,6 +249,8 @@ func JudgeAbsence(a Absence) Verdict {
 	switch {
 	case a.Unseen != "":
 		v.State, v.Reason, v.losses = api.Unknown, a.Unseen, unseen("it cannot be seen: "+a.Unseen)
+	case a.Asleep:
+		v.State, v.Reason = api.Idle, api.Asleep
 	case a.Hosted:
 		v.State, v.changing = api.Starting, !a.Holding
 	case a.Drained:

@@ -121,18 +121,17 @@ func (m *model) create(line string) tea.Cmd {
 	return m.start(name, api.Launch{Dir: dir}, true)
 }
 
-func (m *model) stop(agent string) tea.Cmd {
-	return m.act("stopping "+agent+"…", func() doneMsg {
-		o := m.fleet.Stop(m.ctx, []string{agent}, false)[0]
+// actOnOne runs a verb that takes agents on one, and shows its outcome.
+func (m *model) actOnOne(status, agent string, verb func(context.Context, []string) []api.Outcome) tea.Cmd {
+	return m.act(status, func() doneMsg {
+		o := verb(m.ctx, []string{agent})[0]
 		return doneMsg{text: agent + ": " + o.Result, err: o.Err}
 	})
 }
 
-func (m *model) interrupt(agent string) tea.Cmd {
-	return m.act("interrupting "+agent+"…", func() doneMsg {
-		o := m.fleet.Interrupt(m.ctx, []string{agent})[0]
-		return doneMsg{text: agent + ": " + o.Result, err: o.Err}
-	})
+// unforced is for a verb that asks before it costs any work.
+func unforced(verb func(context.Context, []string, bool) []api.Outcome) func(context.Context, []string) []api.Outcome {
+	return func(ctx context.Context, agents []string) []api.Outcome { return verb(ctx, agents, false) }
 }
 
 func (m *model) fix(agent string) tea.Cmd {

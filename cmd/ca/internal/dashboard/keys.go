@@ -21,7 +21,7 @@ var help = [][2]string{
 	{"", "detach (prefix d) to come back;"},
 	{"", "inside tmux, prefix L"},
 	{"i", "interrupt its turn"},
-	{"u x", "start it, stop it"},
+	{"u z x", "start or wake it, sleep, stop"},
 	{"f", "fix what doctor found in it"},
 	{"n", "make a new agent"},
 	{"/", "filter by name, state or folder"},
@@ -114,9 +114,11 @@ func (m *model) actOn(agent, key string) tea.Cmd {
 	case "c":
 		m.cancelSend(agent)
 	case "i":
-		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return m.interrupt(agent) }))
+		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return m.actOnOne("interrupting "+agent+"…", agent, m.fleet.Interrupt) }))
 	case "x":
-		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return m.stop(agent) }))
+		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return m.actOnOne("stopping "+agent+"…", agent, unforced(m.fleet.Stop)) }))
+	case "z":
+		return m.actOnOne("putting "+agent+" to sleep…", agent, unforced(m.fleet.Sleep))
 	case "f":
 		return m.fix(agent)
 	}

@@ -89,6 +89,8 @@ func (m *model) exchangePage(r api.Agent) (p page) {
 			next = "Drained: `ca resume` brings it back."
 		}
 		p.below = m.painted(render.Dim, next)
+	} else if r.IsAsleep() {
+		p.below = m.painted(render.Dim, "Asleep: enter, s or u wakes it.")
 	}
 	if m.preview.agent != r.Name {
 		return p

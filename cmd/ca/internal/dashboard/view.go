@@ -34,14 +34,18 @@ func (m *model) header() string {
 	if !m.loaded {
 		return line
 	}
+	memory := view.Memory(m.rows)
+	room := m.width - len(memory) - 1
 	summary := view.Summary(m.rows, true)
-	if ansi.StringWidth(line+summary) > m.width {
+	if ansi.StringWidth(line+summary) > room {
 		summary = view.Summary(m.rows, false)
 	}
-	return line + summary
+	// The summary puts what matters most first, so its end gives way.
+	line = ansi.Truncate(line+summary, room, "…")
+	return line + strings.Repeat(" ", max(room+1-ansi.StringWidth(line), 0)) + m.paint.Paint(render.Dim, memory)
 }
 
-func (m *model) wrap(text string) []string { return view.Wrap(text, max(m.width, 1)) }
+func (m *model) wrap(text string) []string { return render.Wrap(text, max(m.width, 1)) }
 
 func (m *model) painted(colour render.Colour, text string) []string {
 	lines := m.wrap(text)

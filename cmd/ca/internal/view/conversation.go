@@ -5,25 +5,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"ca/internal/api"
 	"ca/internal/render"
 )
-
-// Wrap returns a session's text as clean lines of at most a width, unless that is 0.
-func Wrap(text string, width int) []string {
-	if text = render.Lines(text); width > 0 {
-		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), width, "")
-	}
-	return strings.Split(text, "\n")
-}
 
 // quoted indents a session's text, so that it cannot pass for a line of ca's own.
 func quoted(text string, width int) string {
 	const indent = "  "
 	var b strings.Builder
-	for _, line := range Wrap(strings.Trim(text, "\n"), width-len(indent)) {
+	for _, line := range render.Wrap(strings.Trim(text, "\n"), width-len(indent)) {
 		b.WriteString(strings.TrimRight(indent+line, " ") + "\n")
 	}
 	return b.String()
@@ -66,7 +56,7 @@ func Choices(paint render.Painter, r api.Request, width int) (lines []string) {
 	digits := len(fmt.Sprint(len(r.Choices)))
 	for i, choice := range r.Choices {
 		lead := paint.Paint(render.Bold, fmt.Sprintf("%*d", digits, i+1)) + "  "
-		for _, line := range Wrap(render.Line(choice), width-digits-2) {
+		for _, line := range render.Wrap(render.Line(choice), width-digits-2) {
 			lines, lead = append(lines, lead+line), strings.Repeat(" ", digits+2)
 		}
 	}

@@ -6,15 +6,18 @@ import (
 	"strings"
 
 	"ca/internal/api"
+	"ca/internal/render"
 )
 
 // State gives an agent's state, with its reason if that fits in a column, or else
 // with its news.
 func State(a api.Agent) string {
-	if standing := StandingOf(a); a.Reason == "" && string(standing) != string(a.State) {
+	switch standing := StandingOf(a); {
+	case a.Reason == "" && string(standing) != string(a.State):
 		return a.State.With(string(standing))
-	}
-	if len(a.Reason) > 20 {
+	case a.IsAsleep() && standing != Asleep:
+		return a.State.With(a.Reason + ", " + string(standing))
+	case len(a.Reason) > 20:
 		return string(a.State)
 	}
 	return a.State.With(a.Reason)
@@ -22,13 +25,22 @@ func State(a api.Agent) string {
 
 // Turn gives how an agent's last turn ended, and whether that is unread.
 func Turn(a api.Agent) string {
-	switch {
-	case a.Outcome == "":
-		return "-"
-	case a.Unread:
+	if a.Unread {
 		return string(a.Outcome) + ", unread"
 	}
 	return string(a.Outcome)
+}
+
+// Memory gives what the agents' programs and hosts take in all, or "" if none runs.
+func Memory(agents []api.Agent) string {
+	var total uint64
+	for _, a := range agents {
+		total += a.RSS + a.HostRSS
+	}
+	if total == 0 {
+		return ""
+	}
+	return render.Bytes(total)
 }
 
 func needsResume(a api.Agent) bool { return a.State == api.Stopped && a.Reason == api.NeedsResume }
