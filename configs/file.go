@@ -41,7 +41,7 @@ type common struct {
 	Remote     *bool             `toml:"remote"`
 	SleepAfter *anyText          `toml:"sleep_after"`
 	Env        map[string]string `toml:"env"`
-	Hooks      hooks             `toml:"hooks"`
+	Hooks      hooks             `toml:"hooks,omitempty"`
 }
 
 // anyText is a value that may be written as a string, a number or a switch.
@@ -53,15 +53,16 @@ func (t *anyText) UnmarshalText(text []byte) error {
 }
 
 type hooks struct {
-	OnStart   string `toml:"on_start"`
-	OnAttach  string `toml:"on_attach"`
-	OnWaiting string `toml:"on_waiting"`
-	OnIdle    string `toml:"on_idle"`
-	OnCrash   string `toml:"on_crash"`
+	OnCreate  string `toml:"on_create,omitempty"`
+	OnStart   string `toml:"on_start,omitempty"`
+	OnAttach  string `toml:"on_attach,omitempty"`
+	OnWaiting string `toml:"on_waiting,omitempty"`
+	OnIdle    string `toml:"on_idle,omitempty"`
+	OnCrash   string `toml:"on_crash,omitempty"`
 }
 
 func (h hooks) byName() map[string]string {
-	all := map[string]string{"on_start": h.OnStart, "on_attach": h.OnAttach, "on_waiting": h.OnWaiting, "on_idle": h.OnIdle, "on_crash": h.OnCrash}
+	all := map[string]string{"on_create": h.OnCreate, "on_start": h.OnStart, "on_attach": h.OnAttach, "on_waiting": h.OnWaiting, "on_idle": h.OnIdle, "on_crash": h.OnCrash}
 	maps.DeleteFunc(all, func(_, command string) bool { return strings.TrimSpace(command) == "" })
 	return all
 }
@@ -117,7 +118,7 @@ func advice(key toml.Key) string {
 func keysOf(table reflect.Type) []string {
 	var known []string
 	for _, field := range reflect.VisibleFields(table) {
-		if name := field.Tag.Get("toml"); name != "" {
+		if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" {
 			known = append(known, name)
 		}
 	}

@@ -3,7 +3,6 @@ package configs
 import (
 	"bytes"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strings"
 
@@ -133,7 +132,7 @@ func (c *Config) replaceValue(text, path string, field func(*file) *string) (str
 			literal = "'" + mark + rest + "'"
 		}
 		edited := text[:i+m[2]] + literal + text[i+m[3]:]
-		if got, err := parseFile(edited); err == nil && reflect.DeepEqual(got, want) {
+		if parsesAs(edited, want) {
 			return edited, nil
 		}
 	}

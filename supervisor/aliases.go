@@ -17,6 +17,10 @@ type (
 	Renewal = api.Renewal
 	// Roll is how to restart running agents one after another.
 	Roll = api.Roll
+	// Fork is where the copy of an agent is to work.
+	Fork = api.Fork
+	// Forgotten is what is left of an agent that was forgotten.
+	Forgotten = api.Forgotten
 	// Outcome is where one agent stands after a command.
 	Outcome = api.Outcome
 	// BusyError is an agent that was left running, since ending it would cost work.

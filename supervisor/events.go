@@ -13,8 +13,10 @@ import (
 // Events visits the journal's entries for the agents, or for all if none are
 // named, from the given time. With follow it goes on until ctx ends.
 func (s *Supervisor) Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(Entry)) {
+	renames := s.fleet.Journal.Renames()
 	wanted := func(e journal.Entry) {
-		if (len(agents) == 0 || slices.Contains(agents, e.Agent)) && !e.Time.Before(since) {
+		isNamed := slices.Contains(agents, e.Agent) || slices.Contains(agents, renames.AgentOf(e))
+		if (len(agents) == 0 || isNamed) && !e.Time.Before(since) {
 			visit(e)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/state"
 	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
 )
@@ -19,10 +20,13 @@ type examiner struct {
 	memory  fleet.Memory
 	// pinnedBy gives the agents that pin each session.
 	pinnedBy map[string][]string
+	// reshapes are the unfinished ones.
+	reshapes []state.Reshape
 }
 
 func (s *Supervisor) newExaminer(snap *fleet.Snapshot) examiner {
-	e := examiner{s.fleet, snap.Holders(), snap.Memory(), map[string][]string{}}
+	reshapes, _ := s.fleet.State.Reshapes()
+	e := examiner{s.fleet, snap.Holders(), snap.Memory(), map[string][]string{}, reshapes}
 	pins := map[string]string{}
 	for i := range snap.Agents {
 		pins[snap.Agents[i].Name] = snap.Agents[i].Pin
@@ -71,6 +75,11 @@ func (e examiner) facts(a *fleet.Agent) diagnose.Facts {
 	f := diagnose.Facts{
 		Use: map[string]fleet.Use{}, LogLimit: int64(e.Config.SessionWarnMB) << 20,
 		MemoryBytes: int64(e.memory.Of(a.Live)), MemoryLimit: int64(e.Config.MemoryWarnMB) << 20,
+	}
+	for _, r := range e.reshapes {
+		if r.Holds(a.Name) {
+			f.Unfinished = errUnfinished(&r)
+		}
 	}
 	// An agent that has never run has no workspace yet, and a drained one's is
 	// being moved.

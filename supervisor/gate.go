@@ -33,6 +33,8 @@ type passage struct {
 	mayAsk bool
 	// lockDeadline, if set, ends the wait for the agent's lock.
 	lockDeadline time.Time
+	// alsoLock are other agents to lock with it.
+	alsoLock []string
 	// op is what a host is asked to do.
 	op host.Op
 	// only, if set, is one stack to end in place of the whole agent.
@@ -43,6 +45,8 @@ type passage struct {
 	// The steps are optional. prepare may run more than once, and the gate undoes
 	// its changes to the record if it does not go on. finish still has the lock.
 	check, prepare, finish func(*fleet.Agent) error
+	// undo takes back what else prepare has written.
+	undo func()
 }
 
 // errChanged means that nothing was ended, and that another look may settle it.
@@ -76,7 +80,7 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 	var accepted api.Blockers
 	began := time.Now()
 	for deadline := time.Now().Add(gatePatience); ; {
-		unlock, err := s.locks.Agent(lockCtx, name)
+		unlock, err := s.locks.Agents(lockCtx, append([]string{name}, p.alsoLock...)...)
 		if err != nil {
 			return err
 		}
@@ -137,6 +141,9 @@ func (s *Supervisor) passGateLocked(ctx context.Context, a *fleet.Agent, p passa
 	if err != nil {
 		if p.prepare != nil && a.Running() {
 			s.warn(s.saveRecord(a, before))
+		}
+		if p.undo != nil {
+			p.undo()
 		}
 		return err
 	}

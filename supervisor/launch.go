@@ -27,6 +27,9 @@ func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done 
 	if opts.Session != "" && opts.Fresh {
 		errs = append(errs, errors.New("--session does not go with --fresh; give one of them"))
 	}
+	if opts.Worktree && (opts.Dir == "" || len(agents) > 1) {
+		errs = append(errs, errors.New("--worktree is for one new agent, and needs its repository; add --dir <repo>"))
+	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, api.WithCode(api.ExitUsage, err)
 	}
@@ -48,6 +51,12 @@ func report(name string) func(*fleet.Agent, string, error) Outcome {
 }
 
 func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet.Agent, result string, err error) {
+	if opts.Worktree {
+		if err := s.giveWorktree(ctx, name, opts); err != nil {
+			return nil, "", err
+		}
+		opts.Dir = ""
+	}
 	// Starting nothing needs no lock, and a start that cannot work should
 	// leave no trace, not even a lock file.
 	if a, err = s.fleet.Look(ctx, name, false); err != nil {
@@ -185,17 +194,21 @@ func (s *Supervisor) waitWhileStarting(ctx context.Context, a *fleet.Agent) (_ *
 
 // checkDir applies --dir, which only a new agent may take.
 func (s *Supervisor) checkDir(a *fleet.Agent, dir string) error {
-	fixed := a.Record.Workspace != "" || s.fleet.Config.Dir(a.Name) != "" || a.Running()
-	if dir == "" || !fixed {
+	if dir == "" || !s.hasWorkspace(a) {
 		return nil
 	}
 	switch same, err := files.Compare(dir, a.Workspace); {
 	case err != nil:
 		return fmt.Errorf("cannot tell whether --dir is %s's workspace: %w", a.Name, err)
 	case !same:
-		return api.Errorf(api.ExitUsage, "%s already has the workspace %s; move it with `ca migrate`, or `ca forget %[1]s` first", a.Name, a.Workspace)
+		return api.Errorf(api.ExitUsage, "%s already has the workspace %s; change it with `%s`", a.Name, a.Workspace, render.Shell("ca", "move", a.Name, "--dir", dir))
 	}
 	return nil
+}
+
+// hasWorkspace is false for an agent that a launch may still give one.
+func (s *Supervisor) hasWorkspace(a *fleet.Agent) bool {
+	return a.Record.Workspace != "" || a.Record.Dir != "" || s.fleet.Config.Dir(a.Name) != "" || a.Running()
 }
 
 // offerFresh points out a large session, which is slow to resume, and reports

@@ -80,23 +80,16 @@ func (s *Supervisor) lockFleet(ctx context.Context) (func(), error) {
 	if err != nil {
 		return nil, err
 	}
-	unlocks := []func(){unlock}
-	unlockAll := func() {
-		for _, unlock := range unlocks {
-			unlock()
-		}
-	}
 	agents, _ := s.fleet.Names()
-	for _, name := range agents {
-		if unlock, err = s.locks.Agent(ctx, name); err != nil {
-			unlockAll()
-			return nil, err
-		}
-		unlocks = append(unlocks, unlock)
+	unlockAgents, err := s.locks.Agents(ctx, agents...)
+	if err != nil {
+		unlock()
+		return nil, err
 	}
-	if s.fleet.Config, err = configs.Load(s.fleet.Config.Environ()); err != nil {
+	unlockAll := func() { unlockAgents(); unlock() }
+	if err := s.reloadConfig(); err != nil {
 		unlockAll()
-		return nil, api.WithCode(api.ExitUsage, err)
+		return nil, err
 	}
 	return unlockAll, nil
 }
@@ -123,7 +116,7 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
 		if moves, err := m.planAgent(a); moves {
-			problems = append(problems, err)
+			problems = append(problems, err, s.checkNotReshaping(a.Name))
 			if a.Running() {
 				running = append(running, a.Name)
 			}
@@ -194,6 +187,15 @@ func (m *migration) moved(r state.Record, from, to string) state.Record {
 	r.Former = slices.Compact(slices.Sorted(slices.Values(former)))
 	if dir, ok := m.move(r.Dir); ok {
 		r.Dir = dir
+	}
+	if old := r.Worktree; old != nil {
+		tree := *old
+		for _, path := range []*string{&tree.Repo, &tree.Path} {
+			if dir, ok := m.move(*path); ok {
+				*path = dir
+			}
+		}
+		r.Worktree = &tree
 	}
 	if r.Workspace != "" {
 		r.Workspace, r.Real = to, files.Real(to)

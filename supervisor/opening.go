@@ -32,19 +32,24 @@ func (s *Supervisor) sayOpening(a *fleet.Agent, p plan) {
 }
 
 // sayIfTreeIsShared warns that a new agent will edit the same files as others.
-func (s *Supervisor) sayIfTreeIsShared(a *fleet.Agent) {
-	tree := s.workingTree(a.Workspace)
+func (s *Supervisor) sayIfTreeIsShared(a *fleet.Agent, dir string) {
+	if sharers := s.othersInTree(a.Name, dir); len(sharers) > 0 {
+		s.say("%s shares the working tree %s with %s, so they can overwrite each other's changes; `--worktree` gives a new agent a separate one",
+			a.Name, render.Tilde(s.workingTree(dir), s.fleet.Config.Home), strings.Join(sharers, ", "))
+	}
+}
+
+// othersInTree returns the other agents that work in dir's git checkout, or in dir.
+func (s *Supervisor) othersInTree(self, dir string) []string {
+	tree := s.workingTree(dir)
 	others, _ := s.fleet.Names()
 	sharers := files.Each(others, files.Patience, func(name string) string {
 		other := s.fleet.Load(name)
-		hasRun := other.Record.Workspace != "" || other.Pin != ""
-		if name != a.Name && hasRun && files.Same(s.workingTree(other.Cwd()), tree) {
+		hasPlace := other.Record.Workspace != "" || other.Record.Dir != "" || other.Pin != ""
+		if name != self && hasPlace && files.Same(s.workingTree(other.Cwd()), tree) {
 			return name
 		}
 		return ""
 	}, func(string) string { return "" })
-	if sharers = slices.DeleteFunc(sharers, func(name string) bool { return name == "" }); len(sharers) > 0 {
-		s.say("%s shares the working tree %s with %s, so they can overwrite each other's changes; `git worktree add` makes a separate one",
-			a.Name, render.Tilde(tree, s.fleet.Config.Home), strings.Join(sharers, ", "))
-	}
+	return slices.DeleteFunc(sharers, func(name string) bool { return name == "" })
 }

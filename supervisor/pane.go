@@ -49,6 +49,7 @@ func (s *Supervisor) runHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 			return after, err
 		}
 		s.fleet.Debug.Note(a.Name, "start", "looking again: %v", err)
+		p.takesPane = false
 		// With its tmux session gone too, it was the user who closed the pane.
 		if now, lookErr := s.look(ctx, a.Name); lookErr != nil || displaced && now.TmuxSession == "" {
 			return nil, errors.Join(err, lookErr)
@@ -71,9 +72,17 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 			proc.Wait([]proc.ID{h.ID}, 2*time.Second)
 		}
 	}()
+	if p.takesPane {
+		release, err := offer.HandForGood(spec)
+		if err != nil {
+			return nil, server, err
+		}
+		defer release()
+		handed = true
+	}
 	// Once tmux has been asked, the host must get its spec even after Ctrl+C.
 	lasting := context.WithoutCancel(ctx)
-	pane, err := s.place(lasting, p.pane, isRetry, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: []string{s.self, fleet.HostMode, a.Name, offer.Path}})
+	pane, err := s.place(lasting, p, isRetry, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: []string{s.self, fleet.HostMode, a.Name, offer.Path}})
 	if err != nil {
 		return nil, server, err
 	}
@@ -82,7 +91,7 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 	}
 	h, _ = proc.Lookup(pane.PID)
 	server, _ = proc.Lookup(h.Parent)
-	if s.awaitPlugins(ctx, server) || isRetry {
+	if !handed && (s.awaitPlugins(ctx, server) || isRetry) {
 		snap, _, err := s.observeSettled(lasting, a.Name)
 		if err != nil {
 			return nil, server, err
@@ -96,8 +105,10 @@ func (s *Supervisor) tryHost(ctx context.Context, a *fleet.Agent, p plan, spec h
 			return nil, server, err
 		}
 	}
-	offer.Hand(spec)
-	handed = true
+	if !handed {
+		offer.Hand(spec)
+		handed = true
+	}
 	after, err := s.await(ctx, a.Name, pane, p.asleep)
 	return after, server, err
 }
@@ -118,7 +129,7 @@ func (s *Supervisor) awaitPlugins(ctx context.Context, server proc.Process) (wai
 // place runs the host where it disturbs nothing: in the pane given if only an
 // idle shell or a spent host is there, in a shell that a plugin has put in the
 // agent's place, or else in a new window or tmux session.
-func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, spawn tmux.Spawn) (tmux.Pane, error) {
+func (s *Supervisor) place(ctx context.Context, p plan, isRetry bool, spawn tmux.Spawn) (tmux.Pane, error) {
 	snap, server, err := s.observeSettled(ctx, spawn.Name)
 	if err != nil {
 		return tmux.Pane{}, err
@@ -135,7 +146,8 @@ func (s *Supervisor) place(ctx context.Context, reuse tmux.Pane, isRetry bool, s
 	for _, pane := range snap.Panes {
 		// After /exit, a host becomes a shell and keeps its pid.
 		wasHosts := pane.PID == a.Run.Host.PID && (pane.Dead || snap.Table.Has(a.Run.Host))
-		if (wasHosts || pane.ID == reuse.ID && pane.PID == reuse.PID) && fleet.Vacant(pane, snap.Table) {
+		isGiven := pane.ID == p.pane.ID && pane.PID == p.pane.PID
+		if isGiven && p.takesPane || (wasHosts || isGiven) && fleet.Vacant(pane, snap.Table) {
 			return s.fleet.Tmux.Respawn(ctx, pane.ID, spawn)
 		}
 	}

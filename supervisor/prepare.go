@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -34,8 +35,10 @@ type plan struct {
 	quiet bool
 	// asleep starts only the host, which waits to be woken.
 	asleep bool
-	// pane is the one to reuse, if it is free by then.
-	pane tmux.Pane
+	// pane is the one to reuse, if it is free by then. takesPane is true if a host
+	// holds it for this start.
+	pane      tmux.Pane
+	takesPane bool
 }
 
 func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, p.flags.Own) }
@@ -88,9 +91,8 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	if opts.Dir != "" && a.Record.Workspace == "" {
 		p.record.Dir = a.Workspace
 	}
-	if a.Live != nil {
-		p.pane = a.Live.Pane
-	}
+	p.pane, _ = a.Pane()
+	p.takesPane = a.Hosted()
 	settings := s.fleet.Config.Agent(a.Name)
 	if err := s.planEnv(a, &p, settings, env); err != nil {
 		return plan{}, err
@@ -138,19 +140,22 @@ func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, en
 
 // checkNotMoving keeps a cron job from starting an agent in a half-moved folder.
 func (s *Supervisor) checkNotMoving(a *fleet.Agent) error {
-	if a.RecordErr != nil {
-		return a.RecordErr
+	err := cmp.Or(a.RecordErr, s.checkNotMigrating())
+	if err == nil && !a.Reshaping {
+		err = s.checkNotReshaping(a.Name)
 	}
+	if err == nil && a.Record.Drain != nil {
+		err = fmt.Errorf("%s is drained; once its workspace is in place, bring it back with `ca resume %[1]s`", a.Name)
+	}
+	return err
+}
+
+func (s *Supervisor) checkNotMigrating() error {
 	m, err := s.fleet.State.Migration()
-	switch {
-	case err != nil:
-		return err
-	case m != nil:
-		return fmt.Errorf("a migration was interrupted; finish it with `%s`", render.Shell("ca", "migrate", m.Old, m.New))
-	case a.Record.Drain != nil:
-		return fmt.Errorf("%s is drained; once its workspace is in place, bring it back with `ca resume %[1]s`", a.Name)
+	if m != nil {
+		err = fmt.Errorf("a migration was interrupted; finish it with `%s`", render.Shell("ca", "migrate", m.Old, m.New))
 	}
-	return nil
+	return err
 }
 
 // workspaceError is a workspace that cannot be used, perhaps only for now.
@@ -178,7 +183,7 @@ func (s *Supervisor) checkWorkspace(a *fleet.Agent) error {
 	case err != nil:
 		return fmt.Errorf("cannot make %s's workspace in %w; mount its drive or make the folder", a.Name, err)
 	case a.Record.Workspace != "":
-		return fmt.Errorf("%s's workspace %s is missing; put it back, make the folder, or run `ca migrate` if it was moved", a.Name, a.Workspace)
+		return fmt.Errorf("%s's workspace %s is missing; put it back, make the folder, or if it was moved run `ca move %[1]s --dir <folder>`", a.Name, a.Workspace)
 	}
 	return nil
 }

@@ -24,6 +24,9 @@ const startLimit = 2 * time.Minute
 // start carries out a plan, and returns the agent once it is ready or at a
 // dialog. The host pins the session, so a failed start leaves the pin alone.
 func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.Agent, error) {
+	if err := s.setUpWorktree(ctx, a, &p); err != nil {
+		return nil, err
+	}
 	unlock, err := s.admit(ctx, a, p.home, p.session)
 	if err != nil {
 		if now, _ := s.look(ctx, a.Name); a.Live == nil && now != nil && now.Live != nil {
@@ -39,7 +42,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 		s.sayOpening(a, p)
 	}
 	if a.Record.Workspace == "" {
-		s.sayIfTreeIsShared(a)
+		s.sayIfTreeIsShared(a, p.dir)
 	}
 	p.record.Real = files.Real(a.Workspace)
 	if err := s.saveRecord(a, p.record); err != nil {

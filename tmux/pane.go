@@ -131,6 +131,15 @@ func (s Server) LastVisit(ctx context.Context, pane string) (Visit, error) {
 	return Visit{Attached: attached, Typed: !attached.IsZero() && parseTime(activity).After(attached)}, nil
 }
 
+// RenameSession gives a tmux session another name, and with it the windows of the panes.
+func (s Server) RenameSession(ctx context.Context, sessionID, name string, panes ...string) error {
+	commands := [][]string{{"rename-session", "-t", sessionID, literal(name)}}
+	for _, pane := range panes {
+		commands = append(commands, []string{"rename-window", "-t", pane, literal(name)})
+	}
+	return s.do(ctx, commands...)
+}
+
 // KillPane closes a pane and hangs up on what runs in it.
 func (s Server) KillPane(ctx context.Context, pane string) error {
 	return s.do(ctx, []string{"kill-pane", "-t", pane})

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -12,26 +11,24 @@ import (
 )
 
 type launchOptions struct {
-	dir, session string
-	fresh        bool
+	placeOptions
+	session string
+	fresh   bool
 }
 
 func (o *launchOptions) register(a *app, cmd *cobra.Command) {
-	cmd.Flags().StringVar(&o.dir, "dir", "", "give a new agent this `folder` as its workspace")
+	o.placeOptions.register(cmd, "give a new agent this `folder` as its workspace")
 	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "start on a new session")
 	cmd.Flags().StringVar(&o.session, "session", "", "start on the session with this `id`, or a unique prefix of it")
-	_ = cmd.MarkFlagDirname("dir")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions)
 }
 
 func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
-	launch = api.Launch{Flags: flags, Fresh: o.fresh, Session: o.session}
+	launch = api.Launch{Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
 	if err := checkSessionFlag(cmd, o.session); err != nil {
 		return launch, err
 	}
-	if o.dir != "" {
-		launch.Dir, err = filepath.Abs(o.dir)
-	}
+	launch.Dir, err = absolute(o.dir)
 	return launch, err
 }
 

@@ -78,6 +78,7 @@ func describeEntry(e journal.Entry) string {
 		what = fmt.Sprintf("%s to pid %d", e.Signal, e.PID)
 	case e.Kind == journal.Forget:
 		what = "its pin was " + e.Previous
+	case e.Kind == journal.Rename:
 	case what == "":
 		what = e.Session
 	}

@@ -5,17 +5,22 @@ import "github.com/spf13/cobra"
 func (a *app) forgetCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "forget <agent>...",
-		Short:             "Drop a stopped agent's pin and record, never its files",
+		Short:             "Unlist a stopped agent; its files, worktree and sessions stay",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			for _, name := range agents {
-				if err := a.fleet.Forget(cmd.Context(), name); err != nil {
+				left, err := a.fleet.Unlist(cmd.Context(), name)
+				if err != nil {
 					return err
 				}
 				a.println("%s: forgotten; its workspace and sessions are untouched", name)
+				if left.Removal != "" {
+					a.println("to remove its worktree and branch, run:")
+					a.println("  %s", left.Removal)
+				}
 				if _, err := a.fleet.Known(name); err == nil {
-					a.say(name + " stays listed for as long as it has a folder in the base or a table in the config")
+					a.say(name + " stays listed for as long as it has a table in " + a.cfg.Path)
 				}
 			}
 			return nil

@@ -81,3 +81,11 @@ func (a *app) showAll(outcomes ...api.Outcome) error {
 	}
 	return a.conclude(outcomes...)
 }
+
+// showPlaced is showAll for a command after which the agent's workspace is news.
+func (a *app) showPlaced(o api.Outcome) error {
+	placed := o
+	placed.Result += ", in " + render.Tilde(o.Workspace, a.cfg.Home)
+	a.show(placed)
+	return a.conclude(o)
+}

@@ -87,7 +87,8 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.sleepCommand(), a.stopCommand(), a.restartCommand(), a.forgetCommand()}},
+		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.sleepCommand(), a.stopCommand(), a.restartCommand()}},
+		{"Reshape:", []*cobra.Command{a.renameCommand(), a.forkCommand(), a.moveCommand(), a.forgetCommand()}},
 		{"Sessions:", []*cobra.Command{a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand()}},
 		{"Look:", []*cobra.Command{a.lsCommand(), a.statusCommand(), a.logCommand(), a.searchCommand(), a.eventsCommand()}},
 		{"Talk:", []*cobra.Command{a.sendCommand(), a.answerCommand(), a.interruptCommand(), a.waitCommand()}},

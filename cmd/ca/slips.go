@@ -106,3 +106,11 @@ func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 	}
 	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, meant)
 }
+
+// sayIfCommand is for a new name that `ca <name>` will not reach.
+func (a *app) sayIfCommand(root *cobra.Command, name string) {
+	isCommand := slices.ContainsFunc(root.Commands(), func(sub *cobra.Command) bool { return sub.Name() == name })
+	if isCommand && !slices.Contains(laterCommands, name) || slices.Contains(reserved, name) {
+		a.say(fmt.Sprintf("%s is also a command's name, so an agent of that name is reached with `ca attach %[1]s`", name))
+	}
+}

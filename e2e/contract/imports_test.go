@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/program/copilot"},
 	{"internal/program/registry", "configs", "resolver"},
 	{"supervisor/internal/policy", "supervisor/internal/terminate"},
-	{"supervisor/internal/fleet", "supervisor/internal/hooks"},
+	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
 	{"supervisor"},
 	{"cmd/ca/internal/view", "cmd/ca/internal/service"},

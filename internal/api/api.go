@@ -39,7 +39,10 @@ type Fleet interface {
 	RestartInTurn(ctx context.Context, agents []string, how Roll) ([]Outcome, error)
 	Renew(ctx context.Context, name string, how Renewal) Outcome
 	Pin(ctx context.Context, name, prefix string) error
-	Forget(ctx context.Context, name string) error
+	Unlist(ctx context.Context, name string) (Forgotten, error)
+	Rename(ctx context.Context, from, to string, force bool) Outcome
+	Fork(ctx context.Context, from, to string, how Fork) Outcome
+	Move(ctx context.Context, name, dir string, force bool) Outcome
 	Send(ctx context.Context, name string, m Message) (Sent, error)
 	Answer(ctx context.Context, name string, answer Answer) (Answered, error)
 	Interrupt(ctx context.Context, agents []string) []Outcome

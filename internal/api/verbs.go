@@ -30,6 +30,10 @@ type Launch struct {
 	// unique prefix. Either outranks its pin.
 	Fresh   bool
 	Session string
+	// Worktree gives a new agent a git worktree of the repository at Dir. Its Branch is
+	// the agent's name, unless that is given.
+	Worktree bool
+	Branch   string
 	// Offer asks whether to leave a large session for a fresh one.
 	Offer bool
 }
@@ -58,6 +62,21 @@ const (
 	// RollNotTried is final, for an agent that a halted roll never came to.
 	RollNotTried = "not tried"
 )
+
+// Fork is where the copy of an agent is to work. By default that is where the first does.
+type Fork struct {
+	// Dir, Worktree and Branch are as in a Launch.
+	Dir      string
+	Worktree bool
+	Branch   string
+}
+
+// Forgotten is what is left of an agent that was forgotten.
+type Forgotten struct {
+	// Removal is the shell command that removes the worktree that ca made for it. It is
+	// empty if there is none, or another agent works there.
+	Removal string
+}
 
 // Renewal is how to move an agent to a fresh session.
 type Renewal struct {

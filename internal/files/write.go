@@ -83,3 +83,13 @@ func Remove(path string) error {
 	}
 	return nil
 }
+
+// Scratch returns a private file that has no name, for a child's output. Unlike a pipe
+// it outlasts the reader, so what the child leaves running can go on writing.
+func Scratch() (*os.File, error) {
+	f, err := os.CreateTemp("", "ca-output-*")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a temporary file: %w; check TMPDIR", err)
+	}
+	return f, os.Remove(f.Name())
+}

@@ -27,6 +27,10 @@ const (
 	Drain   Kind = "drain"
 	Migrate Kind = "migrate"
 	Forget  Kind = "forget"
+	// Rename and Fork have the new agent as Agent, and the old one as Previous.
+	Rename Kind = "rename"
+	Fork   Kind = "fork"
+	Move   Kind = "move"
 	// Answer and Interrupt are keys that ca pressed for the user.
 	Answer    Kind = "answer"
 	Interrupt Kind = "interrupt"
@@ -40,7 +44,7 @@ type Entry struct {
 	Agent   string    `json:"agent"`
 	Kind    Kind      `json:"kind"`
 	Session string    `json:"session,omitempty"`
-	// Previous is the pin that a Pin entry replaced.
+	// Previous is the pin that a Pin entry replaced, or the agent that was renamed or forked.
 	Previous string `json:"previous,omitempty"`
 	State    string `json:"state,omitempty"`
 	PID      int    `json:"pid,omitempty"`

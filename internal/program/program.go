@@ -51,6 +51,8 @@ type Launcher interface {
 	// OwnFlags returns the flags that a person gave an instance, less the
 	// config's and those that belong to one start.
 	OwnFlags(in Instance, config []string) []string
+	// WorktreeDir returns where the program itself would put a branch's git worktree.
+	WorktreeDir(repo, branch string) string
 	// Command returns the arguments and environment for a start.
 	Command(Launch) (args []string, env environ.List)
 	// Unmarked returns env without what the program sets for its children.

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"context"
 	"time"
 
 	"ca/internal/api"
@@ -28,6 +29,10 @@ type Sessions interface {
 	LastShown(Trace) (shown Shown, dir string)
 	// CarryOverPrompt tells a fresh session where an old one left its notes.
 	CarryOverPrompt(old string) string
+	// Fork adds the session to, as a copy of from that works in dir. The copy appears
+	// whole or not at all, and from, which may be open, is only read. It returns the
+	// duties that the copy has been freed of, so that none is done twice.
+	Fork(ctx context.Context, from, to, dir string) (Duties, error)
 
 	Conversations
 

@@ -2,11 +2,11 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"ca/internal/files"
 )
@@ -23,9 +23,7 @@ type Past struct {
 // maxHistorySize has room for about 300,000 sessions.
 const maxHistorySize = 16 << 20
 
-func (d Dir) historyDir() string { return string(d) + "/history" }
-
-func (d Dir) historyPath(name string) string { return d.historyDir() + "/" + name + ".jsonl" }
+func (d Dir) historyPath(name string) string { return string(d) + "/history/" + name + ".jsonl" }
 
 // History returns an agent's past sessions, oldest first.
 func (d Dir) History(name string) ([]Past, error) {
@@ -54,12 +52,16 @@ func (d Dir) Remember(name string, past Past) error {
 }
 
 // WithHistory returns the agents that have a history, forgotten ones included.
-func (d Dir) WithHistory() (agents []string, err error) {
-	entries, err := files.Names(d.historyDir())
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry, ".jsonl"); ok {
-			agents = append(agents, name)
-		}
+func (d Dir) WithHistory() ([]string, error) { return d.namesIn("history", ".jsonl") }
+
+// MoveHistory adds one agent's history to another's, and then removes it.
+func (d Dir) MoveHistory(from, to string) error {
+	history, err := d.History(from)
+	for _, past := range history {
+		err = cmp.Or(err, d.Remember(to, past))
 	}
-	return agents, err
+	if err != nil {
+		return err
+	}
+	return files.Remove(d.historyPath(from))
 }

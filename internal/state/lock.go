@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +50,30 @@ func (l Locks) Send(ctx context.Context, name string) (unlock func(), err error)
 // Agent guards every change to an agent.
 func (l Locks) Agent(ctx context.Context, name string) (unlock func(), err error) {
 	return l.take(ctx, name, "agent."+name)
+}
+
+// Agents is Agent for several.
+func (l Locks) Agents(ctx context.Context, names ...string) (unlock func(), err error) {
+	var unlocks []func()
+	unlock = func() {
+		for _, unlock := range unlocks {
+			unlock()
+		}
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		one, err := l.Agent(ctx, name)
+		if err != nil {
+			unlock()
+			return nil, err
+		}
+		unlocks = append(unlocks, one)
+	}
+	return unlock, nil
+}
+
+// Config keeps two edits of config.toml apart. No other lock is taken under it.
+func (l Locks) Config(ctx context.Context) (unlock func(), err error) {
+	return l.take(ctx, "the config", "config")
 }
 
 // Session keeps two agents, or a start and a repair, from both finding a

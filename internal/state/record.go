@@ -21,6 +21,11 @@ type Record struct {
 	Real      string `json:"real,omitempty"`
 	// Former are its workspaces from before a migration.
 	Former []string `json:"former,omitempty"`
+	// Left are its workspaces from before a `ca move`. Its sessions there are still its
+	// own, but unlike Former they have not become the new workspace.
+	Left []string `json:"left,omitempty"`
+	// Worktree is the one that ca made for it.
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// Moves are what migrations have done, since it last started, to a folder
 	// outside its workspace that it was working in. The oldest is first.
 	Moves []Move `json:"moves,omitempty"`
@@ -49,6 +54,16 @@ func (*Record) format() int { return 1 }
 type Move struct {
 	From string `json:"from"`
 	To   string `json:"to"`
+}
+
+// Worktree is a git worktree, with its repository's main folder.
+type Worktree struct {
+	Repo   string `json:"repo"`
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	// NeedsSetup is true until on_create has succeeded there. Hook is its latest process.
+	NeedsSetup bool    `json:"needs_setup,omitempty"`
+	Hook       proc.ID `json:"hook,omitzero"`
 }
 
 // Arrival is the new places of an agent's folders, with symlinks resolved.
@@ -88,8 +103,11 @@ func (d Dir) Record(name string) (Record, error) {
 // SaveRecord stores a record durably.
 func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) }
 
-// Forget drops an agent's files.
-func (d Dir) Forget(name string) error {
+// Forget drops an agent's files, and unlists it. renamedTo is "" unless it lives on.
+func (d Dir) Forget(name, renamedTo string) error {
+	if err := d.unlist(name, renamedTo); err != nil {
+		return err
+	}
 	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.seenPath(name), d.scheduledPath(name), d.runPath(name), d.RecordPath(name)} {
 		if err := files.Remove(path); err != nil {
 			return err

@@ -91,11 +91,14 @@ func saveWith(write func(string, []byte) error, path string, value stored) error
 }
 
 // Names returns the agents that have a record.
-func (d Dir) Names() ([]string, error) {
-	entries, err := files.Names(string(d) + "/agents")
+func (d Dir) Names() ([]string, error) { return d.namesIn("agents", ".json") }
+
+// namesIn returns the agents that have a file in one of the folders.
+func (d Dir) namesIn(folder, suffix string) ([]string, error) {
+	entries, err := files.Names(string(d) + "/" + folder)
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry, ".json"); ok {
+		if name, ok := strings.CutSuffix(entry, suffix); ok {
 			names = append(names, name)
 		}
 	}

@@ -60,6 +60,9 @@ func main() {
 		c.answered(ask(c.current().request(prompt)))
 		c.exit(0)
 	}
+	if life, err := time.ParseDuration(os.Getenv("STAND_IN_DIES_AFTER")); err == nil {
+		time.AfterFunc(life, func() { os.Exit(1) })
+	}
 	c.interact()
 }
 

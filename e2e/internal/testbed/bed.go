@@ -70,7 +70,7 @@ func New(t T, tools Tools, copilot Copilot) *Bed {
 		"HOME="+b.Home, "PATH="+root+"/bin:/usr/bin:/bin", "TMUX_TMPDIR="+root, "SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",
 		"COPILOT_ALLOW_ALL=true", "GORACE=atexit_sleep_ms=0 log_path="+root+"/race")
 	if copilot.Real {
-		b.Set(UnpackIn(copilot.cache)...)
+		b.Set(copilot.Unpacked()...)
 	}
 	// A login shell's profile resets PATH.
 	b.Write(b.Home+"/.bash_profile", "PS1='shell$ '\nPATH="+b.Env.Get("PATH")+"\n")

@@ -20,6 +20,9 @@ type Copilot struct {
 	cache string
 }
 
+// Unpacked returns the variables that lead a real Copilot to its own unpacked copy.
+func (c Copilot) Unpacked() []string { return UnpackIn(c.cache) }
+
 // UnpackIn returns the variables that make every bed's Copilot share one unpacked
 // copy of itself. On a Mac it heeds only the second.
 func UnpackIn(dir string) []string {

@@ -125,6 +125,9 @@ func entryOf(key string, data []byte) (entry []byte) {
 	return entry
 }
 
+// ownClient is how Copilot names itself as a session's maker.
+const ownClient = "github/cli"
+
 // ParseInfo parses workspace.yaml.
 func ParseInfo(data []byte) (program.Info, error) {
 	var doc *struct {
@@ -147,7 +150,7 @@ func ParseInfo(data []byte) (program.Info, error) {
 		info.Title = doc.Summary
 	}
 	// Early versions did not record their own name.
-	if info.Client == "github/cli" {
+	if info.Client == ownClient {
 		info.Client = ""
 	}
 	info.Updated, _ = time.Parse(time.RFC3339, doc.Updated)

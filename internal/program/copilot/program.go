@@ -4,6 +4,7 @@ package copilot
 
 import (
 	"slices"
+	"strings"
 
 	"ca/internal/environ"
 	"ca/internal/proc"
@@ -43,6 +44,11 @@ func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
 // Command implements program.Launcher.
 func (Program) Command(l program.Launch) ([]string, environ.List) {
 	return startArgs(l.Session, l.Dir, l.Flags, l.Prompt), l.Env
+}
+
+// WorktreeDir implements program.Launcher, as /worktree does.
+func (Program) WorktreeDir(repo, branch string) string {
+	return repo + ".worktrees/" + strings.ReplaceAll(branch, "/", "-")
 }
 
 // CheckFlags implements program.Launcher.

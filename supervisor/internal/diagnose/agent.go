@@ -30,6 +30,8 @@ type Facts struct {
 	Checked      string
 	Checkup      api.Checkup
 	WorkspaceErr error
+	// Unfinished is the error that a launch would give for an interrupted change of it.
+	Unfinished error
 	// FileErr is why some of these facts could not be read.
 	FileErr error
 	// The sizes, each with its threshold, which is 0 if it is off.
@@ -50,6 +52,9 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 	e := &exam{Agent: a, facts: facts, snap: snap, now: now}
 	if err := cmp.Or(a.RecordErr, facts.FileErr); err != nil {
 		e.add(Report(Setup, err.Error(), "nothing is fixed for this agent until then"))
+	}
+	if facts.Unfinished != nil {
+		e.add(Report(Unfinished, facts.Unfinished.Error(), "unless that command is still running, run it again; nothing is fixed for this agent until then"))
 	}
 	if a.ObserveErr != nil && snap.TmuxErr == nil || a.OutsideTmux != nil {
 		e.add(Report(Setup, a.Reason, "nothing is fixed for this agent until it can be seen"))
@@ -184,7 +189,7 @@ func (e *exam) files() {
 		e.add(f)
 	}
 	if e.facts.WorkspaceErr != nil {
-		e.add(Report(Workspace, e.facts.WorkspaceErr.Error(), "mount or restore it, or run `ca migrate` if it was moved"))
+		e.add(Report(Workspace, e.facts.WorkspaceErr.Error(), fmt.Sprintf("mount or restore it, or if it was moved run `ca move %s --dir <folder>`", e.Name)))
 	}
 	oversized := func(what string, size, limit int64, action string) {
 		if limit > 0 && size > limit {

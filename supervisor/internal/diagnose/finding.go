@@ -28,6 +28,7 @@ const (
 	StoreLocked  api.FindingKind = "store-locked"
 	Oversized    api.FindingKind = "oversized"
 	Outdated     api.FindingKind = "outdated"
+	Unfinished   api.FindingKind = "unfinished"
 	Workspace    api.FindingKind = "workspace"
 	Down         api.FindingKind = "down"
 	Setup        api.FindingKind = "setup"

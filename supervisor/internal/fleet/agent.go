@@ -24,6 +24,10 @@ type Agent struct {
 	RecordErr error
 	PinErr    error
 
+	// Reshaping is set by the one command that may start an agent that is held by an
+	// unfinished rename, fork or move.
+	Reshaping bool
+
 	// Panes are those of its tmux session, and any that its program was moved to.
 	Panes []tmux.Pane
 	// TmuxSession is the id of its tmux session, if that exists. Another agent's

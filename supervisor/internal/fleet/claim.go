@@ -200,7 +200,7 @@ func (x *ProcessIndex) runsRecordedHost(a *Agent, pane tmux.Pane) bool {
 // livesIn reports whether dir is, or was, the agent's workspace. An error means
 // that a folder could not be read.
 func (a *Agent) livesIn(dir string) (_ bool, doubt error) {
-	known := append([]string{a.Workspace, a.Record.Workspace, a.Record.Real}, a.Record.Former...)
+	known := slices.Concat([]string{a.Workspace, a.Record.Workspace, a.Record.Real}, a.Record.Former, a.Record.Left)
 	if dir == "" || slices.Contains(known, dir) {
 		return dir != "", nil
 	}

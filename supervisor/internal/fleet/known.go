@@ -20,20 +20,23 @@ func (f *Fleet) Names() ([]string, error) {
 	pinned, pinErr := f.Home.Pins.Pinned()
 	recorded, recordErr := f.State.Names()
 	folders, baseErr := f.FolderNames(f.Config.WorkspaceBase)
-	all := slices.DeleteFunc(slices.Concat(f.Config.Agents(), pinned, recorded, folders), func(name string) bool { return !names.Valid(name) })
+	reshaping, _ := f.State.Reshaping()
+	all := slices.DeleteFunc(slices.Concat(f.Config.Agents(), pinned, recorded, folders, reshaping), func(name string) bool { return !names.Valid(name) })
 	slices.Sort(all)
 	return slices.Compact(all), errors.Join(pinErr, recordErr, baseErr)
 }
 
-// FolderNames returns the agents that have a folder in base.
+// FolderNames returns the agents that have a folder in base, but for those that were
+// forgotten or renamed.
 func (f *Fleet) FolderNames(base string) ([]string, error) {
 	entries, err := files.Within(files.Patience, func() ([]os.DirEntry, error) { return os.ReadDir(base) })
 	if err != nil && !files.Missing(err) {
 		return nil, fmt.Errorf("cannot list the workspace base %s: %w", base, err)
 	}
 	var found []string
+	unlisted, _ := f.State.Unlisted()
 	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), f.Config.DirPrefix); ok && !entry.Type().IsRegular() && names.Valid(name) {
+		if name, ok := strings.CutPrefix(entry.Name(), f.Config.DirPrefix); ok && !entry.Type().IsRegular() && names.Valid(name) && !slices.Contains(unlisted, name) {
 			found = append(found, name)
 		}
 	}

@@ -13,12 +13,12 @@ import (
 // eachPast visits every session that has been an agent's pin, some more than once.
 func (f *Fleet) eachPast(visit func(agent string, past state.Past)) error {
 	// Hosts of the first release keep no history, but they journal each pin.
-	entries := f.Journal.Reader()
+	entries, renames := f.Journal.Reader(), f.Journal.Renames()
 	defer entries.Close()
 	entries.Next(func(e journal.Entry) {
 		if e.Kind == journal.Pin || e.Kind == journal.Forget {
-			visit(e.Agent, state.Past{Session: e.Session})
-			visit(e.Agent, state.Past{Session: e.Previous})
+			visit(renames.AgentOf(e), state.Past{Session: e.Session})
+			visit(renames.AgentOf(e), state.Past{Session: e.Previous})
 		}
 	})
 	agents, err := f.State.WithHistory()

@@ -26,7 +26,7 @@ func (f *Fleet) Rank(a *Agent) ([]resolver.Candidate, error) {
 }
 
 func (a *Agent) forResolver() resolver.Agent {
-	former := slices.Clone(a.Record.Former)
+	former := slices.Concat(a.Record.Former, a.Record.Left)
 	if a.Record.Real != "" && a.Record.Workspace == a.Workspace {
 		former = append(former, a.Record.Real)
 	}

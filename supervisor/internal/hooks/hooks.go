@@ -35,6 +35,7 @@ type Name string
 
 // The events.
 const (
+	OnCreate  Name = "on_create"
 	OnStart   Name = "on_start"
 	OnAttach  Name = "on_attach"
 	OnWaiting Name = "on_waiting"
@@ -111,17 +112,10 @@ func Run(cfg *configs.Config, timeout time.Duration) {
 func run(command string, env environ.List, timeout time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Env, cmd.SysProcAttr = env, &syscall.SysProcAttr{Setsid: true}
-	if dir := env.Get("CA_WORKSPACE"); files.CheckDir(dir) == nil {
-		cmd.Dir = dir
-	}
-	cmd.Cancel = func() error { return terminate.KillChildGroup(cmd.Process.Pid) }
-	// A pipe would break what the hook leaves running in the background.
-	output, err := os.CreateTemp("", "ca-hook-*")
+	cmd := shell(ctx, command, env)
+	output, err := files.Scratch()
 	if err == nil {
 		defer output.Close()
-		_ = os.Remove(output.Name())
 		cmd.Stderr = output
 	}
 	switch err := cmd.Run(); {
@@ -133,4 +127,15 @@ func run(command string, env environ.List, timeout time.Duration) error {
 		said, _ := io.ReadAll(io.NewSectionReader(output, 0, 500))
 		return fmt.Errorf("failed (%w): %s", err, strings.TrimSpace(string(said)))
 	}
+}
+
+// shell prepares a hook's command, which ctx ends with all that it has started.
+func shell(ctx context.Context, command string, env environ.List) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
+	cmd.Env, cmd.SysProcAttr = env, &syscall.SysProcAttr{Setsid: true}
+	if dir := env.Get("CA_WORKSPACE"); files.CheckDir(dir) == nil {
+		cmd.Dir = dir
+	}
+	cmd.Cancel = func() error { return terminate.KillChildGroup(cmd.Process.Pid) }
+	return cmd
 }

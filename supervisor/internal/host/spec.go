@@ -3,9 +3,12 @@ package host
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -81,6 +84,26 @@ func NewOffer(dir state.Dir, agent string) (Offer, error) {
 
 // Hand lets the host go ahead.
 func (o Offer) Hand(spec Spec) { go func() { _ = json.NewEncoder(o.pipe).Encode(spec) }() }
+
+// HandForGood is Hand for a host that is about to replace another, which has the only
+// other copy of the environment. A keeper holds the pipe open for a while if the launch
+// dies, so that the new host still gets its spec. release ends the keeper.
+func (o Offer) HandForGood(spec Spec) (release func(), _ error) {
+	keeper := exec.Command("/bin/sh", "-c", "read -r _ || exec sleep 10")
+	keeper.Dir, keeper.ExtraFiles, keeper.SysProcAttr = "/", []*os.File{o.pipe}, &syscall.SysProcAttr{Setsid: true}
+	tether, err := keeper.StdinPipe()
+	if err == nil {
+		err = keeper.Start()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep the pipe %s open: %w", o.Path, err)
+	}
+	o.Hand(spec)
+	return func() {
+		_, _ = io.WriteString(tether, "\n")
+		_ = keeper.Wait()
+	}, nil
+}
 
 // Withdraw removes the pipe. A host that is still waiting exits.
 func (o Offer) Withdraw() {

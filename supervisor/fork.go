@@ -1,0 +1,181 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ca/configs"
+	"ca/internal/api"
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/render"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/worktree"
+)
+
+// Fork makes and starts a second agent on a copy of an agent's conversation, with its
+// flags, settings and environment. The first is only read, so it may be at work.
+func (s *Supervisor) Fork(ctx context.Context, from, to string, how Fork) Outcome {
+	if err := checkNames(from, to); err != nil {
+		return failure(to, err)
+	}
+	f := &forking{Supervisor: s, intent: state.Reshape{Verb: state.Fork, From: from, To: to, Dir: how.Dir, Worktree: how.Worktree, Branch: how.Branch}}
+	var after *fleet.Agent
+	s.unlockKeychain(ctx)
+	err := s.withAgent(ctx, to, func(a *fleet.Agent) (err error) {
+		if err := f.check(ctx, a); err != nil {
+			return err
+		}
+		if err := f.makeAgent(ctx, a); err != nil {
+			if !f.resumed && !s.fleet.Load(to).Record.Exists() {
+				return errors.Join(err, s.fleet.State.EndReshape(to))
+			}
+			return errors.Join(err, errUnfinished(&f.intent))
+		}
+		// The agent is whole now, so after a failure any launch may try again.
+		after, err = f.startAgent(ctx)
+		return errors.Join(err, s.fleet.State.EndReshape(to))
+	})
+	return s.conclude(ctx, to, "forked", after, err)
+}
+
+type forking struct {
+	*Supervisor
+	intent  state.Reshape
+	resumed bool
+	// first is the agent that is copied, with its session and its environment.
+	first   *fleet.Agent
+	session string
+	env     environ.List
+	tree    worktree.Plan
+}
+
+func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
+	pending, err := f.unfinished(f.intent)
+	if err != nil {
+		return err
+	}
+	if err := f.readFirst(ctx); err != nil {
+		return err
+	}
+	asked := f.intent.Command()
+	if f.resumed = pending != nil; f.resumed {
+		if f.intent = *pending; !slices.Equal(asked, pending.Command()) {
+			return fmt.Errorf("%w, or give it up with `ca forget %s`", errUnfinished(pending), a.Name)
+		}
+	} else if err := f.checkNameFree(ctx, a.Name); err != nil {
+		// The copy has the same last turn for as long as neither has gone on.
+		if last := a.LastTurn(false).ID; last != "" && last == f.first.LastTurn(false).ID && f.intent.Worktree == (a.Record.Worktree != nil) {
+			return errDone
+		}
+		return err
+	}
+	dir := cmp.Or(f.intent.Dir, f.first.Cwd())
+	if err := files.CheckDir(dir); err != nil {
+		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
+	}
+	if f.intent.Worktree && a.Record.Worktree == nil {
+		f.tree, err = f.planWorktree(f.first.Home, a.Name, dir, f.intent.Branch)
+	}
+	return err
+}
+
+func (f *forking) readFirst(ctx context.Context) (err error) {
+	if _, err := f.Known(f.intent.From); err != nil {
+		return err
+	}
+	if f.first, err = f.look(ctx, f.intent.From); err != nil {
+		return err
+	}
+	first := f.first
+	if first.PinErr != nil && first.Session() == "" {
+		return api.WithCode(api.ExitUsage, first.PinErr)
+	}
+	if f.session = first.Place().Session; f.session == "" {
+		f.session, _, err = f.fleet.Choose(first, first.Home)
+	}
+	if err == nil && first.Home.Sessions().Unprompted(f.session) {
+		err = fmt.Errorf("%s has no conversation to copy yet; make a new agent with `ca up %s`", first.Name, f.intent.To)
+	}
+	if err == nil {
+		f.env, err = f.environOf(first)
+	}
+	return err
+}
+
+// makeAgent writes the pin last, so an agent that has one is whole.
+func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
+	first, sessions := f.first, f.first.Home.Sessions()
+	if a.Pin != "" {
+		return nil
+	}
+	f.intent.Session = cmp.Or(f.intent.Session, sessions.NewID())
+	if err := f.fleet.State.SaveReshape(f.intent); err != nil {
+		return err
+	}
+	like := describe(first, f.fleet)
+	record := state.Record{Name: a.Name, Dir: cmp.Or(f.intent.Dir, first.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
+	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, first.Cwd()), HasHistory: true}
+	if a.Record.Exists() {
+		record = a.Record
+	} else if f.intent.Worktree {
+		if err := f.makeWorktree(f.tree, &record); err != nil {
+			return err
+		}
+	}
+	if f.intent.Worktree {
+		run.Dir = record.Dir
+	}
+	if err := f.copySession(ctx, run.Dir); err != nil {
+		return err
+	}
+	if err := errors.Join(f.fleet.State.SaveRecord(record), f.fleet.State.SaveRun(a.Name, run)); err != nil {
+		return err
+	}
+	if err := f.editConfig(ctx, func() (*configs.Edit, error) { return f.fleet.Config.CopyTable(first.Name, a.Name) }); err != nil {
+		f.say("%s does not get the settings in [agents.%s], so copy them yourself: %v", a.Name, first.Name, err)
+	}
+	// Its last result is the first agent's news.
+	f.markRead(a.Name, sessions.LastTurn(run.Session, false))
+	f.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Fork, Previous: first.Name, Session: run.Session, Evidence: "a copy of " + first.Name + "'s session " + f.session})
+	a.Home = first.Home
+	return f.setPin(a, run.Session, "it was forked from "+first.Name)
+}
+
+func (f *forking) copySession(ctx context.Context, dir string) error {
+	first, to := f.first, f.intent.To
+	if first.Home.Sessions().Has(f.intent.Session) {
+		return nil
+	}
+	dropped, err := first.Home.Sessions().Fork(ctx, f.session, f.intent.Session, dir)
+	if err != nil {
+		return fmt.Errorf("cannot copy %s's session: %w", first.Name, err)
+	}
+	if first.HasTurn() {
+		f.say("%s is in a turn, which goes on; %s has it as far as it has got", first.Name, to)
+	}
+	if dropped.Schedules > 0 {
+		f.say("%s keeps its %s, and %s has none", first.Name, render.Count(dropped.Schedules, "schedule"), to)
+	}
+	return nil
+}
+
+func (f *forking) startAgent(ctx context.Context) (*fleet.Agent, error) {
+	a, err := f.look(ctx, f.intent.To)
+	if err == nil {
+		a, err = f.waitWhileStarting(ctx, a)
+	}
+	if err != nil || a.Running() {
+		return a, err
+	}
+	p, err := f.planReshaped(ctx, a, f.env)
+	if err != nil {
+		return nil, fmt.Errorf("%s was made, but not started: %w", f.intent.To, err)
+	}
+	return f.start(ctx, a, p)
+}

@@ -1,0 +1,90 @@
+package worktree
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/environ"
+	"ca/internal/files"
+)
+
+// git runs in one folder.
+type git struct {
+	bin, dir string
+	env      environ.List
+}
+
+func gitIn(dir string, env environ.List) (git, error) {
+	bin, found := files.Executable("git", env.Get("PATH"))
+	if !found {
+		return git{}, errors.New("--worktree needs git, which is not on PATH; install it")
+	}
+	if err := files.CheckDir(dir); err != nil {
+		return git{}, api.Errorf(api.ExitUsage, "cannot make a worktree from %w; give a repository with --dir", err)
+	}
+	// A git hook that runs ca has these for its own repository. list reads git's words.
+	return git{bin, dir, env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX").With("LANGUAGE=en")}, nil
+}
+
+// run gives git a process session of its own, so that whatever ends ca does not leave a
+// worktree half checked out. For the same reason it writes to files, and not to pipes.
+func (g git) run(args ...string) (string, error) {
+	out, outErr := files.Scratch()
+	said, saidErr := files.Scratch()
+	defer out.Close()
+	defer said.Close()
+	if err := cmp.Or(outErr, saidErr); err != nil {
+		return "", err
+	}
+	cmd := exec.Command(g.bin, args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = g.dir, g.env, out, said, &syscall.SysProcAttr{Setsid: true}
+	text := func(f *os.File) string {
+		data, _ := io.ReadAll(io.NewSectionReader(f, 0, 8<<20))
+		return strings.TrimSuffix(string(data), "\n")
+	}
+	if err := cmd.Run(); err != nil {
+		return "", errors.New(cmp.Or(text(said), "git "+err.Error()))
+	}
+	return text(out), nil
+}
+
+// tree is one of a repository's checkouts.
+type tree struct{ path, branch string }
+
+// checkoutTime is how long a git that an interrupted ca left running gets to finish.
+const checkoutTime = time.Minute
+
+// list returns the checkouts, the main one first.
+func (g git) list() (trees []tree, err error) {
+	var out string
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		if out, err = g.run("worktree", "list", "--porcelain"); err != nil {
+			return nil, fmt.Errorf("cannot list the worktrees of %s: %w", g.dir, err)
+		}
+		if !strings.Contains(out, "\nlocked initializing") {
+			break
+		}
+		if time.Since(began) > checkoutTime {
+			return nil, fmt.Errorf("a worktree of %s is half made; see `git worktree list`, and let it finish or remove it", g.dir)
+		}
+	}
+	for line := range strings.SplitSeq(out, "\n") {
+		if path, isPath := strings.CutPrefix(line, "worktree "); isPath {
+			trees = append(trees, tree{path: path})
+		} else if branch, isBranch := strings.CutPrefix(line, "branch refs/heads/"); isBranch && len(trees) > 0 {
+			trees[len(trees)-1].branch = branch
+		}
+	}
+	if len(trees) == 0 {
+		return nil, fmt.Errorf("cannot understand git's answer %.80q", out)
+	}
+	return trees, nil
+}

@@ -1,0 +1,122 @@
+// Package worktree gives an agent a git worktree and a branch of its own. It is the only
+// code that runs git, and it never removes anything.
+package worktree
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ca/internal/api"
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/render"
+	"ca/internal/state"
+)
+
+// Plan is a worktree that may be made, or used as it is.
+type Plan struct {
+	state.Worktree
+	// Exists is true if the worktree does, and HasBranch if its branch does.
+	Exists, HasBranch bool
+	// Dirty is true if the checkout that it starts from has changes that it will lack.
+	Dirty bool
+
+	git git
+	// below is the folder that was named, relative to the top of its checkout.
+	below string
+}
+
+// Request is for a worktree of the repository that Dir is in.
+type Request struct {
+	Dir, Branch string
+	// Chosen is true if the user named the branch, and so may mean a remote's.
+	Chosen bool
+	// Place returns the folder for a branch of a repository.
+	Place func(repo, branch string) string
+	Env   environ.List
+}
+
+// New checks a request, and changes nothing.
+func New(r Request) (Plan, error) {
+	g, err := gitIn(r.Dir, r.Env)
+	if err != nil {
+		return Plan{}, err
+	}
+	p := Plan{Worktree: state.Worktree{Branch: r.Branch}, git: g}
+	if p.below, err = g.run("rev-parse", "--show-prefix"); err != nil {
+		return p, api.Errorf(api.ExitUsage, "--worktree needs a git repository, and %s is not in one that can be used: %w", r.Dir, err)
+	}
+	if _, err := g.run("check-ref-format", "refs/heads/"+r.Branch); err != nil || r.Branch[0] == '-' || r.Branch == "HEAD" || r.Branch == "@" {
+		return p, api.Errorf(api.ExitUsage, "%.80q cannot be a git branch; name another with --worktree=BRANCH", r.Branch)
+	}
+	if _, err := g.run("rev-parse", "--verify", "HEAD"); err != nil {
+		return p, api.Errorf(api.ExitUsage, "the repository at %s has no commit to start a worktree from; make one first", r.Dir)
+	}
+	trees, err := g.list()
+	if err != nil {
+		return p, err
+	}
+	p.Repo = trees[0].path
+	if err := p.choosePath(trees, r.Place(p.Repo, r.Branch)); err != nil {
+		return p, err
+	}
+	_, err = g.run("show-ref", "--verify", "refs/heads/"+r.Branch)
+	if p.HasBranch = err == nil; !p.HasBranch && r.Chosen {
+		remotes, _ := g.run("for-each-ref", "--format=%(refname)", "refs/remotes/*/"+r.Branch)
+		p.HasBranch = len(strings.Fields(remotes)) == 1
+	}
+	changes, _ := g.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+	p.Dirty = changes != "" && !p.HasBranch
+	return p, nil
+}
+
+// choosePath takes the branch's worktree if it is where one would be put, as after an
+// interruption. Otherwise it numbers a path that is taken.
+func (p *Plan) choosePath(trees []tree, usual string) error {
+	if i := slices.IndexFunc(trees, func(t tree) bool { return t.branch == p.Branch }); i >= 0 {
+		switch t := trees[i]; {
+		case !files.Same(filepath.Dir(t.path), filepath.Dir(usual)):
+			return api.Errorf(api.ExitUsage, "the branch %s is checked out in %s already; name another with --worktree=BRANCH", p.Branch, t.path)
+		case !files.Exists(t.path):
+			return fmt.Errorf("the branch %s has the worktree %s, whose folder is gone; run `%s`, or name another with --worktree=BRANCH", p.Branch, t.path, render.Shell("git", "-C", p.Repo, "worktree", "prune"))
+		default:
+			p.Path, p.Exists = t.path, true
+			return nil
+		}
+	}
+	isTaken := func(path string) bool {
+		return files.Exists(path) || slices.ContainsFunc(trees, func(t tree) bool { return t.path == path })
+	}
+	p.Path = usual
+	for n := 1; isTaken(p.Path); n++ {
+		p.Path = fmt.Sprint(usual, "-", n)
+	}
+	return nil
+}
+
+// Make returns the folder in the worktree that stands for the one that was named.
+func (p Plan) Make() (dir string, err error) {
+	switch {
+	case p.Exists:
+	case p.HasBranch:
+		_, err = p.git.run("worktree", "add", p.Path, p.Branch)
+	default:
+		_, err = p.git.run("worktree", "add", "-b", p.Branch, p.Path, "HEAD")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot make the worktree %s: %w", p.Path, err)
+	}
+	if dir = filepath.Join(p.Path, p.below); files.CheckDir(dir) != nil {
+		// Git does not track that folder.
+		dir = p.Path
+	}
+	return dir, nil
+}
+
+// Removal returns the command with which a user may remove a worktree and its branch.
+// Git refuses it if either has work that would be lost.
+func Removal(t state.Worktree) string {
+	return render.Shell("git", "-C", t.Repo, "worktree", "remove", t.Path) + " && " + render.Shell("git", "-C", t.Repo, "branch", "-d", t.Branch)
+}

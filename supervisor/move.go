@@ -1,0 +1,101 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"ca/configs"
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+)
+
+// Move gives one agent another workspace, which is absolute and must exist. It moves no
+// files. A running agent is started again there.
+func (s *Supervisor) Move(ctx context.Context, name, dir string, force bool) Outcome {
+	m := &moving{transplant: transplant{Supervisor: s}, dir: dir}
+	m.edit = func() (*configs.Edit, error) { return s.fleet.Config.SetDir(name, dir) }
+	m.intent = state.Reshape{Verb: state.Relocate, From: name, To: name}
+	check := func(a *fleet.Agent) error { return m.check(ctx, a) }
+	change := func(a *fleet.Agent) error { return m.change(context.WithoutCancel(ctx), a) }
+	err := s.passGate(ctx, name, m.passage(ctx, "Move", force, check, change))
+	if errors.Is(err, errDone) && m.resumed {
+		err = cmp.Or(s.fleet.State.EndReshape(name), err)
+	}
+	return s.conclude(ctx, name, "moved", m.after, err)
+}
+
+type moving struct {
+	transplant
+	dir   string
+	after *fleet.Agent
+}
+
+func (m *moving) check(ctx context.Context, a *fleet.Agent) error {
+	if err := files.CheckDir(m.dir); err != nil {
+		return api.Errorf(api.ExitUsage, "cannot move %s to %w; `ca move` moves no files, so move or make the folder first", a.Name, err)
+	}
+	pending, err := m.unfinished(m.intent)
+	if err != nil {
+		return err
+	}
+	// A move that cannot be finished gives way to one to another folder.
+	if m.resumed = pending != nil; m.resumed {
+		m.intent = *pending
+	}
+	_, worksThere := files.Inside(m.dir, a.Cwd())
+	switch {
+	case !m.resumed && worksThere && a.Workspace == m.dir:
+		return errDone
+	case m.resumed && m.intent.Dir == m.dir && a.Hosted() && a.Host.ID != m.intent.Host:
+		// Only the move can have started that host.
+		return errDone
+	case !m.resumed || m.intent.Dir != m.dir:
+		m.intent.Dir, m.intent.Cwd = m.dir, counterpart(a, m.dir)
+	}
+	return m.checkComeback(ctx, a, m.dir)
+}
+
+// counterpart returns the folder in another workspace that stands for the one in which
+// an agent works.
+func counterpart(a *fleet.Agent, workspace string) string {
+	below, inside := files.Inside(a.Workspace, a.Cwd())
+	if dir := filepath.Join(workspace, below); inside && files.CheckDir(dir) == nil {
+		return dir
+	}
+	return workspace
+}
+
+func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
+	old, err := m.afterEnd(a)
+	if err != nil {
+		return err
+	}
+	record, run := old.Record, old.Run
+	left := slices.Concat(record.Left, []string{old.Workspace, record.Workspace, record.Real})
+	record.Left = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(left))), func(dir string) bool { return dir == "" || dir == m.dir })
+	record.Dir, record.Workspace, record.Real, record.Moves = m.dir, m.dir, files.Real(m.dir), nil
+	record.Home, record.Arrival = old.Home.Home(), &state.Arrival{At: time.Now(), Dirs: []string{record.Real}}
+	// The old program's log would tell of the old folder.
+	run.Dir, run.Log = m.intent.Cwd, ""
+	err = inOrder(
+		func() error { return m.fleet.State.SaveRecord(record) },
+		func() error { return m.saveRun(&old, run) },
+		func() error { return m.editConfig(ctx, m.edit) })
+	if err != nil {
+		return errors.Join(err, errUnfinished(&m.intent))
+	}
+	m.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Move, Evidence: old.Workspace + " to " + m.dir})
+	if m.after, err = m.comeBack(ctx); err != nil {
+		return errors.Join(fmt.Errorf("%s has moved, but: %w", a.Name, err), m.release(ctx, a), m.fleet.State.EndReshape(a.Name))
+	}
+	m.sayIfTreeIsShared(m.after, m.intent.Cwd)
+	return m.fleet.State.EndReshape(a.Name)
+}

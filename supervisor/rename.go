@@ -1,0 +1,147 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"ca/configs"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+)
+
+// Rename gives an agent another name, and keeps its conversation, workspace, history and
+// config. A running one is started again, since its processes carry the name.
+func (s *Supervisor) Rename(ctx context.Context, from, to string, force bool) Outcome {
+	if err := checkNames(from, to); err != nil {
+		return failure(from, err)
+	}
+	r := &renaming{transplant: transplant{Supervisor: s}, from: from, to: to}
+	r.intent = state.Reshape{Verb: state.Rename, From: from, To: to}
+	r.edit = func() (*configs.Edit, error) { return s.fleet.Config.RenameTable(from, to) }
+	check := func(a *fleet.Agent) error { return r.check(ctx, a) }
+	change := func(a *fleet.Agent) error { return r.change(context.WithoutCancel(ctx), a) }
+	err := s.passGate(ctx, from, r.passage(ctx, "Rename", force, check, change))
+	if err != nil && !errors.Is(err, errDone) && !r.intent.Whole {
+		return failure(from, err)
+	}
+	return s.conclude(ctx, to, "renamed", r.after, err)
+}
+
+type renaming struct {
+	transplant
+	from, to string
+	after    *fleet.Agent
+}
+
+func (r *renaming) check(ctx context.Context, a *fleet.Agent) error {
+	pending, err := r.unfinished(r.intent)
+	if err != nil {
+		return err
+	}
+	if r.resumed = pending != nil; r.resumed {
+		r.intent = *pending
+	} else if err := r.checkBothNames(ctx); err != nil {
+		return err
+	}
+	return r.checkComeback(ctx, a, a.Workspace)
+}
+
+func (r *renaming) checkBothNames(ctx context.Context) error {
+	if _, err := r.Known(r.from); err != nil {
+		if _, newErr := r.Known(r.to); newErr == nil && r.fleet.State.RenamedTo(r.from) == r.to {
+			return errDone
+		}
+		return err
+	}
+	return r.checkNameFree(ctx, r.to)
+}
+
+// change leaves the old name's files until the new one has taken over, so that one or
+// the other is whole at every moment.
+func (r *renaming) change(ctx context.Context, a *fleet.Agent) error {
+	var err, startErr error
+	if r.after, err = r.look(ctx, r.to); err != nil {
+		return err
+	}
+	// Only a rename can have started it, and its files have been its own since.
+	hasTakenOver := r.intent.Whole || r.after.Running() || r.after.Run.Phase != ""
+	if !hasTakenOver {
+		if err := r.copyAgent(ctx, a); err != nil {
+			return fmt.Errorf("%w\n%w", err, errUnfinished(&r.intent))
+		}
+	}
+	if !r.after.Running() {
+		r.after, startErr = r.comeBack(ctx)
+	}
+	if err := r.dropOld(ctx, a); err != nil {
+		return errors.Join(startErr, err, errUnfinished(&r.intent))
+	}
+	if startErr != nil {
+		return fmt.Errorf("%s is now named %s, but: %w", r.from, r.to, startErr)
+	}
+	return nil
+}
+
+func (r *renaming) copyAgent(ctx context.Context, a *fleet.Agent) error {
+	old, err := r.afterEnd(a)
+	if err != nil {
+		return err
+	}
+	// The workspace must not follow the name: neither the new one, nor the old one once
+	// that has lost its table. One that was never made or used has nothing to keep.
+	if old.Record.Workspace != "" || r.fleet.Config.Dir(r.from) != "" || files.Exists(old.Workspace) {
+		old.Record.Dir = old.Workspace
+	}
+	record, run := old.Record, old.Run.Lasting()
+	record.Name, record.Running, run.Slept = r.to, old.Record.Running && old.Run.Phase != state.Exited, old.Run.Slept
+	return inOrder(
+		func() error { return r.fleet.State.SaveRecord(old.Record) },
+		func() error { return r.fleet.State.SaveRecord(record) },
+		func() error { return r.fleet.State.SaveRun(r.to, run) },
+		func() error { return r.fleet.State.SaveSeen(r.to, r.fleet.State.Seen(r.from)) },
+		func() error {
+			if old.Pin == "" {
+				return nil
+			}
+			return old.Home.Pins.SetPin(r.to, old.Pin)
+		},
+		func() error { return r.editConfig(ctx, r.edit) },
+		func() error { return r.renameTmuxSession(ctx, a) },
+		func() error {
+			r.fleet.Journal.Add(journal.Entry{Agent: r.to, Kind: journal.Rename, Previous: r.from, Session: old.Pin, Evidence: "it was named " + r.from})
+			return nil
+		})
+}
+
+func (r *renaming) renameTmuxSession(ctx context.Context, a *fleet.Agent) error {
+	if a.TmuxSession == "" {
+		return nil
+	}
+	var namesakes []string
+	for _, pane := range a.Panes {
+		if pane.Namesake && pane.SessionID == a.TmuxSession {
+			namesakes = append(namesakes, pane.ID)
+		}
+	}
+	err := r.fleet.Tmux.RenameSession(ctx, a.TmuxSession, r.to, namesakes...)
+	if now, lookErr := r.look(ctx, r.from); err != nil && lookErr == nil && now.TmuxSession == "" {
+		// Its only pane was the program itself, so it has ended with that.
+		return nil
+	}
+	return err
+}
+
+func (r *renaming) dropOld(ctx context.Context, a *fleet.Agent) error {
+	if err := r.release(ctx, a); err != nil {
+		return err
+	}
+	r.intent.Whole = true
+	return inOrder(
+		func() error { return r.fleet.State.SaveReshape(r.intent) },
+		func() error { return r.fleet.State.MoveHistory(r.from, r.to) },
+		func() error { return r.dropFiles(a, r.to) },
+		func() error { return r.fleet.State.EndReshape(r.to) })
+}

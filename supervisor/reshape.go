@@ -1,0 +1,145 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"ca/configs"
+	"ca/internal/api"
+	"ca/internal/environ"
+	"ca/internal/files"
+	"ca/internal/names"
+	"ca/internal/render"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+)
+
+// What a rename, a fork and a move share. Each stores its intent before it changes
+// anything, and makes only changes that can be made again, so that running it again
+// finishes it. Until then no other command starts the agents that it holds.
+
+// errDone means that an earlier run of the command has left nothing to do.
+var errDone = errors.New("it has been done")
+
+func errUnfinished(r *state.Reshape) error {
+	return fmt.Errorf("a %s of %s is unfinished; finish it with `%s`", r.Verb, r.From, render.Shell(r.Command()...))
+}
+
+func (s *Supervisor) checkNotReshaping(name string) error {
+	pending, err := s.fleet.State.ReshapeHolding(name)
+	if pending != nil {
+		return errUnfinished(pending)
+	}
+	return err
+}
+
+// unfinished returns an earlier run of the same command, or nil. It fails if some other
+// change holds either agent.
+func (s *Supervisor) unfinished(intent state.Reshape) (*state.Reshape, error) {
+	pending, err := s.fleet.State.ReshapeHolding(intent.To)
+	if err = cmp.Or(err, s.checkNotMigrating()); err != nil {
+		return nil, err
+	}
+	if pending != nil && pending.Verb == intent.Verb && pending.From == intent.From && pending.To == intent.To {
+		return pending, nil
+	}
+	return nil, cmp.Or(s.checkNotReshaping(intent.To), s.checkNotReshaping(intent.From))
+}
+
+func checkNames(from, to string) error {
+	err := cmp.Or(names.Check(from), names.Check(to))
+	if err == nil && from == to {
+		err = fmt.Errorf("both names are %s; give the new agent another", from)
+	}
+	return api.WithCode(api.ExitUsage, err)
+}
+
+// checkNameFree fails unless an agent of the name could be made and started.
+func (s *Supervisor) checkNameFree(ctx context.Context, name string) error {
+	all, err := s.fleet.Names()
+	if err != nil {
+		return err
+	}
+	if slices.Contains(all, name) {
+		return api.Errorf(api.ExitUsage, "there is an agent named %s already; choose another name, or `ca forget %[1]s` first", name)
+	}
+	a, err := s.look(ctx, name)
+	if err == nil && (a.NameClash != nil || a.TmuxSession != "" || a.Running()) {
+		err = api.Errorf(api.ExitUsage, "there is a tmux session named %s already; choose another name, or rename that", name)
+	}
+	return err
+}
+
+// editConfig makes a change to config.toml, if there is one to make.
+func (s *Supervisor) editConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
+	return s.withConfigEdit(ctx, change, func(edit *configs.Edit) error {
+		if err := files.Write(edit.Path, edit.After); err != nil {
+			return err
+		}
+		return s.reloadConfig()
+	})
+}
+
+// tryConfig finds out whether editConfig would work, by writing the file as it is.
+func (s *Supervisor) tryConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
+	return s.withConfigEdit(ctx, change, func(edit *configs.Edit) error { return files.Write(edit.Path, edit.Before) })
+}
+
+func (s *Supervisor) withConfigEdit(ctx context.Context, change func() (*configs.Edit, error), act func(*configs.Edit) error) error {
+	unlock, err := s.locks.Config(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	edit, err := change()
+	if edit == nil {
+		return err
+	}
+	return act(edit)
+}
+
+func (s *Supervisor) reloadConfig() error {
+	cfg, err := configs.Load(s.fleet.Config.Environ())
+	if err == nil {
+		s.fleet.Config = cfg
+	}
+	return api.WithCode(api.ExitUsage, err)
+}
+
+// planReshaped plans the start of the agent that a reshape has made.
+func (s *Supervisor) planReshaped(ctx context.Context, a *fleet.Agent, env environ.List) (plan, error) {
+	a.Reshaping = true
+	p, err := s.prepareIn(ctx, a, Launch{}, env)
+	if err != nil {
+		return p, err
+	}
+	p.quiet = true
+	err = s.choosePlace(a, &p)
+	return p, err
+}
+
+// conclude gives the outcome of a reshape. after is nil if it found nothing to do.
+func (s *Supervisor) conclude(ctx context.Context, name, result string, after *fleet.Agent, err error) Outcome {
+	if errors.Is(err, errDone) {
+		after, err = s.look(ctx, name)
+		result = "already " + result
+	}
+	if err == nil {
+		// An interrupted run may have left it starting.
+		after, err = s.waitWhileStarting(ctx, after)
+	}
+	return report(name)(after, result, err)
+}
+
+// inOrder runs the steps until one fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
