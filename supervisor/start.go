@@ -105,10 +105,14 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 // freeSession removes a session's dead locks, and fails if a process other than
 // the agent's own has it open. One whose terminal has just gone is given time to exit.
 func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
-	own := a.OwnProcesses()
+	isOwn := func(h fleet.Holder) bool {
+		// Its host may have started a program since the look.
+		p, _ := proc.Lookup(h.PID)
+		return slices.Contains(a.OwnProcesses(), h.ID) || a.Hosted() && p.Group == a.Host.PID
+	}
 	for deadline := time.Now().Add(5 * time.Second); ; {
 		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
-		holders := slices.DeleteFunc(use.Holders, func(h fleet.Holder) bool { return slices.Contains(own, h.ID) })
+		holders := slices.DeleteFunc(use.Holders, isOwn)
 		if err != nil {
 			return err
 		}
