@@ -25,7 +25,7 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 		equal(t, "starts", len(journal(b, "start")), 1)
 		live := b.Copilots()[0]
 		a := b.Agents()["alpha"]
-		equal(t, "ls", a, testbed.Agent{Name: "alpha", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, RSS: max(a.RSS, 1)})
+		equal(t, "ls", a, testbed.Agent{Name: "alpha", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, RSS: max(a.RSS, 1)})
 		equal(t, "pin file", b.Read(b.PinPath("alpha")), alphaID+"\n")
 		if b.Copilot.Real {
 			contains(t, b.Log(live), b.Copilot.Name)

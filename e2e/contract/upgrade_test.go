@@ -84,6 +84,25 @@ func TestDrivingAReleasedHost(t *testing.T) {
 	eachCopilot(t, func(b *testbed.Bed, install func(string)) { driveHost(b, install, tools.CA) })
 }
 
+func TestUpgradingReleasedHosts(t *testing.T) {
+	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
+		b.With("SECRET=kept").CA("up", "alpha", "beta")
+		// An upgrade writes a new file.
+		b.Expect(b.Run("cp", tools.CA, b.Root+"/ca"), 0)
+		install(b.Root + "/ca")
+		b.Expect(b.Run("ca", "doctor"), 0, "its host is an older ca", "2 notes")
+		b.CA("sleep", "alpha")
+		b.Expect(b.Run("ca", "restart", "--outdated"), 0, "alpha: up to date", "beta: restarted")
+		b.Expect(b.Run("ca", "doctor", "--json"), 0, `"findings":[]`)
+		b.Expect(b.Run("ca", "send", "alpha", "[run echo $SECRET]", "--wait"), 0, "kept")
+
+		b.CA("sleep", "alpha")
+		install(tools.Released)
+		b.CA("stop", "alpha")
+		expect(b, "a sleeper that the release has stopped", b.Agents()["alpha"].State, "stopped")
+	})
+}
+
 // A cron job or a unit may still name an older binary.
 func TestReleasedCADrivingAHost(t *testing.T) {
 	eachCopilot(t, func(b *testbed.Bed, install func(string)) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 )
 
 func TestReaderMissesNothingAcrossRotation(t *testing.T) {
@@ -36,5 +37,20 @@ func TestTornLineSpoilsOnlyItself(t *testing.T) {
 	defer r.Close()
 	if r.Next(func(e Entry) { got = append(got, e.Kind) }); !slices.Equal(got, []Kind{Pin, Exit}) {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestEntriesFollowTheirAgentThroughRenames(t *testing.T) {
+	j := In(t.TempDir())
+	rename := func(from, to string) Entry { return Entry{Kind: Rename, Previous: from, Agent: to} }
+	// The name a is taken again, and the two agents then change places.
+	for i, e := range []Entry{{Agent: "a"}, rename("a", "b"), {Agent: "a", Evidence: `"kind":"rename"`}, rename("a", "c"), rename("b", "a"), {Agent: "b"}} {
+		e.Time = time.Unix(int64(i+1), 0)
+		j.Add(e)
+	}
+	r, renames, got := j.Reader(), j.Renames(), ""
+	defer r.Close()
+	if r.Next(func(e Entry) { got += renames.AgentOf(e) }); got != "aaccab" {
+		t.Errorf("got %s", got)
 	}
 }

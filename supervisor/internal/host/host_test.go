@@ -13,6 +13,7 @@ import (
 var events = map[string]event{
 	"launched": {kind: launched}, "up": {kind: cameUp}, "refused": {kind: refused}, "time-up": {kind: timeUp},
 	"stop": {kind: askedToStop}, "hold": {kind: askedToHold}, "ctrl-c": {kind: interrupted}, "abandoned": {kind: abandoned},
+	"sleep": {kind: askedToSleep}, "wake": {kind: woken},
 	"died":      {kind: ended},
 	"died-late": {kind: ended, lasted: time.Hour},
 	"left":      {kind: ended, ending: program.Ending{Kind: program.Orderly}},
@@ -63,6 +64,18 @@ func TestMachine(t *testing.T) {
 		{up + "hold died time-up", false, "stopped"},
 		{up + "hold died abandoned", false, "launching for restart with [new]"},
 		{up + "hold died abandoned " + up + "stop died", false, "stopped"},
+
+		{up + "sleep", false, "ending"},
+		{up + "sleep died", false, "asleep"},
+		{up + "died sleep", false, "asleep"},
+		{up + "sleep died time-up", false, "asleep"},
+		{up + "sleep died wake", false, "launching for wake with [new]"},
+		{up + "restart " + up + "sleep died wake", false, "launching for wake with [new]"},
+		{up + "sleep died wake refused", false, "asleep"},
+		{up + "sleep died wake launched died", false, "backing off for 500ms"},
+		{up + "sleep died wake " + up + "died time-up refused", false, "gave up"},
+		{up + "sleep died hold abandoned", false, "asleep"},
+		{up + "sleep died stop", false, "stopped"},
 	} {
 		m := machine{phase: launching, cause: Launch, flags: []string{"new"}}
 		if c.fallback {
