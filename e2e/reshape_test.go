@@ -168,20 +168,20 @@ func stateChanges(b *bed) map[string]bool {
 }
 
 // killAfter kills ca once so many writes of files have been seen, unless it ends first.
-func killAfter(b *bed, writes int, args []string) {
+func killAfter(b *bed, writes int, args []string) (killed bool) {
 	seen := stateChanges(b)
 	writes += len(seen)
 	job := b.Start("", "ca", args...)
 	for len(seen) < writes {
 		select {
 		case <-job.Done():
-			return
+			return false
 		case <-time.After(200 * time.Microsecond):
 			maps.Copy(seen, stateChanges(b))
 		}
 	}
 	_ = job.Cmd.Process.Kill()
-	job.Wait()
+	return job.Wait().Code < 0
 }
 
 func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
@@ -198,6 +198,7 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 				b.Must(os.MkdirAll(dir, 0o700))
 				b.With("SECRET=kept").CA("up", agent)
 				b.Ask(agent, "first")
+				landed := false
 				for round := range rounds {
 					from, args := agent, []string{verb, agent}
 					if verb == "move" {
@@ -208,8 +209,14 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 						agent = fmt.Sprint("name", round)
 						args = append(args, agent)
 					}
-					killAfter(b, 1+(2*round+1)*writes/(2*rounds), args)
-					b.CA(args...)
+					wasAsleep := round%4 == 3
+					if wasAsleep {
+						b.CA("sleep", from)
+					}
+					landed = killAfter(b, 1+(2*round+1)*writes/(2*rounds), args) || landed
+					if b.CA(args...); wasAsleep && verb != "fork" {
+						asleep(b, agent)
+					}
 					if verb == "fork" {
 						b.CA("stop", from)
 					} else {
@@ -221,6 +228,7 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 					contains(t, b.CA("doctor", "--json"), `"findings":[]`)
 					contains(t, configText(b), "[agents."+agent+"]", "# kept")
 				}
+				equal(t, "a run was killed", landed, true)
 			})
 		})
 	}

@@ -30,7 +30,7 @@ func pids(b *bed) map[string]int {
 }
 
 func TestRollOntoANewCopilot(t *testing.T) {
-	// The last one is the oldest, and it takes two.
+	// The bed has the older of the two real Copilots.
 	on(t, tools.Real[min(len(tools.Real), 1):], func(t *testing.T, b *bed) {
 		oldest, newest := b.Copilot, tools.Real[0]
 		b.With("SECRET=kept").CA("up", "alpha", "beta")
@@ -64,9 +64,12 @@ func TestRollOntoANewCopilot(t *testing.T) {
 }
 
 func TestRollHarmsOneAgentAtMost(t *testing.T) {
-	for name, c := range map[string]struct{ line, said string }{
-		"dies soon after its start": {"export STAND_IN_DIES_AFTER=3s", "ca: alpha "},
-		"refuses one session":       {`case $PWD in *beta) echo too large >&2; exit 1; esac`, "beta did not start"},
+	for name, c := range map[string]struct {
+		line, said string
+		spared     []string
+	}{
+		"dies soon after its start": {"export STAND_IN_DIES_AFTER=3s", "left as they were: beta, gamma", []string{"beta", "gamma"}},
+		"refuses one session":       {`case $PWD in *beta) echo too large >&2; exit 1; esac`, "beta did not start", []string{"gamma"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := standIn(t)
@@ -74,9 +77,26 @@ func TestRollHarmsOneAgentAtMost(t *testing.T) {
 			before := pids(b)
 			install(b, script(b, "new", c.line))
 			b.Expect(b.Run("ca", "restart", "--all"), 1, c.said, "halted")
-			equal(t, "gamma's process", pids(b)["gamma"], before["gamma"])
+			for _, name := range c.spared {
+				equal(t, name+"'s process", pids(b)[name], before[name])
+			}
 		})
 	}
+}
+
+func TestRollTriesAnExecutableBeforeSleepersGetIt(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha", "beta", "gamma")
+	b.CA("sleep", "--all")
+	b.Config("copilot_bin = '" + script(b, "broken", "exit 1") + "'")
+	b.Expect(b.Run("ca", "restart", "--outdated"), 1, "alpha did not start", "left as they were: beta, gamma")
+	b.Config("copilot_bin = '" + script(b, "new", "export STAND_IN_VERSION=1.0.103") + "'")
+	starts := len(journal(b, "start"))
+	b.Expect(b.Run("ca", "restart", "--outdated"), 0)
+	asleep(b, "beta")
+	asleep(b, "gamma")
+	equal(t, "starts", len(journal(b, "start")), starts+1)
+	equal(t, "version", awake(b, up(b, "gamma")).Version, "1.0.103")
 }
 
 func TestRollTakesOnlyWhatItShould(t *testing.T) {

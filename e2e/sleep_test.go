@@ -77,8 +77,8 @@ func TestSendThatRacesSleepArrivesOnce(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "0")
 		want := []string{"0"}
-		// The gate waits a second after keys, so these meet it before, at and after its signal.
-		for i, lead := range []time.Duration{0, 1050 * time.Millisecond, 1300 * time.Millisecond} {
+		// The gate waits a second after keys, so these meet it before and about its signal.
+		for i, lead := range []time.Duration{0, 1050 * time.Millisecond} {
 			sleep := b.Start("", "ca", "sleep", "alpha")
 			time.Sleep(lead)
 			want = append(want, fmt.Sprint(i+1))
@@ -88,6 +88,13 @@ func TestSendThatRacesSleepArrivesOnce(t *testing.T) {
 			}
 			b.CA("up", "alpha")
 		}
+		// The last send comes as the program is being ended.
+		exits := len(journal(b, "signal"))
+		sleep := b.Start("", "ca", "sleep", "alpha")
+		b.Until("it is signalled", func() bool { return strings.Count(b.Read(b.State("journal.jsonl")), `"kind":"signal"`) > exits })
+		want = append(want, "last")
+		equal(t, "reply", b.Ask("alpha", "last"), "echo: last\n")
+		b.Expect(sleep.Wait(), 0, "put to sleep")
 		equal(t, "prompts", b.Events(alphaID, "user.message"), want)
 	})
 }
@@ -149,7 +156,8 @@ func TestWhatKeepsAnAgentAwake(t *testing.T) {
 		contains(t, b.CA("status", agent), "kept awake", why)
 	}
 	refused(b, up(b, "steered", "--", "--remote"), "remote control is on")
-	refused(b.With("CA_MAILBOX=true"), up(b, "alpha"), "mailbox is on")
+	refused(b, up(b.With("MAILBOX_INTEGRATION=true"), "mailed"), "mailbox is on")
+	b.CA("up", "alpha")
 	b.Expect(b.Start(strings.Repeat("x", 1<<20), "ca", "send", "alpha", "-", "--wait").Wait(), 0)
 	refused(b.With("CA_SESSION_WARN_MB=1"), "alpha", "may not wake")
 	slashNew(b, "alpha")
@@ -208,4 +216,31 @@ func TestSleeperDoesNotWakeOnASessionInUse(t *testing.T) {
 	b.Must(os.Remove(b.State("run/alpha.sock")))
 	contains(t, b.CA("up", "alpha"), "woken")
 	equal(t, "surroundings", surroundings(b, "alpha"), b.Workspace("alpha")+",kept,alpha")
+}
+
+func TestFailedWakeKeepsTheEnvironment(t *testing.T) {
+	b := standIn(t)
+	b.With("SECRET=kept").CA("up", "alpha")
+	b.CA("sleep", "alpha")
+	install(b, script(b, "broken", "echo cannot load >&2; exit 1"))
+	b.Expect(b.Run("ca", "send", "alpha", "hello"), 1, "cannot load")
+	b.See("alpha", "could not be woken")
+	contains(t, b.CA("doctor"), "could not be woken")
+	install(b, tools.StandIn.Bin)
+	equal(t, "surroundings", surroundings(b, "alpha"), b.Workspace("alpha")+",kept,alpha")
+	equal(t, "crashes", len(journal(b, "crash")), 0)
+}
+
+func TestViewerWhoComesDuringTheGateIsSeen(t *testing.T) {
+	b := standIn(t)
+	terminal, pane := b.Terminal(100, 30)
+	b.CA("up", "alpha")
+	// This tmux holds the gate's last capture of the screen back until a client has attached.
+	b.Write(b.Root+"/slow/tmux", `#!/bin/sh
+case "$*" in *capturep*) ! grep -qs 'go ahead true' `+b.State("debug.log")+` || until [ -n "$(`+b.Root+`/bin/tmux list-clients)" ]; do sleep 0.1; done; esac
+exec `+b.Root+`/bin/tmux "$@"`)
+	sleep := b.With("CA_DEBUG=1", "PATH="+b.Root+"/slow:"+b.Env.Get("PATH")).Start("", "ca", "sleep", "alpha")
+	b.Until("it has passed its first look", func() bool { return strings.Contains(b.Read(b.State("debug.log")), "go ahead true") })
+	terminal.Line(pane, "tmux attach -t =alpha")
+	b.Expect(sleep.Wait(), 3, "someone is viewing it")
 }

@@ -77,3 +77,30 @@ func TestWorktrees(t *testing.T) {
 	b.Expect(b.Run("bash", "-c", command), 0)
 	equal(t, "branches named old", git(b, repo, "branch", "--list", "old"), "")
 }
+
+func TestForkThatIsKilledDuringItsSetup(t *testing.T) {
+	b := standIn(t)
+	repo := repository(b)
+	b.Config(`hooks.on_create = 'echo ran >>log; until [ -e ~/go ]; do sleep 0.1; done'`)
+	b.Ask(up(b, "alpha", "--dir", repo), "first")
+	fork := b.Start("", "ca", "fork", "alpha", "beta", "--worktree")
+	b.Until("the hook is recorded", func() bool { return strings.Contains(b.Read(b.State("agents/beta.json")), `"hook"`) })
+	b.Must(fork.Cmd.Process.Kill())
+	fork.Wait()
+	b.Expect(b.Run("ca", "up", "beta"), 1, "`ca fork alpha beta --worktree`")
+	b.Expect(b.Run("ca", "doctor"), 3, "unfinished")
+	b.CA("rename", "alpha", "api")
+	fork = b.Start("", "ca", "fork", "alpha", "beta", "--worktree")
+	b.Until("it waits", func() bool { return strings.Contains(fork.Output(), "waiting for the on_create of an earlier launch") })
+	b.Write(b.Home+"/go", "")
+	b.Expect(fork.Wait(), 0)
+	contains(t, b.CA("fork", "alpha", "beta", "--worktree"), "already forked")
+	b.Expect(b.Run("ca", "fork", "beta", "api"), 2, "there is an agent named api")
+	equal(t, "history", b.Ask("beta", "[history]"), "history: first\n")
+
+	b.Config("hooks.on_create = 'touch log; false'")
+	b.Expect(b.Run("ca", "up", "gamma", "--dir", repo, "--worktree"), 1, "on_create failed")
+	b.CA("move", "gamma", "--dir", repo)
+	b.CA("up", "gamma")
+	equal(t, "the hook ran in the main checkout", exists(repo+"/log"), false)
+}

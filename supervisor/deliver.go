@@ -134,7 +134,7 @@ func (d *delivery) takeFocus(ctx context.Context) {
 
 // giveFocusBack lets the program go on notifying a user who is not looking.
 func (d *delivery) giveFocusBack(ctx context.Context) {
-	if viewed := d.live.Pane.Visible && !d.live.Pane.Input.IsZero(); d.tookFocus && !viewed {
+	if d.tookFocus && !d.live.Pane.Viewed() {
 		_ = d.keys.Focus(ctx, false)
 	}
 }

@@ -17,7 +17,7 @@ import (
 )
 
 func assess(a *fleet.Agent) Draining {
-	d := Draining{Name: a.Name, State: string(a.State), Session: a.InPane(), Pin: a.Pin, Busy: a.Against(policy.Drain).String(), Others: others(a)}
+	d := Draining{Name: a.Name, State: string(a.State), Session: a.SessionInPane(), Pin: a.Pin, Busy: a.Against(policy.Drain).String(), Others: others(a)}
 	if a.RecordErr != nil && a.ObserveErr == nil {
 		d.Busy = a.RecordErr.Error()
 	}

@@ -20,7 +20,7 @@ import (
 // end is the gate's last step. It returns once the programs and their MCP
 // servers are gone, and Ctrl+C does not cut it short. table is from before.
 func (s *Supervisor) end(ctx context.Context, a *fleet.Agent, p passage, table *proc.Table) error {
-	if p.op == host.Sleep && a.HostProtocol() < host.SleepProtocol {
+	if p.op == host.Sleep && !hostCanSleep(a) {
 		// A new host takes its place.
 		p.op = host.Hold
 	}

@@ -48,8 +48,8 @@ type forking struct {
 	*Supervisor
 	intent  state.Reshape
 	resumed bool
-	// first is the agent that is copied, with its session and its environment.
-	first   *fleet.Agent
+	// source is the agent that is copied, and session and env are its own.
+	source  *fleet.Agent
 	session string
 	env     environ.List
 	tree    worktree.Plan
@@ -60,67 +60,74 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 	if err != nil {
 		return err
 	}
-	if err := f.readFirst(ctx); err != nil {
-		return err
-	}
 	asked := f.intent.Command()
 	if f.resumed = pending != nil; f.resumed {
 		if f.intent = *pending; !slices.Equal(asked, pending.Command()) {
 			return fmt.Errorf("%w, or give it up with `ca forget %s`", errUnfinished(pending), a.Name)
 		}
 	} else if err := f.checkNameFree(ctx, a.Name); err != nil {
-		// The copy has the same last turn for as long as neither has gone on.
-		if last := a.LastTurn(false).ID; last != "" && last == f.first.LastTurn(false).ID && f.intent.Worktree == (a.Record.Worktree != nil) {
+		if forked := a.Record.Forked; forked != nil && slices.Equal(forked.Command, asked) && forked.Turn == a.LastTurn(false).ID {
 			return errDone
 		}
 		return err
 	}
-	dir := cmp.Or(f.intent.Dir, f.first.Cwd())
+	switch err := f.readSource(ctx); {
+	case f.resumed && a.Pin != "":
+		// The copy is whole, so the source may have changed or gone since.
+		return nil
+	case f.resumed && err != nil:
+		return fmt.Errorf("%w\ngive the unfinished fork up with `ca forget %s`", err, a.Name)
+	case err != nil:
+		return err
+	}
+	dir := cmp.Or(f.intent.Dir, f.source.Cwd())
 	if err := files.CheckDir(dir); err != nil {
 		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
 	}
 	if f.intent.Worktree && a.Record.Worktree == nil {
-		f.tree, err = f.planWorktree(f.first.Home, a.Name, dir, f.intent.Branch)
+		f.tree, err = f.planWorktree(f.source.Home, a.Name, dir, f.intent.Branch)
 	}
 	return err
 }
 
-func (f *forking) readFirst(ctx context.Context) (err error) {
+func (f *forking) readSource(ctx context.Context) (err error) {
+	f.env = f.fleet.Config.Environ()
 	if _, err := f.Known(f.intent.From); err != nil {
 		return err
 	}
-	if f.first, err = f.look(ctx, f.intent.From); err != nil {
+	if f.source, err = f.look(ctx, f.intent.From); err != nil {
 		return err
 	}
-	first := f.first
-	if first.PinErr != nil && first.Session() == "" {
-		return api.WithCode(api.ExitUsage, first.PinErr)
+	source := f.source
+	env, err := f.environOf(source)
+	if err != nil {
+		return err
 	}
-	if f.session = first.Place().Session; f.session == "" {
-		f.session, _, err = f.fleet.Choose(first, first.Home)
+	if f.env = env; source.PinErr != nil && source.Session() == "" {
+		return api.WithCode(api.ExitUsage, source.PinErr)
 	}
-	if err == nil && first.Home.Sessions().Unprompted(f.session) {
-		err = fmt.Errorf("%s has no conversation to copy yet; make a new agent with `ca up %s`", first.Name, f.intent.To)
+	if f.session = source.Place().Session; f.session == "" {
+		f.session, _, err = f.fleet.Choose(source, source.Home)
 	}
-	if err == nil {
-		f.env, err = f.environOf(first)
+	if err == nil && source.Home.Sessions().Unprompted(f.session) {
+		err = fmt.Errorf("%s has no conversation to copy yet; make a new agent with `ca up %s`", source.Name, f.intent.To)
 	}
 	return err
 }
 
 // makeAgent writes the pin last, so an agent that has one is whole.
 func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
-	first, sessions := f.first, f.first.Home.Sessions()
 	if a.Pin != "" {
 		return nil
 	}
+	source, sessions := f.source, f.source.Home.Sessions()
 	f.intent.Session = cmp.Or(f.intent.Session, sessions.NewID())
 	if err := f.fleet.State.SaveReshape(f.intent); err != nil {
 		return err
 	}
-	like := describe(first, f.fleet)
-	record := state.Record{Name: a.Name, Dir: cmp.Or(f.intent.Dir, first.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
-	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, first.Cwd()), HasHistory: true}
+	like := describe(source, f.fleet)
+	record := state.Record{Name: a.Name, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
+	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, source.Cwd()), HasHistory: true}
 	if a.Record.Exists() {
 		record = a.Record
 	} else if f.intent.Worktree {
@@ -134,33 +141,35 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	if err := f.copySession(ctx, run.Dir); err != nil {
 		return err
 	}
+	last := sessions.LastTurn(run.Session, false)
+	record.Forked = &state.Forked{Command: f.intent.Command(), Turn: last.ID}
 	if err := errors.Join(f.fleet.State.SaveRecord(record), f.fleet.State.SaveRun(a.Name, run)); err != nil {
 		return err
 	}
-	if err := f.editConfig(ctx, func() (*configs.Edit, error) { return f.fleet.Config.CopyTable(first.Name, a.Name) }); err != nil {
-		f.say("%s does not get the settings in [agents.%s], so copy them yourself: %v", a.Name, first.Name, err)
+	if err := f.editConfig(ctx, func() (*configs.Edit, error) { return f.fleet.Config.CopyTable(source.Name, a.Name) }); err != nil {
+		f.say("%s does not get the settings in [agents.%s], so copy them yourself: %v", a.Name, source.Name, err)
 	}
 	// Its last result is the first agent's news.
-	f.markRead(a.Name, sessions.LastTurn(run.Session, false))
-	f.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Fork, Previous: first.Name, Session: run.Session, Evidence: "a copy of " + first.Name + "'s session " + f.session})
-	a.Home = first.Home
-	return f.setPin(a, run.Session, "it was forked from "+first.Name)
+	f.markRead(a.Name, last)
+	f.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Fork, Previous: source.Name, Session: run.Session, Evidence: "a copy of " + source.Name + "'s session " + f.session})
+	a.Home = source.Home
+	return f.setPin(a, run.Session, "it was forked from "+source.Name)
 }
 
 func (f *forking) copySession(ctx context.Context, dir string) error {
-	first, to := f.first, f.intent.To
-	if first.Home.Sessions().Has(f.intent.Session) {
+	source, to := f.source, f.intent.To
+	if source.Home.Sessions().Has(f.intent.Session) {
 		return nil
 	}
-	dropped, err := first.Home.Sessions().Fork(ctx, f.session, f.intent.Session, dir)
+	dropped, err := source.Home.Sessions().Fork(ctx, f.session, f.intent.Session, dir)
 	if err != nil {
-		return fmt.Errorf("cannot copy %s's session: %w", first.Name, err)
+		return fmt.Errorf("cannot copy %s's session: %w", source.Name, err)
 	}
-	if first.HasTurn() {
-		f.say("%s is in a turn, which goes on; %s has it as far as it has got", first.Name, to)
+	if source.HasTurn() {
+		f.say("%s is in a turn, which goes on; %s has it as far as it has got", source.Name, to)
 	}
 	if dropped.Schedules > 0 {
-		f.say("%s keeps its %s, and %s has none", first.Name, render.Count(dropped.Schedules, "schedule"), to)
+		f.say("%s keeps its %s, and %s has none", source.Name, render.Count(dropped.Schedules, "schedule"), to)
 	}
 	return nil
 }

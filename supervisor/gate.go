@@ -39,7 +39,7 @@ type passage struct {
 	op host.Op
 	// only, if set, is one stack to end in place of the whole agent.
 	only *fleet.Stack
-	// more, if set, returns what else stands in the way of this verb.
+	// more, if set, looks for what else stands in the way of this verb.
 	more func(*fleet.Agent) api.Blockers
 
 	// The steps are optional. prepare may run more than once, and the gate undoes
@@ -117,11 +117,6 @@ func (s *Supervisor) confirm(question string) bool {
 // passGateLocked is the gate from its second step on. The caller has the lock,
 // and has just looked at the agent WithScreens.
 func (s *Supervisor) passGateLocked(ctx context.Context, a *fleet.Agent, p passage, accepted api.Blockers) error {
-	if p.more != nil && !p.force {
-		// It can be slow, and changes only at a key or a prompt, which the last look sees.
-		more := p.more(a)
-		p.more = func(*fleet.Agent) api.Blockers { return more }
-	}
 	if err := s.compare(a, p, accepted); err != nil {
 		return err
 	}

@@ -149,7 +149,7 @@ func (s *Supervisor) checkAlreadyRunning(a *fleet.Agent, opts Launch) error {
 	switch {
 	case opts.Fresh:
 		return api.Errorf(api.ExitBusy, "%s is running already; `ca new %[1]s` moves it to a fresh session", a.Name)
-	case opts.Session != "" && opts.Session != a.InPane():
+	case opts.Session != "" && opts.Session != a.SessionInPane():
 		return api.Errorf(api.ExitBusy, "%s is running already, on another session; `ca stop %[1]s` first", a.Name)
 	case opts.Flags != nil:
 		s.say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)

@@ -27,7 +27,8 @@ func (s *Supervisor) Move(ctx context.Context, name, dir string, force bool) Out
 	change := func(a *fleet.Agent) error { return m.change(context.WithoutCancel(ctx), a) }
 	err := s.passGate(ctx, name, m.passage(ctx, "Move", force, check, change))
 	if errors.Is(err, errDone) && m.resumed {
-		err = cmp.Or(s.fleet.State.EndReshape(name), err)
+		// The run that made it may still be under way, and then ends it itself.
+		err = cmp.Or(s.withAgent(ctx, name, func(*fleet.Agent) error { return m.endIfOwn() }), err)
 	}
 	return s.conclude(ctx, name, "moved", m.after, err)
 }
@@ -61,6 +62,13 @@ func (m *moving) check(ctx context.Context, a *fleet.Agent) error {
 		m.intent.Dir, m.intent.Cwd = m.dir, counterpart(a, m.dir)
 	}
 	return m.checkComeback(ctx, a, m.dir)
+}
+
+func (m *moving) endIfOwn() error {
+	if pending, err := m.fleet.State.ReshapeHolding(m.intent.To); pending == nil || *pending != m.intent {
+		return err
+	}
+	return m.fleet.State.EndReshape(m.intent.To)
 }
 
 // counterpart returns the folder in another workspace that stands for the one in which

@@ -18,7 +18,7 @@ const (
 )
 
 func outcome(a *fleet.Agent, result string) Outcome {
-	return Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.InPane(), Workspace: a.Workspace}
+	return Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.SessionInPane(), Workspace: a.Workspace}
 }
 
 func failure(name string, err error) Outcome {

@@ -50,7 +50,7 @@ func claimable(a *fleet.Agent, prefix string) (string, error) {
 }
 
 func (s *Supervisor) pinByHand(a *fleet.Agent, session string) error {
-	if shown := a.Session(); shown != "" && shown != session {
+	if shown := a.SessionInPane(); shown != "" && shown != session {
 		return api.Errorf(api.ExitBusy, "%s is showing session %s, and its pin follows the screen; `ca stop %[1]s` first, or use /resume in %[3]s", a.Name, shown, a.Home.Name())
 	}
 	if err := s.setPin(a, session, "set by `ca pin`"); err != nil {

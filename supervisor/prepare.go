@@ -49,7 +49,7 @@ func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, 
 // password, so a caller makes that one before it takes the agent's lock.
 func (s *Supervisor) prepare(ctx context.Context, a *fleet.Agent, opts Launch) (plan, error) {
 	env, err := s.environOf(a)
-	if err != nil {
+	if err = cmp.Or(s.checkNotReshaping(a.Name), err); err != nil {
 		return plan{}, err
 	}
 	return s.prepareIn(ctx, a, opts, env)
@@ -76,7 +76,8 @@ func (s *Supervisor) environOf(a *fleet.Agent) (environ.List, error) {
 	return s.fleet.Config.Environ(), nil
 }
 
-// prepareIn is prepare with a given environment.
+// prepareIn is prepare with a given environment. It is what a rename, a fork or a move
+// uses, and so does not refuse an agent that one of those holds.
 func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch, env environ.List) (plan, error) {
 	if err := s.checkNotMoving(a); err != nil {
 		return plan{}, err
@@ -141,9 +142,6 @@ func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, en
 // checkNotMoving keeps a cron job from starting an agent in a half-moved folder.
 func (s *Supervisor) checkNotMoving(a *fleet.Agent) error {
 	err := cmp.Or(a.RecordErr, s.checkNotMigrating())
-	if err == nil && !a.Reshaping {
-		err = s.checkNotReshaping(a.Name)
-	}
 	if err == nil && a.Record.Drain != nil {
 		err = fmt.Errorf("%s is drained; once its workspace is in place, bring it back with `ca resume %[1]s`", a.Name)
 	}

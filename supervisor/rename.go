@@ -66,7 +66,8 @@ func (r *renaming) change(ctx context.Context, a *fleet.Agent) error {
 	if r.after, err = r.look(ctx, r.to); err != nil {
 		return err
 	}
-	// Only a rename can have started it, and its files have been its own since.
+	// If an earlier run got as far as starting the new name, its files are newer than the
+	// old name's, and must not be copied over.
 	hasTakenOver := r.intent.Whole || r.after.Running() || r.after.Run.Phase != ""
 	if !hasTakenOver {
 		if err := r.copyAgent(ctx, a); err != nil {
@@ -96,7 +97,9 @@ func (r *renaming) copyAgent(ctx context.Context, a *fleet.Agent) error {
 		old.Record.Dir = old.Workspace
 	}
 	record, run := old.Record, old.Run.Lasting()
-	record.Name, record.Running, run.Slept = r.to, old.Record.Running && old.Run.Phase != state.Exited, old.Run.Slept
+	record.Name, run.Slept = r.to, old.Run.Slept
+	// The new run file has no phase, so the record must say that the user left it.
+	record.Running = record.Running && old.Run.Phase != state.Exited
 	return inOrder(
 		func() error { return r.fleet.State.SaveRecord(old.Record) },
 		func() error { return r.fleet.State.SaveRecord(record) },

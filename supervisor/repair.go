@@ -18,7 +18,7 @@ import (
 func (s *Supervisor) Repair(ctx context.Context, name string, dryRun bool) (r Repaired, err error) {
 	err = s.withAgent(ctx, name, func(a *fleet.Agent) error {
 		if a.Running() {
-			return api.Errorf(api.ExitHeld, "%s is running and has its session open; `ca stop %[1]s` first", name)
+			return api.Errorf(api.ExitHeld, "%s is %s, and its session must stay closed; `ca stop %[1]s` first", name, a.Describe())
 		}
 		if a.PinErr != nil {
 			return api.WithCode(api.ExitUsage, a.PinErr)

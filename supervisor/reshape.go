@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/environ"
-	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/render"
 	"ca/internal/state"
@@ -73,45 +71,8 @@ func (s *Supervisor) checkNameFree(ctx context.Context, name string) error {
 	return err
 }
 
-// editConfig makes a change to config.toml, if there is one to make.
-func (s *Supervisor) editConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
-	return s.withConfigEdit(ctx, change, func(edit *configs.Edit) error {
-		if err := files.Write(edit.Path, edit.After); err != nil {
-			return err
-		}
-		return s.reloadConfig()
-	})
-}
-
-// tryConfig finds out whether editConfig would work, by writing the file as it is.
-func (s *Supervisor) tryConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
-	return s.withConfigEdit(ctx, change, func(edit *configs.Edit) error { return files.Write(edit.Path, edit.Before) })
-}
-
-func (s *Supervisor) withConfigEdit(ctx context.Context, change func() (*configs.Edit, error), act func(*configs.Edit) error) error {
-	unlock, err := s.locks.Config(ctx)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	edit, err := change()
-	if edit == nil {
-		return err
-	}
-	return act(edit)
-}
-
-func (s *Supervisor) reloadConfig() error {
-	cfg, err := configs.Load(s.fleet.Config.Environ())
-	if err == nil {
-		s.fleet.Config = cfg
-	}
-	return api.WithCode(api.ExitUsage, err)
-}
-
 // planReshaped plans the start of the agent that a reshape has made.
 func (s *Supervisor) planReshaped(ctx context.Context, a *fleet.Agent, env environ.List) (plan, error) {
-	a.Reshaping = true
 	p, err := s.prepareIn(ctx, a, Launch{}, env)
 	if err != nil {
 		return p, err

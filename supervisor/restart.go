@@ -55,10 +55,10 @@ type replacement struct {
 	*Supervisor
 	request state.Request
 	opts    Launch
-	// scheduled is nil unless the agent made the request of itself.
-	scheduled *state.Scheduled
 	// quiet and asleep are as in a plan.
 	quiet, asleep bool
+	// guard, if set, is asked at each look whether to go on.
+	guard func(*fleet.Agent) error
 
 	plan plan
 	// retiring is the session that a fresh one takes over from, or "".
@@ -78,6 +78,9 @@ func (r *replacement) passage(ctx context.Context) passage {
 	p := passage{
 		verb: "Restart", evidence: "`" + r.request.Command() + "`", act: policy.Stop, op: host.Hold, force: r.request.Force, mayAsk: true,
 		check: func(a *fleet.Agent) error {
+			if err := r.askGuard(a); err != nil {
+				return err
+			}
 			_, err := r.prepare(ctx, a, r.opts)
 			return err
 		},
@@ -87,18 +90,19 @@ func (r *replacement) passage(ctx context.Context) passage {
 	if r.request.Fresh {
 		p.verb = "Replace"
 	}
-	if r.scheduled != nil {
-		// Nobody expects it at this moment, so it also waits for someone who is typing.
-		p.act, p.evidence = policy.Drain, "its own "+p.evidence
-	}
 	return p
 }
 
+func (r *replacement) askGuard(a *fleet.Agent) error {
+	if r.guard == nil {
+		return nil
+	}
+	return r.guard(a)
+}
+
 func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err error) {
-	if r.scheduled != nil {
-		if err := checkCurrent(a, *r.scheduled); err != nil {
-			return err
-		}
+	if err := r.askGuard(a); err != nil {
+		return err
 	}
 	if r.plan, err = r.prepare(ctx, a, r.opts); err != nil {
 		return err

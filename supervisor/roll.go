@@ -28,7 +28,7 @@ func (s *Supervisor) RestartInTurn(ctx context.Context, agents []string, how Rol
 	if err := s.fleet.Home.CheckFlags(how.Flags); err != nil {
 		return nil, api.WithCode(api.ExitUsage, err)
 	}
-	r := &roll{Supervisor: s, Roll: how, began: time.Now(), crashes: s.fleet.Journal.Reader()}
+	r := &roll{Supervisor: s, Roll: how, busySince: map[string]time.Time{}, versions: s.newVersionCheck(0), crashes: s.fleet.Journal.Reader()}
 	defer r.crashes.Close()
 	if err := r.choose(ctx, agents); err != nil {
 		return nil, err
@@ -56,8 +56,12 @@ var errHalted = errors.New("halted")
 type roll struct {
 	*Supervisor
 	Roll
-	began    time.Time
 	outcomes []Outcome
+	versions versionCheck
+	// busySince is when the wait for each agent began.
+	busySince map[string]time.Time
+	// proven are the executables that have passed a trial.
+	proven []string
 	// tried are the agents whose new program has come up, and crashes tells of them since.
 	tried   []string
 	crashes *journal.Reader
@@ -69,7 +73,6 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 		return cmp.Or(err, snap.TmuxErr)
 	}
 	r.outcomes = []Outcome{}
-	check := r.newVersionCheck(0)
 	for i := range snap.Agents {
 		a, result := &snap.Agents[i], api.RollQueued
 		switch {
@@ -80,7 +83,7 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 		case runsUnder(a, snap.Table):
 			return api.Errorf(api.ExitUsage, "%s cannot wait for its own restart; leave it out, and run `ca restart %[1]s` afterwards", a.Name)
 		case r.Outdated:
-			versions := check.of(ctx, a)
+			versions := r.versions.of(ctx, a)
 			if a.Live != nil && versions.Installed == "" {
 				return fmt.Errorf("nothing was restarted: the %s that %s would start does not tell its version, so it may be broken; run it with --version, or see `ca doctor`", a.Home.Name(), a.Name)
 			}
@@ -94,27 +97,23 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 	return ctx.Err()
 }
 
-// step restarts the first agent that is free, or waits a moment if none is.
+// step restarts the first agent whose turn it is, or waits a moment if there is none.
 func (r *roll) step(ctx context.Context) error {
-	patient := r.WhenIdle && (r.Timeout == 0 || time.Since(r.began) < r.Timeout)
-	next := r.pending()[0]
-	if patient {
-		var err error
-		if next, err = r.firstFree(ctx); err != nil || next == "" {
-			return cmp.Or(err, r.checkTried(), sleep(ctx, 300*time.Millisecond))
-		}
-	}
-	if err := cmp.Or(ctx.Err(), r.checkTried()); err != nil {
+	next, err := r.nextDue(ctx)
+	if err = cmp.Or(err, ctx.Err(), r.checkTried()); err != nil {
 		return err
 	}
-	before := r.outcomes[r.index(next)]
+	if next == "" {
+		return sleep(ctx, 300*time.Millisecond)
+	}
+	before, patient := r.outcomes[r.index(next)], r.waitsFor(next)
 	before.Result, before.Detail = api.RollRestarting, ""
 	r.set(before)
 	o := r.restart(ctx, next, r.Force && !patient)
 	switch isBusy := api.CodeOf(o.Err) == api.ExitBusy; {
 	case isBusy && patient:
 		before.Result = api.RollQueued
-		r.set(before)
+		r.noteBusy(before)
 		return sleep(ctx, 300*time.Millisecond)
 	case o.Err != nil && !isBusy:
 		r.set(o)
@@ -124,56 +123,84 @@ func (r *roll) step(ctx context.Context) error {
 	return r.checkTried()
 }
 
-func (r *roll) firstFree(ctx context.Context) (free string, _ error) {
+// waitsFor reports whether an agent that is busy still has time.
+func (r *roll) waitsFor(name string) bool {
+	since, wasBusy := r.busySince[name]
+	return r.WhenIdle && (r.Timeout == 0 || !wasBusy || time.Since(since) < r.Timeout)
+}
+
+func (r *roll) noteBusy(o Outcome) {
+	r.busySince[o.Name] = cmp.Or(r.busySince[o.Name], time.Now())
+	r.set(o)
+}
+
+// nextDue returns an agent that is free or is no longer waited for, or "". One that is
+// awake is preferred, since its restart tries the version for those that sleep.
+func (r *roll) nextDue(ctx context.Context) (string, error) {
 	snap, err := r.fleet.Observe(ctx, fleet.Scope{Names: r.pending(), WithScreens: true})
 	if err != nil {
 		return "", err
 	}
+	var awake, asleep string
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
 		o := outcome(a, api.RollQueued)
-		if blockers := a.Against(policy.Drain); len(blockers) > 0 {
+		switch blockers := a.Against(policy.Drain); {
+		case len(blockers) > 0 && r.waitsFor(a.Name):
 			o.Result, o.Detail = api.RollWaiting, blockers.String()
-		} else {
-			free = cmp.Or(free, a.Name)
+			r.noteBusy(o)
+			continue
+		case a.Asleep():
+			asleep = cmp.Or(asleep, a.Name)
+		default:
+			awake = cmp.Or(awake, a.Name)
 		}
 		r.set(o)
 	}
-	return free, nil
+	return cmp.Or(awake, asleep), nil
 }
 
 var errStopped = errors.New("it has been stopped")
 
 func (r *roll) restart(ctx context.Context, name string, force bool) Outcome {
 	replace := r.replacementFor(state.Request{Flags: r.Flags, Force: force}, Launch{})
-	replace.quiet = true
+	var before *fleet.Agent
+	replace.quiet, replace.guard = true, func(a *fleet.Agent) error {
+		if before = a; !a.Running() {
+			return errStopped
+		}
+		replace.asleep = a.Asleep() && !r.needsTrial(ctx, a)
+		return nil
+	}
 	p := replace.passage(ctx)
-	p.mayAsk = false
-	if r.WhenIdle {
-		// Nobody expects it at this moment, so it also waits for someone who is typing.
+	if p.mayAsk = false; r.WhenIdle {
 		p.act = policy.Drain
 	}
-	var stopped *fleet.Agent
-	ifRunning := func(step func(*fleet.Agent) error) func(*fleet.Agent) error {
-		return func(a *fleet.Agent) error {
-			if !a.Running() {
-				stopped = a
-				return errStopped
-			}
-			// New flags count only once they have come up.
-			replace.asleep = a.Asleep() && r.Flags == nil
-			return step(a)
+	err := r.passGate(ctx, name, p)
+	if errors.Is(err, errStopped) {
+		return outcome(before, leftStopped)
+	}
+	if err != nil || replace.asleep {
+		return report(name)(replace.after, restarted, err)
+	}
+	if err := r.try(replace.after, replace.plan); err != nil {
+		return failure(name, err)
+	}
+	if r.proven = append(r.proven, replace.plan.record.Bin); before.Asleep() {
+		// If it is in use by now, it stays awake.
+		n := r.napFor(false)
+		p := n.passage(ctx)
+		if p.mayAsk = false; r.passGate(ctx, name, p) == nil {
+			return outcome(n.after, restarted)
 		}
 	}
-	p.check, p.prepare = ifRunning(p.check), ifRunning(p.prepare)
-	err := r.passGate(ctx, name, p)
-	if stopped != nil {
-		return outcome(stopped, leftStopped)
-	}
-	if err == nil && replace.after.Live != nil {
-		err = r.try(replace.after, replace.plan)
-	}
-	return report(name)(replace.after, restarted, err)
+	return outcome(replace.after, restarted)
+}
+
+// needsTrial reports whether a sleeper would get something that has not been seen to work.
+func (r *roll) needsTrial(ctx context.Context, a *fleet.Agent) bool {
+	bin := r.versions.installedFor(ctx, a).bin
+	return r.Flags != nil || bin != a.Record.Bin && !slices.Contains(r.proven, bin)
 }
 
 // try fails unless a program that has come up is of use, and stays.

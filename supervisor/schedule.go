@@ -86,8 +86,11 @@ func (s *Supervisor) runScheduled(ctx context.Context, name, asker string) {
 		isDue, err := wait.look(a.Against(policy.Drain), time.Now())
 		if err = cmp.Or(checkCurrent(a, request), err); err == nil && (request.Force || isDue) {
 			r := s.replacementFor(request.Request, Launch{})
-			r.scheduled = &request
-			if err = s.passGate(ctx, name, r.passage(ctx)); err == nil {
+			r.guard = func(a *fleet.Agent) error { return checkCurrent(a, request) }
+			p := r.passage(ctx)
+			// Nobody expects it at this moment, so it also waits for someone who is typing.
+			p.act, p.evidence = policy.Drain, "its own "+p.evidence
+			if err = s.passGate(ctx, name, p); err == nil {
 				return
 			}
 		}

@@ -18,7 +18,7 @@ func (s *Supervisor) Stop(ctx context.Context, agents []string, force bool) []Ou
 			verb: "Stop", evidence: "`ca stop`", act: policy.Stop, op: host.Stop, force: force, mayAsk: true,
 			prepare: func(a *fleet.Agent) error { return s.recordStop(a, force) },
 			finish: func(a *fleet.Agent) error {
-				o.Session, o.Workspace = a.InPane(), a.Workspace
+				o.Session, o.Workspace = a.SessionInPane(), a.Workspace
 				if !a.Running() {
 					o.Result = "already stopped"
 				}

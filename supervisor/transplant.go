@@ -65,7 +65,7 @@ func (t *transplant) checkComeback(ctx context.Context, a *fleet.Agent, workspac
 		return api.Errorf(api.ExitUsage, "%s cannot %s itself, since that ends its turn; run it from outside", a.Name, t.intent.Verb)
 	}
 	there := *a
-	there.Workspace, there.Reshaping = workspace, true
+	there.Workspace = workspace
 	p, err := t.prepareIn(ctx, &there, Launch{}, t.env)
 	if session := a.Place().Session; err == nil && session != "" {
 		err = cmp.Or(fleet.CheckHistory(p.home, a.Name, session, a.Run), t.freeSession(ctx, a, p.home, session))
@@ -85,7 +85,7 @@ func (t *transplant) begin(ctx context.Context, a *fleet.Agent) error {
 		}
 		a.Record, t.hosted = last, a.Hosted()
 		t.pane, _ = a.Pane()
-		t.intent.WasRunning, t.intent.WasAsleep = true, a.Asleep() || a.Holding() && a.Run.Slept
+		t.intent.WasRunning, t.intent.WasAsleep = true, a.Live == nil && a.Run.Slept
 	}
 	if a.Hosted() {
 		t.intent.Host = a.Host.ID

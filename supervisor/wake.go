@@ -3,8 +3,10 @@ package supervisor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
+	"ca/internal/files"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/host"
 )
@@ -13,7 +15,7 @@ import (
 // is ready or at a dialog. The caller holds the lock.
 func (s *Supervisor) wake(ctx context.Context, a *fleet.Agent) (*fleet.Agent, error) {
 	session := cmp.Or(a.Pin, a.Run.Session)
-	if err := cmp.Or(s.checkNotMoving(a), s.checkWorkspace(a), fleet.CheckHistory(a.Home, a.Name, session, a.Run)); err != nil {
+	if err := cmp.Or(s.checkWake(a), fleet.CheckHistory(a.Home, a.Name, session, a.Run)); err != nil {
 		return nil, err
 	}
 	unlock, err := s.admit(ctx, a, a.Home, session)
@@ -33,4 +35,12 @@ func (s *Supervisor) wake(ctx context.Context, a *fleet.Agent) (*fleet.Agent, er
 		answered = !run.At.Equal(a.Run.At)
 	}
 	return s.await(ctx, a.Name, a.HostPane, false)
+}
+
+// checkWake checks what a host needs in order to start its program again.
+func (s *Supervisor) checkWake(a *fleet.Agent) error {
+	if _, installed := files.Executable(a.Record.Bin, ""); !installed {
+		return fmt.Errorf("%s could not wake, since %s is gone; `ca restart %[1]s` starts the %[3]s that is installed", a.Name, a.Record.Bin, a.Home.Name())
+	}
+	return cmp.Or(s.checkNotMoving(a), s.checkNotReshaping(a.Name), s.checkWorkspace(a))
 }

@@ -86,6 +86,10 @@ func (s *Supervisor) setUpWorktree(ctx context.Context, a *fleet.Agent, p *plan)
 		return nil
 	}
 	tree := *a.Record.Worktree
+	if _, inside := files.Inside(tree.Path, a.Workspace); !inside {
+		// It has been moved out, perhaps into the user's own checkout.
+		return nil
+	}
 	save := func() error {
 		r, saved := a.Record, tree
 		r.Worktree, p.record.Worktree = &saved, &saved

@@ -45,6 +45,9 @@ type Pane struct {
 	ServerQuits bool
 }
 
+// Viewed reports whether an attached client has the pane on screen.
+func (p Pane) Viewed() bool { return p.Visible && !p.Input.IsZero() }
+
 // Names and paths can hold any character, tabs and newlines included, and
 // some versions of tmux escape control characters. So fields are set apart by
 // printable marks that no name has. They are ASCII, since a 3.1 server misses a

@@ -26,6 +26,8 @@ type Record struct {
 	Left []string `json:"left,omitempty"`
 	// Worktree is the one that ca made for it.
 	Worktree *Worktree `json:"worktree,omitempty"`
+	// Forked is set if it began as a copy of another.
+	Forked *Forked `json:"forked,omitempty"`
 	// Moves are what migrations have done, since it last started, to a folder
 	// outside its workspace that it was working in. The oldest is first.
 	Moves []Move `json:"moves,omitempty"`
@@ -64,6 +66,13 @@ type Worktree struct {
 	// NeedsSetup is true until on_create has succeeded there. Hook is its latest process.
 	NeedsSetup bool    `json:"needs_setup,omitempty"`
 	Hook       proc.ID `json:"hook,omitzero"`
+}
+
+// Forked lets a fork that is run again find that it has been done: the same Command, and
+// no turn since the one with that id.
+type Forked struct {
+	Command []string `json:"command"`
+	Turn    string   `json:"turn"`
 }
 
 // Arrival is the new places of an agent's folders, with symlinks resolved.

@@ -38,7 +38,7 @@ type Run struct {
 	// Tried is the session that the host last started Copilot on.
 	Tried string `json:"tried,omitempty"`
 	// Error is Copilot's own last words, in the phases Failed and Crashed. While
-	// Asleep, it is why the last attempt to wake was refused.
+	// Asleep, it is why the last attempt to wake failed.
 	Error string `json:"error,omitempty"`
 
 	// Protocol is the version of the host's control socket. A host that has
@@ -60,7 +60,7 @@ type Run struct {
 	Flags *Flags `json:"flags,omitempty"`
 	// FlagError is why the host fell back on the agent's earlier flags.
 	FlagError string `json:"flag_error,omitempty"`
-	// Slept is true from a sleep until the next start. Unlike the phase it outlasts
+	// Slept is true from a sleep until Copilot next comes up. Unlike the phase it outlasts
 	// the host, so that a resume brings the agent back asleep.
 	Slept bool `json:"slept,omitempty"`
 }

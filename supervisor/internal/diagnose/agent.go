@@ -165,6 +165,8 @@ func (e *exam) down() {
 	case e.Live != nil && !e.Live.OnTerminal:
 		f.Evidence = fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name(), e.Live.Inner().PID, e.Reason)
 		f.Action = fmt.Sprintf("run fg in its shell, or `ca restart %s --force`", e.Name)
+	case e.Asleep() && e.Run.Error != "":
+		f.Evidence, f.Action = "it could not be woken: "+e.Run.Error, fmt.Sprintf("mend that, and wake it with `ca up %s`", e.Name)
 	case e.Running() || !e.Wanted():
 		return
 	case e.CheckName() != nil:

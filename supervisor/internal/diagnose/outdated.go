@@ -37,7 +37,7 @@ func Upgrade(a *fleet.Agent, v Versions) []Finding {
 		return nil
 	}
 	return []Finding{{
-		Kind: Outdated, Severity: api.Note, Agent: a.Name, Session: a.InPane(), Outcome: api.Reported,
+		Kind: Outdated, Severity: api.Note, Agent: a.Name, Session: a.SessionInPane(), Outcome: api.Reported,
 		Evidence: strings.Join(parts, "; "), Action: "upgrade it with `ca restart --all --outdated --when-idle`",
 	}}
 }

@@ -24,10 +24,6 @@ type Agent struct {
 	RecordErr error
 	PinErr    error
 
-	// Reshaping is set by the one command that may start an agent that is held by an
-	// unfinished rename, fork or move.
-	Reshaping bool
-
 	// Panes are those of its tmux session, and any that its program was moved to.
 	Panes []tmux.Pane
 	// TmuxSession is the id of its tmux session, if that exists. Another agent's
@@ -109,8 +105,8 @@ func (a *Agent) Session() string {
 	return a.Live.Shown.Session
 }
 
-// InPane is Session, but for an agent that is asleep it is the one that it will wake on.
-func (a *Agent) InPane() string {
+// SessionInPane is Session, but for an agent that is asleep it is the one that it will wake on.
+func (a *Agent) SessionInPane() string {
 	if a.Asleep() {
 		return a.Pin
 	}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"slices"
 	"sync"
 	"time"
@@ -68,6 +69,12 @@ func withAllViewers(panes []tmux.Pane) []tmux.Pane {
 		}
 	}
 	return merged
+}
+
+// IsViewed asks tmux afresh whether anyone has a pane on screen, under any name.
+func (f *Fleet) IsViewed(ctx context.Context, id string) (bool, error) {
+	panes, err := f.Tmux.Panes(ctx)
+	return slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.ID == id && p.Viewed() }), err
 }
 
 func (x *ProcessIndex) finder(home Home) program.Finder {

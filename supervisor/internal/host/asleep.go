@@ -23,7 +23,7 @@ func (h *host) doze() event {
 	debug.FreeOSMemory()
 	for h.asked == nil {
 		h.term.notifyOfKey(h.signals)
-		switch h.sleep(24 * time.Hour) {
+		switch h.pause(24 * time.Hour) {
 		case syscall.SIGWINCH:
 			h.showAsleep()
 		case syscall.SIGCHLD:

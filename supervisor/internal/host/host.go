@@ -126,11 +126,11 @@ func (h *host) work(m machine) event {
 	return h.run.watch()
 }
 
-// wait sleeps until a signal comes or the time is up. It returns a request, if
+// wait pauses until a signal comes or the time is up. It returns a request, if
 // there is one.
 func (h *host) wait(limit time.Duration) (event, bool) {
 	if h.asked == nil {
-		h.sleep(limit)
+		h.pause(limit)
 	}
 	if e := h.asked; e != nil {
 		h.asked = nil
@@ -139,8 +139,8 @@ func (h *host) wait(limit time.Duration) (event, bool) {
 	return event{}, false
 }
 
-// sleep returns the signal that cut it short, or nil. It leaves a request in asked.
-func (h *host) sleep(limit time.Duration) os.Signal {
+// pause returns the signal that cut it short, or nil. It leaves a request in asked.
+func (h *host) pause(limit time.Duration) os.Signal {
 	var sig os.Signal
 	timer := time.NewTimer(max(limit, time.Millisecond))
 	defer timer.Stop()
@@ -190,7 +190,7 @@ func (h *host) ask(kind eventKind, why string) (kept bool) {
 func (h *host) backOff(delay time.Duration) event {
 	h.term.say("ca: %s ended unexpectedly; starting it again in %s (Ctrl+C for a shell)", h.home.Name(), delay)
 	for deadline := time.Now().Add(delay); h.asked == nil && time.Now().Before(deadline); {
-		if h.sleep(time.Until(deadline)) == syscall.SIGINT {
+		if h.pause(time.Until(deadline)) == syscall.SIGINT {
 			return event{kind: interrupted}
 		}
 	}

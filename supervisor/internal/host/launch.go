@@ -43,7 +43,7 @@ func (h *host) launch(m machine) event {
 	}
 	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.onceFlags != nil}
 	h.swallow("releasing the child", child.Release())
-	h.file.Tried, h.file.Slept = h.Session, false
+	h.file.Tried = h.Session
 	h.setPhase(state.Starting, "")
 	h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Start, Session: h.Session, PID: h.run.root, Evidence: h.Why})
 	h.announce(api.Starting, string(m.cause))

@@ -87,7 +87,7 @@ type machine struct {
 	crashes int
 	// goal is the phase that was last asked for, to follow the program's end.
 	goal phase
-	// slept is true from a sleep until the program is next started.
+	// slept is true from a sleep until the program next comes up.
 	slept bool
 }
 
@@ -116,9 +116,9 @@ func (m machine) next(e event) machine {
 		}
 		return m.asAsked()
 	case launched:
-		m.phase, m.onceFlags, m.slept = starting, nil, false
+		m.phase, m.onceFlags = starting, nil
 	case cameUp:
-		m.phase, m.everUp, m.fallback = running, true, nil
+		m.phase, m.everUp, m.fallback, m.slept = running, true, nil, false
 	case ended:
 		if m.phase == ending {
 			return m.asAsked()
@@ -158,7 +158,7 @@ func (m machine) fallAsleep() machine {
 	return m
 }
 
-// unlessSlept keeps an agent asleep that nothing has started since it slept.
+// unlessSlept keeps an agent asleep that has not come up since it slept.
 func (m machine) unlessSlept(next phase) phase {
 	if m.slept {
 		return asleep
@@ -176,6 +176,9 @@ func (m machine) afterEnd(e event) machine {
 	switch {
 	case kind == program.Restart:
 		m.phase, m.cause, m.onceFlags = launching, Restart, append([]string{}, e.ending.Flags...)
+	case m.slept && (kind != program.Transient || !mayRetry):
+		// Giving up would lose the environment, and the next wake may work.
+		return m.fallAsleep()
 	case kind == program.Orderly && m.everUp:
 		m.phase = exited
 	case m.everUp && mayRetry:

@@ -60,7 +60,7 @@ func (h *host) record(from machine, e event, to machine) {
 			h.lastEnd += ":\n" + e.ending.Words
 		}
 	}
-	isCrash := e.kind == ended && to.everUp && (to.phase == backingOff || to.phase == gaveUp)
+	isCrash := e.kind == ended && to.everUp && !to.slept && (to.phase == backingOff || to.phase == gaveUp)
 	if isCrash {
 		h.log(journal.Crash, h.lastEnd)
 		h.announce(api.Crashed, e.ending.How)
@@ -116,9 +116,9 @@ func (h *host) recordStop() {
 func (h *host) recordSleep(from machine, e event) {
 	h.file.Error = ""
 	switch {
-	case e.kind == refused:
-		h.file.Error = e.why
-		h.log(journal.Exit, "it stays asleep: "+e.why)
+	case e.kind == refused || e.kind == ended && from.phase != ending:
+		h.file.Error = cmp.Or(e.why, h.lastEnd)
+		h.log(journal.Exit, "it stays asleep: "+h.file.Error)
 	case !from.slept:
 		h.log(journal.Exit, "it was put to sleep by "+h.stopCause)
 	}
@@ -126,7 +126,7 @@ func (h *host) recordSleep(from machine, e event) {
 
 // recordUp pins before it says running, since a launch returns on that.
 func (h *host) recordUp(s *fleet.Stack) {
-	h.file.Phase, h.file.Error, h.file.Flags = state.Running, "", h.Chosen
+	h.file.Phase, h.file.Error, h.file.Flags, h.file.Slept = state.Running, "", h.Chosen, false
 	h.followSession(s)
 }
 

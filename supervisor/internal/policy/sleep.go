@@ -9,8 +9,8 @@ import (
 // Wakefulness is what decides, beyond its verdict, whether an agent may sleep.
 type Wakefulness struct {
 	program.Duties
-	// DutiesErr is why those are not known.
-	DutiesErr error
+	// Err is why some of this is not known.
+	Err error
 	// Viewed is true if an attached client has its pane on screen.
 	Viewed, Mailbox bool
 	Others          []program.Other
@@ -39,8 +39,8 @@ func KeepsAwake(w Wakefulness) api.Blockers {
 	add(w.Mailbox, api.Mailbox, "")
 	add(w.KeepAlive, api.KeepAlive, "")
 	add(w.LogLimit > 0 && w.LogBytes > w.LogLimit, api.LargeLog, render.Bytes(w.LogBytes))
-	if w.DutiesErr != nil {
-		all = append(all, unseen("its schedules cannot be read: "+w.DutiesErr.Error())...)
+	if w.Err != nil {
+		all = append(all, unseen("what keeps it awake cannot be seen: "+w.Err.Error())...)
 	}
 	return all
 }
