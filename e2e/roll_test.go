@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,7 +60,11 @@ func TestRollOntoANewCopilot(t *testing.T) {
 		b.Write(b.Root+"/broken/copilot", "#!/bin/sh\necho cannot load the session >&2; exit 1\n")
 		install(b, b.Root+"/broken/copilot")
 		b.Expect(b.Run("ca", "restart", "--all"), 1, "alpha did not start", "cannot load the session", "left as they were: beta")
+		b.Expect(b.Run("ca", "restart", "--all"), 1, "alpha did not start")
 		equal(t, "beta's process", pids(b)["beta"], before["beta"])
+		b.Await("alpha", "crashed")
+		install(b, b.Root+"/new/copilot")
+		equal(t, "surroundings after the failure", surroundings(b, "alpha"), b.Workspace("alpha")+",kept,alpha")
 	})
 }
 
@@ -95,8 +100,16 @@ func TestRollTriesAnExecutableBeforeSleepersGetIt(t *testing.T) {
 	b.Expect(b.Run("ca", "restart", "--outdated"), 0)
 	asleep(b, "beta")
 	asleep(b, "gamma")
+	asleep(b, "alpha")
 	equal(t, "starts", len(journal(b, "start")), starts+1)
 	equal(t, "version", awake(b, up(b, "gamma")).Version, "1.0.103")
+
+	// Another installation on the caller's PATH counts only if it is newer.
+	b.Config("")
+	contains(t, b.CA("restart", "gamma", "--outdated"), "up to date")
+	newer := b.With("PATH=" + filepath.Dir(script(b, "newer", "export STAND_IN_VERSION=1.0.104")) + ":" + b.Env.Get("PATH"))
+	newer.CA("restart", "gamma", "--outdated")
+	equal(t, "version from the caller's PATH", b.Agents()["gamma"].Version, "1.0.104")
 }
 
 func TestRollTakesOnlyWhatItShould(t *testing.T) {

@@ -140,7 +140,11 @@ func TestNothingIsSleptOn(t *testing.T) {
 
 		// Once it has been started again, only the middle of its log tells of the schedule.
 		b.With("CA_DEBUG=1").CA("restart", "alpha", "--force")
+		if b.Copilot.Name != "1.0.63" {
+			b.Until("doctor knows that it is not running", func() bool { return strings.Contains(b.CA("doctor"), "note dormant") })
+		}
 		b.Ask("alpha", "later")
+		contains(t, b.CA("doctor", "--json"), `"findings":[]`)
 		copilot = only(b)
 		b.Config("sleep_after = '1s'")
 		b.Until("its host has tried", func() bool { return strings.Contains(b.Read(b.State("debug.log")), "left running: it has 1 schedule") })
@@ -208,8 +212,8 @@ func TestSleeperDoesNotWakeOnASessionInUse(t *testing.T) {
 	b.See(other, "/ commands")
 	b.Expect(b.Run("ca", "send", "alpha", "hello"), 4, "is open in pid")
 	b.Keys("alpha", "x")
-	b.See("alpha", "could not be woken", "is now open in")
-	asleep(b, "alpha")
+	b.See("alpha", "could not be started", "is now open in")
+	b.Await("alpha", "crashed")
 	b.Enter(other, "/exit")
 	b.Until("the other has gone", func() bool { return len(b.Natives()) == 0 })
 
@@ -224,11 +228,31 @@ func TestFailedWakeKeepsTheEnvironment(t *testing.T) {
 	b.CA("sleep", "alpha")
 	install(b, script(b, "broken", "echo cannot load >&2; exit 1"))
 	b.Expect(b.Run("ca", "send", "alpha", "hello"), 1, "cannot load")
-	b.See("alpha", "could not be woken")
-	contains(t, b.CA("doctor"), "could not be woken")
+	b.See("alpha", "could not be started")
+	b.Await("alpha", "crashed")
+	contains(t, b.CA("doctor"), "cannot load")
 	install(b, tools.StandIn.Bin)
 	equal(t, "surroundings", surroundings(b, "alpha"), b.Workspace("alpha")+",kept,alpha")
-	equal(t, "crashes", len(journal(b, "crash")), 0)
+}
+
+func TestSentenceTypedAtASleeperIsNotSubmittedInPart(t *testing.T) {
+	once(t, func(t *testing.T, b *bed) {
+		b.CA("sleep", up(b, "alpha"))
+		terminal, pane := b.Terminal(100, 30)
+		terminal.Line(pane, "tmux attach -t =alpha")
+		terminal.See(pane, "press any key")
+		// The words go on until well after the input box has appeared.
+		for after := 0; after < 4; time.Sleep(150 * time.Millisecond) {
+			if terminal.Type(pane, "not "); strings.Contains(b.Screen("alpha"), "❯") {
+				after++
+			}
+		}
+		terminal.Line(pane, "push")
+		b.Ask("alpha", "hello")
+		equal(t, "prompts", b.Events(alphaID, "user.message"), []string{"hello"})
+		terminal.Type(pane, "heard")
+		b.See("alpha", "❯ heard")
+	})
 }
 
 func TestViewerWhoComesDuringTheGateIsSeen(t *testing.T) {

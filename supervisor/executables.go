@@ -14,6 +14,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/program"
 	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
 )
 
 // findExecutable resolves the executable. last is the one that the agent last
@@ -35,6 +36,30 @@ func findExecutable(prog program.Program, settings configs.Agent, last string, e
 		}
 	}
 	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set copilot_bin", prog.Name(), settings.Bin, prog.Install())
+}
+
+// executableFor is findExecutable for a start. A running agent keeps the one that it has,
+// so that a caller's PATH cannot take it back to an older one, but does get a newer one.
+func (s *Supervisor) executableFor(ctx context.Context, a *fleet.Agent, last string, env environ.List) (string, error) {
+	settings := s.fleet.Config.Agent(a.Name)
+	bin, err := findExecutable(a.Home, settings, last, env, a.Running())
+	callers, onPath := files.Executable(settings.Bin, environ.List(s.fleet.Config.Environ()).Get("PATH"))
+	switch {
+	case !a.Running() || !onPath || callers == bin:
+		return bin, err
+	case err != nil || a.Home.Older(s.versionOf(ctx, a.Home, bin, env, versionTime), s.versionOf(ctx, a.Home, callers, env, versionTime)):
+		return callers, nil
+	}
+	return bin, nil
+}
+
+// versionOf believes an earlier answer for as long as trust. It returns "" if there is none.
+func (s *Supervisor) versionOf(ctx context.Context, prog program.Program, bin string, env environ.List, trust time.Duration) string {
+	if answer := s.fleet.State.Installation(fingerprint(bin)); time.Since(answer.At).Abs() < trust {
+		return answer.Version
+	}
+	version, _ := s.askVersion(ctx, prog, bin, env)
+	return version
 }
 
 // fingerprint changes when an executable is replaced.

@@ -77,7 +77,7 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !chosen && !needsAdopting(a):
 		s.sayIfNotPrompted(a)
 		return a, alreadyRunning, nil
-	case a.State == api.Stopped || a.State == api.Crashed || a.State == api.Drained:
+	case a.State == api.Stopped || a.State == api.Crashed && !a.Running() || a.State == api.Drained:
 		if a.PinErr != nil && !chosen {
 			return nil, "", api.WithCode(api.ExitUsage, a.PinErr)
 		}

@@ -100,6 +100,9 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 	if request, isScheduled := s.scheduled(a); isScheduled {
 		status.Scheduled = api.OrNull(describeScheduled(request.Request))
 	}
+	if why := a.Dormant(); why != "" {
+		status.Errors = append(status.Errors, why)
+	}
 	if a.Run.Error != "" {
 		status.Errors = append(status.Errors, a.Run.Error)
 	}

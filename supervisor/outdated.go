@@ -56,13 +56,10 @@ func (c versionCheck) installedFor(ctx context.Context, a *fleet.Agent) installe
 	var found installed
 	env, err := c.environOf(a)
 	if env = fleet.Unmarked(env); err == nil {
-		found.bin, err = findExecutable(a.Home, settings, last, env, true)
+		found.bin, err = c.executableFor(ctx, a, last, env)
 	}
 	if err == nil {
-		answer := c.fleet.State.Installation(fingerprint(found.bin))
-		if found.version = answer.Version; time.Since(answer.At).Abs() >= c.trust {
-			found.version, _ = c.askVersion(ctx, a.Home, found.bin, env)
-		}
+		found.version = c.versionOf(ctx, a.Home, found.bin, env, c.trust)
 	}
 	c.installed[key] = found
 	return found

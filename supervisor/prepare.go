@@ -35,6 +35,8 @@ type plan struct {
 	quiet bool
 	// asleep starts only the host, which waits to be woken.
 	asleep bool
+	// keepsHost leaves the host, and so the environment, if the program does not come up.
+	keepsHost bool
 	// pane is the one to reuse, if it is free by then. takesPane is true if a host
 	// holds it for this start.
 	pane      tmux.Pane
@@ -112,7 +114,7 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 		return plan{}, workspaceError{err}
 	}
 	var err error
-	if p.record.Bin, err = findExecutable(p.home, settings, p.record.Bin, p.env, a.Running()); err != nil {
+	if p.record.Bin, err = s.executableFor(ctx, a, p.record.Bin, p.env); err != nil {
 		return plan{}, err
 	}
 	if err := s.checkVersion(ctx, p.home, p.record.Bin, p.env); err != nil {

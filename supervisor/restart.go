@@ -55,8 +55,8 @@ type replacement struct {
 	*Supervisor
 	request state.Request
 	opts    Launch
-	// quiet and asleep are as in a plan.
-	quiet, asleep bool
+	// quiet, asleep and keepsHost are as in a plan.
+	quiet, asleep, keepsHost bool
 	// guard, if set, is asked at each look whether to go on.
 	guard func(*fleet.Agent) error
 
@@ -111,7 +111,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if r.request.Fresh {
 		choose = r.chooseFresh
 	}
-	r.plan.quiet, r.plan.asleep = r.quiet, r.asleep
+	r.plan.quiet, r.plan.asleep, r.plan.keepsHost = r.quiet, r.asleep, r.keepsHost || a.Asleep()
 	if err := choose(a, &r.plan); err != nil || !a.Running() {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
+	"ca/supervisor/internal/terminate"
 )
 
 // A new version that comes up can still die at once, so the roll watches each agent for
@@ -44,7 +45,7 @@ func (s *Supervisor) RestartInTurn(ctx context.Context, agents []string, how Rol
 	}
 	if untried := r.with(api.RollNotTried); errors.Is(err, errHalted) {
 		if err = nil; len(untried) > 0 {
-			err = fmt.Errorf("the roll has halted, and left as they were: %s; see to the failure, and run it again", strings.Join(untried, ", "))
+			err = fmt.Errorf("the roll has halted, and left as they were: %s; put back the version that worked, or mend the failure, and run it again", strings.Join(untried, ", "))
 		}
 	}
 	return r.outcomes, err
@@ -82,7 +83,7 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 			result = leftStopped
 		case runsUnder(a, snap.Table):
 			return api.Errorf(api.ExitUsage, "%s cannot wait for its own restart; leave it out, and run `ca restart %[1]s` afterwards", a.Name)
-		case r.Outdated:
+		case r.Outdated && a.State != api.Crashed:
 			versions := r.versions.of(ctx, a)
 			if a.Live != nil && versions.Installed == "" {
 				return fmt.Errorf("nothing was restarted: the %s that %s would start does not tell its version, so it may be broken; run it with --version, or see `ca doctor`", a.Home.Name(), a.Name)
@@ -134,14 +135,15 @@ func (r *roll) noteBusy(o Outcome) {
 	r.set(o)
 }
 
-// nextDue returns an agent that is free or is no longer waited for, or "". One that is
-// awake is preferred, since its restart tries the version for those that sleep.
+// nextDue returns an agent that is free or is no longer waited for, or "". One that an
+// earlier roll left crashed goes first, so that running it again harms no other. One that
+// is awake is next, since its restart tries the version for those that sleep.
 func (r *roll) nextDue(ctx context.Context) (string, error) {
 	snap, err := r.fleet.Observe(ctx, fleet.Scope{Names: r.pending(), WithScreens: true})
 	if err != nil {
 		return "", err
 	}
-	var awake, asleep string
+	var crashed, awake, asleep string
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
 		o := outcome(a, api.RollQueued)
@@ -150,6 +152,8 @@ func (r *roll) nextDue(ctx context.Context) (string, error) {
 			o.Result, o.Detail = api.RollWaiting, blockers.String()
 			r.noteBusy(o)
 			continue
+		case a.State == api.Crashed:
+			crashed = cmp.Or(crashed, a.Name)
 		case a.Asleep():
 			asleep = cmp.Or(asleep, a.Name)
 		default:
@@ -157,7 +161,7 @@ func (r *roll) nextDue(ctx context.Context) (string, error) {
 		}
 		r.set(o)
 	}
-	return cmp.Or(awake, asleep), nil
+	return cmp.Or(crashed, awake, asleep), nil
 }
 
 var errStopped = errors.New("it has been stopped")
@@ -165,7 +169,8 @@ var errStopped = errors.New("it has been stopped")
 func (r *roll) restart(ctx context.Context, name string, force bool) Outcome {
 	replace := r.replacementFor(state.Request{Flags: r.Flags, Force: force}, Launch{})
 	var before *fleet.Agent
-	replace.quiet, replace.guard = true, func(a *fleet.Agent) error {
+	replace.quiet, replace.keepsHost = true, true
+	replace.guard = func(a *fleet.Agent) error {
 		if before = a; !a.Running() {
 			return errStopped
 		}
@@ -186,7 +191,7 @@ func (r *roll) restart(ctx context.Context, name string, force bool) Outcome {
 	if err := r.try(replace.after, replace.plan); err != nil {
 		return failure(name, err)
 	}
-	if r.proven = append(r.proven, replace.plan.record.Bin); before.Asleep() {
+	if r.proven = append(r.proven, replace.plan.record.Bin); before.Asleep() && before.Run.Slept {
 		// If it is in use by now, it stays awake.
 		n := r.napFor(false)
 		p := n.passage(ctx)
@@ -199,11 +204,10 @@ func (r *roll) restart(ctx context.Context, name string, force bool) Outcome {
 
 // needsTrial reports whether a sleeper would get something that has not been seen to work.
 func (r *roll) needsTrial(ctx context.Context, a *fleet.Agent) bool {
-	bin := r.versions.installedFor(ctx, a).bin
-	return r.Flags != nil || bin != a.Record.Bin && !slices.Contains(r.proven, bin)
+	return r.Flags != nil || a.State == api.Crashed || !slices.Contains(r.proven, r.versions.installedFor(ctx, a).bin)
 }
 
-// try fails unless a program that has come up is of use, and stays.
+// try fails if a program that has come up is of no use, or soon crashes.
 func (r *roll) try(a *fleet.Agent, p plan) error {
 	if err := verify(a, p); err != nil {
 		return err
@@ -219,7 +223,11 @@ func (r *roll) try(a *fleet.Agent, p plan) error {
 	_ = r.checkTried()
 	r.tried = append(r.tried, a.Name)
 	if len(proc.Wait([]proc.ID{a.Live.Inner().ID}, trial)) == 0 {
-		return errCrashed(a.Name)
+		// Someone may have ended it on purpose. Its host journals a crash within moments.
+		time.Sleep(3 * terminate.ServerGrace)
+	}
+	if r.checkTried() != nil {
+		return r.outcomes[r.index(a.Name)].Err
 	}
 	return nil
 }
@@ -228,7 +236,7 @@ func (r *roll) try(a *fleet.Agent, p plan) error {
 func (r *roll) checkTried() error {
 	r.crashes.Next(func(e journal.Entry) {
 		if e.Kind == journal.Crash && slices.Contains(r.tried, e.Agent) {
-			r.set(failure(e.Agent, errCrashed(e.Agent)))
+			r.set(failure(e.Agent, fmt.Errorf("%s came up, and then crashed; see `ca events %[1]s`", e.Agent)))
 		}
 	})
 	for _, name := range r.tried {
@@ -237,10 +245,6 @@ func (r *roll) checkTried() error {
 		}
 	}
 	return nil
-}
-
-func errCrashed(name string) error {
-	return fmt.Errorf("%s came up, and then ended; see `ca events %[1]s`", name)
 }
 
 func (r *roll) index(name string) int {

@@ -51,7 +51,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	s.rememberFleet(fingerprint(p.record.Bin))
 	spec := host.Spec{
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
-		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Asleep: p.asleep,
+		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Asleep: p.asleep, SleepsOnFailure: p.keepsHost,
 		Locators: s.fleet.Config.Locators(), Config: s.fleet.Config.Path,
 		CopilotHome: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
 	}
@@ -96,6 +96,9 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 		r.Real = a.Live.Dir
 	}
 	s.warn(s.saveRecord(a, r))
+	if why := a.Dormant(); why != "" {
+		s.say("%s has schedules, but %s; `ca send %[1]s 'Carry on'` will do", a.Name, why)
+	}
 	if refusal := a.Run.FlagError; refusal != "" {
 		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s", a.Name, render.Lines(refusal))
 	}

@@ -90,7 +90,7 @@ func (a *app) listRows(agents []api.Agent) (rows [][]string) {
 		case agent.PID != nil && agent.Session != agent.Pin:
 			session = fmt.Sprintf("%s (pin %s)", shown, session)
 		}
-		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.RSS), render.Tilde(agent.Cwd, a.cfg.Home), ""})
+		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.Memory()), render.Tilde(agent.Cwd, a.cfg.Home), ""})
 	}
 	return rows
 }

@@ -27,8 +27,12 @@ func (a *app) show(o api.Outcome) {
 		return
 	}
 	line := o.Name + ": " + o.Result
-	if o.Result == api.Scheduled {
+	switch o.Result {
+	case api.Scheduled:
 		a.println("%s: %s", line, o.Detail)
+		return
+	case api.RollNotTried:
+		a.println("%s", line)
 		return
 	}
 	if o.Session != "" {

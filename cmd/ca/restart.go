@@ -76,7 +76,7 @@ func (a *app) roll(ctx context.Context, agents []string, how api.Roll) error {
 				jobs = append(jobs, view.Job{Line: line + ": " + o.Detail, HeldUp: true})
 			case o.Result == api.RollQueued || o.Result == api.RollRestarting:
 				jobs = append(jobs, view.Job{Line: line})
-			case !shown[o.Name] && o.Result != api.RollNotTried:
+			case !shown[o.Name]:
 				finished, shown[o.Name] = append(finished, o), true
 			}
 		}

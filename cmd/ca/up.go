@@ -9,7 +9,10 @@ import (
 // namesOrAll accepts agents' names or --all, and not both.
 func namesOrAll(all *bool) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
-		if *all == (len(args) > 0) {
+		if *all && len(args) > 0 {
+			return errors.New("name agents or give --all, and not both")
+		}
+		if !*all && len(args) == 0 {
 			return errors.New("name one or more agents, or give --all")
 		}
 		return nil

@@ -84,6 +84,9 @@ func (a Agent) Active() time.Time {
 	return *a.LastActivity
 }
 
+// Memory is that of its program and its host.
+func (a Agent) Memory() uint64 { return a.RSS + a.HostRSS }
+
 // IsAsleep reports whether the agent sleeps.
 func (a Agent) IsAsleep() bool { return a.State == Idle && a.Reason == Asleep }
 

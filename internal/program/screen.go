@@ -26,6 +26,8 @@ type Screen struct {
 	Stashed bool `json:"stashed,omitempty"`
 	// Pending is true if a prompt waits for the turn's next step.
 	Pending bool `json:"pending,omitempty"`
+	// Scheduled is true if it shows schedules that run only once the process has had a prompt.
+	Scheduled bool `json:"scheduled,omitempty"`
 }
 
 // Recognised reports whether the screen is one of the program's own.

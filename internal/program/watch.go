@@ -51,6 +51,8 @@ type Status struct {
 	Version string
 	// Dir is the folder that the session works in, or "" if that is unknown.
 	Dir string
+	// Prompted is true if this process began the session, or has had a turn in it.
+	Prompted bool
 	// HasHistory is true if the session has something to lose.
 	HasHistory bool
 	// Opened is true once the process has opened a session, which it does before

@@ -112,6 +112,8 @@ func readBox(lines []string, top, bottom int, c program.Capture) program.Screen 
 	mark := markOf(lines[top+1])
 	s := program.Screen{Box: true, Busy: busyOf(footer), Stashed: strings.Contains(footer, "stashed")}
 	s.Pending = slices.ContainsFunc(lines[:top], func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), "└ [pending") })
+	// Only 1.0.102 counts them here. 1.0.63 does not, and runs them from the start.
+	s.Scheduled = top > 0 && strings.HasSuffix(lines[top-1], " scheduled")
 	text := strings.Trim(strings.TrimPrefix(strings.Join(lines[top+1:bottom], ""), strings.TrimSpace(mark)), " ┃")
 	// An empty box may show a placeholder, which only the footer tells from text.
 	// Spaces alone show only in where the cursor is.

@@ -81,7 +81,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	status.Activity, status.Err = log.Fold.activity(), err
 	hasEvents := log.At.Stamp.Size > 0
 	status.HasHistory = hasEvents && (log.Fold.Prompted || !log.Fold.Created)
-	status.Dir = w.dir(id, log)
+	status.Dir, status.Prompted = w.dir(id, log), log.Fold.Prompted || log.Fold.Created
 	shown := &status.Shown
 	shown.Untouched = w.isFirst(id) && !log.Fold.Prompted && len(w.instance.Superseded()) == 0
 	if !hasEvents && shown.Rank > program.ByArgv && !w.home.Has(id) {

@@ -67,6 +67,7 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 		e.leftovers()
 		e.locks()
 		e.down()
+		e.dormant()
 	}
 	e.files()
 	return e.findings
@@ -166,7 +167,7 @@ func (e *exam) down() {
 		f.Evidence = fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name(), e.Live.Inner().PID, e.Reason)
 		f.Action = fmt.Sprintf("run fg in its shell, or `ca restart %s --force`", e.Name)
 	case e.Asleep() && e.Run.Error != "":
-		f.Evidence, f.Action = "it could not be woken: "+e.Run.Error, fmt.Sprintf("mend that, and wake it with `ca up %s`", e.Name)
+		f.Evidence, f.Action = e.Run.Error, fmt.Sprintf("mend that, and run `ca restart %s`", e.Name)
 	case e.Running() || !e.Wanted():
 		return
 	case e.CheckName() != nil:
@@ -179,6 +180,12 @@ func (e *exam) down() {
 		f.Action = "bring it back with `ca resume`; a sweep starts nothing"
 	}
 	e.add(f)
+}
+
+func (e *exam) dormant() {
+	if why := e.Dormant(); why != "" {
+		e.add(Finding{Kind: Dormant, Severity: api.Note, Session: e.Session(), Evidence: why, Action: fmt.Sprintf("give it any prompt, as with `ca send %s 'Carry on'`", e.Name)})
+	}
 }
 
 func (e *exam) files() {

@@ -13,8 +13,8 @@ type Versions struct {
 	// Running and Installed are its program's, and are "" where they are not known.
 	Running, Installed  string
 	OldProgram, OldHost bool
-	// WakesOn is the executable that a sleeping agent would start, if the settings now
-	// name another.
+	// WakesOn is the executable that a sleeping agent would start, if a restart would give
+	// it another.
 	WakesOn string
 }
 
@@ -28,7 +28,7 @@ func Upgrade(a *fleet.Agent, v Versions) []Finding {
 		parts = append(parts, fmt.Sprintf("it runs %s %s, and %s is installed", a.Home.Name(), v.Running, v.Installed))
 	}
 	if v.WakesOn != "" {
-		parts = append(parts, "it would wake on "+v.WakesOn+", which the settings no longer name")
+		parts = append(parts, "it would wake on "+v.WakesOn+", and a restart would give it another")
 	}
 	if v.OldHost {
 		parts = append(parts, "its host is an older ca than the one installed")

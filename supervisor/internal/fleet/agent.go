@@ -164,6 +164,14 @@ func (a *Agent) OwnProcesses() (ids []proc.ID) {
 	return ids
 }
 
+// Dormant says why the agent's schedules do not run, or returns "".
+func (a *Agent) Dormant() string {
+	if a.Live == nil || !a.Live.Screen.Scheduled || a.Live.Prompted {
+		return ""
+	}
+	return "after a start, " + a.Home.Name() + " runs a session's schedules only once it has had a prompt"
+}
+
 // Describe gives the state with its reason.
 func (a *Agent) Describe() string { return a.State.With(a.Reason) }
 
@@ -195,7 +203,7 @@ func (a *Agent) Judge(now time.Time) {
 func (a *Agent) judgeAbsence(now time.Time) {
 	absence := policy.Absence{
 		Hosted: a.Hosted(), Holding: a.Holding(), Asleep: a.Asleep(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
-		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed,
+		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed || a.Asleep() && a.Run.Error != "",
 	}
 	a.Since = a.Run.At
 	switch outside := a.OutsideTmux; {

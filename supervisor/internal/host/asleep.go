@@ -1,13 +1,16 @@
 package host
 
 import (
+	"context"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
 	"ca/internal/api"
 	"ca/internal/render"
 	"ca/internal/state"
+	"ca/tmux"
 )
 
 // doze is the phase asleep. It does nothing at all between signals.
@@ -31,6 +34,7 @@ func (h *host) doze() event {
 		case keySignal:
 			if h.term.hasKeys() {
 				h.term.show([]string{"ca: waking " + h.Agent})
+				h.muteKeys()
 				h.term.dropKeys()
 				return h.onceUnlocked(woken)
 			}
@@ -40,11 +44,54 @@ func (h *host) doze() event {
 	return e
 }
 
+// muted is a pane whose input is off, from the key that woke it until the program is up.
+// Someone who types at a sleeper without looking would otherwise submit the end of a
+// sentence, without its start.
+type muted struct {
+	release func()
+	// until is when keys come back, even if someone is still typing.
+	until time.Time
+}
+
+func (h *host) muteKeys() {
+	const limit = time.Minute
+	keys, err := h.tmux.Keyboard(context.Background(), h.pane)
+	if err == nil {
+		_, h.muted.release, err = keys.Alone(context.Background())
+	}
+	h.muted.until = time.Now().Add(limit)
+	h.swallow("keeping keys out", err)
+}
+
+// unmuteKeys gives the pane its keys back, and reports whether it has them. If patient,
+// it does not while someone is still typing.
+func (h *host) unmuteKeys(patient bool) bool {
+	// tmux tells the time of a key to the second.
+	const pause = 2 * time.Second
+	if h.muted.release == nil {
+		return true
+	}
+	if patient && time.Now().Before(h.muted.until) {
+		panes, _ := h.tmux.Panes(context.Background())
+		if slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.ID == h.pane && time.Since(p.Input) < pause }) {
+			return false
+		}
+	}
+	h.muted.release()
+	h.muted = muted{}
+	return true
+}
+
 // saveAsleep also does for a host that starts asleep what coming up would have done.
 func (h *host) saveAsleep() (saved bool) {
-	h.pin(h.Why)
-	h.file.Dir, h.file.Flags, h.file.Log, h.file.Slept = h.Cwd, h.Chosen, "", true
-	h.announce(api.Idle, api.Asleep)
+	h.file.Log = ""
+	if h.file.Error == "" {
+		h.pin(h.Why)
+		h.file.Dir, h.file.Flags, h.file.Slept = h.Cwd, h.Chosen, true
+		h.announce(api.Idle, api.Asleep)
+	} else {
+		h.announce(api.Crashed, h.file.Error)
+	}
 	h.setPhase(state.Asleep, h.file.Error)
 	h.answerCalls()
 	return h.file == h.saved
@@ -63,7 +110,7 @@ func (h *host) showAsleep() {
 	h.swallow("reading the last exchange", err)
 	notice := "ca: " + h.Agent + " is asleep; press any key to wake it"
 	if h.file.Error != "" {
-		notice = "ca: it could not be woken: " + h.file.Error + "\n" + notice
+		notice = "ca: " + h.Agent + " could not be started: " + h.file.Error + "\nca: press any key to try again"
 	}
 	columns, rows := h.term.size()
 	h.term.show(asleepScreen(prompt, reply, notice, columns, rows))

@@ -53,6 +53,7 @@ type host struct {
 	records
 	announcer announcer
 	bedtime   bedtime
+	muted     muted
 	// run is the latest start.
 	run *run
 }
@@ -91,7 +92,7 @@ func Run(pipe string) error {
 }
 
 func (h *host) supervise() error {
-	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), flags: h.Flags, fallback: h.Fallback}
+	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), flags: h.Flags, fallback: h.Fallback, slept: h.SleepsOnFailure}
 	if h.Asleep {
 		m = m.fallAsleep()
 	}
@@ -100,7 +101,9 @@ func (h *host) supervise() error {
 		next := m.next(e)
 		h.debug.Note(h.Agent, "host", "%s, then %s (%s): now %s", m.phase, e.kind, cmp.Or(e.ending.How, e.why), next.phase)
 		h.record(m, e, next)
-		m = next
+		if m = next; m.phase != launching && m.phase != starting {
+			h.unmuteKeys(false)
+		}
 	}
 	return h.leave(m.phase)
 }

@@ -87,7 +87,8 @@ type machine struct {
 	crashes int
 	// goal is the phase that was last asked for, to follow the program's end.
 	goal phase
-	// slept is true from a sleep until the program next comes up.
+	// slept is true from a sleep until the program next comes up. A start that fails
+	// meanwhile leads back to sleep.
 	slept bool
 }
 
@@ -176,7 +177,7 @@ func (m machine) afterEnd(e event) machine {
 	switch {
 	case kind == program.Restart:
 		m.phase, m.cause, m.onceFlags = launching, Restart, append([]string{}, e.ending.Flags...)
-	case m.slept && (kind != program.Transient || !mayRetry):
+	case m.slept && m.fallback == nil && (kind != program.Transient || !mayRetry):
 		// Giving up would lose the environment, and the next wake may work.
 		return m.fallAsleep()
 	case kind == program.Orderly && m.everUp:

@@ -34,6 +34,7 @@ func (h *host) beginRecords(self proc.ID) {
 	h.swallow("reading the run file", err)
 	h.file = previous.Lasting()
 	h.file.Host, h.file.Pane = self, h.pane
+	h.file.Slept = previous.Slept && h.SleepsOnFailure
 	h.file.Build, err = state.BuildOf(h.Self)
 	h.swallow("identifying its own build", err)
 	if h.file.Session == h.Session {

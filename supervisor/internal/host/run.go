@@ -152,7 +152,7 @@ func (r *run) look() (goesOn bool) {
 	r.stack.Pin, r.stack.HostStarting = r.pinFacts(), r.upProcess != r.stack.Inner().ID
 	r.stack.Judge(now)
 	r.stack.Note(r.debug, r.Agent)
-	if r.stack.HostStarting && r.isUp(now) {
+	if r.stack.HostStarting && r.isUp(now) && r.unmuteKeys(true) {
 		r.comeUp()
 	}
 	if r.up {

@@ -35,6 +35,8 @@ type Spec struct {
 	Env      Env
 	// Asleep makes the host wait to be woken before it starts anything.
 	Asleep bool
+	// SleepsOnFailure makes a first start that fails end as a failed wake does.
+	SleepsOnFailure bool
 	// OldShell, if set, is what an earlier host became after /exit. Its pane is
 	// closed once nobody is using it.
 	OldShell proc.ID

@@ -135,10 +135,10 @@ func (t *terminal) notifyOfKey(signals chan<- os.Signal) {
 
 func (*terminal) hasKeys() bool { return proc.HasInput(0) }
 
-// dropKeys discards input until there is a pause in it, so that no part of a key, a
-// paste or a line typed without looking reaches the program.
+// dropKeys discards input until there is a pause in it, so that no part of a key or
+// a paste reaches the program.
 func (t *terminal) dropKeys() {
-	const pause, limit = 300 * time.Millisecond, 10 * time.Second
+	const pause, limit = 100 * time.Millisecond, 10 * time.Second
 	buffer := make([]byte, 4<<10)
 	for began, last := time.Now(), time.Now(); time.Since(last) < pause && time.Since(began) < limit; {
 		if !t.hasKeys() {

@@ -249,6 +249,8 @@ func JudgeAbsence(a Absence) Verdict {
 	switch {
 	case a.Unseen != "":
 		v.State, v.Reason, v.losses = api.Unknown, a.Unseen, unseen("it cannot be seen: "+a.Unseen)
+	case a.Asleep && a.Failed:
+		v.State = api.Crashed
 	case a.Asleep:
 		v.State, v.Reason = api.Idle, api.Asleep
 	case a.Hosted:

@@ -48,7 +48,7 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 }
 
 func (m *model) cellsOf(r api.Agent) cells {
-	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since), memory: render.Bytes(r.RSS), news: cmp.Or(view.News(r), r.Title)}
+	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since), memory: render.Bytes(r.Memory()), news: cmp.Or(view.News(r), r.Title)}
 	if view.NeedsYou(r) {
 		row.mark = "•"
 	}

@@ -35,7 +35,7 @@ func Turn(a api.Agent) string {
 func Memory(agents []api.Agent) string {
 	var total uint64
 	for _, a := range agents {
-		total += a.RSS + a.HostRSS
+		total += a.Memory()
 	}
 	if total == 0 {
 		return ""
