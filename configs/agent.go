@@ -1,6 +1,7 @@
 package configs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/program/copilot"
@@ -48,7 +50,11 @@ func (c *Config) Dir(name string) string {
 
 // Agent returns an agent's settings. Its table overrides the rest of
 // config.toml, but not the environment.
-func (c *Config) Agent(name string) Agent {
+func (c *Config) Agent(name string) Agent { return c.AgentIn(name, nil) }
+
+// AgentIn is Agent for one that has the environment. If a variable there turned allow_all
+// off for its launch, only another variable turns it on.
+func (c *Config) AgentIn(name string, env []string) Agent {
 	a, own := c.global, c.file.Agents[name]
 	open := func(key string) bool { return c.settings[key].layer < fromEnv }
 	if a.BinSet = !c.IsDefault("copilot_bin"); own.CopilotBin != nil && open("copilot_bin") {
@@ -57,6 +63,10 @@ func (c *Config) Agent(name string) Agent {
 	}
 	if own.AllowAll != nil && open("allow_all") {
 		a.allowAll = *own.AllowAll
+	}
+	if launch, set := environ.List(env), true; open("allow_all") {
+		_, _ = setSwitch(&set, cmp.Or(launch.Get("CA_ALLOW_ALL"), launch.Get("ALLOW_ALL")))
+		a.allowAll = a.allowAll && set
 	}
 	if own.Remote != nil && open("remote") {
 		a.remote = *own.Remote

@@ -18,6 +18,9 @@ import (
 // RenameTable gives an agent's table another name.
 func (c *Config) RenameTable(from, to string) (*Edit, error) {
 	return c.editTable(from, func(text string, want file) (string, error) {
+		if want.has(to) {
+			return "", fmt.Errorf("%s has both [agents.%s] and [agents.%s]; remove one, and try again", c.Path, from, to)
+		}
 		want.Agents[to] = want.Agents[from]
 		delete(want.Agents, from)
 		// The decoder does not tell where keys are, so each place that looks like one is
@@ -65,7 +68,9 @@ func (c *Config) CopyTable(from, to string) (*Edit, error) {
 		if strings.Contains(text, "\r\n") {
 			added = strings.ReplaceAll(added, "\n", "\r\n")
 		}
-		if want.Agents[to] = copied; err != nil || !parsesAs(text+added, want) {
+		// The decoder would let a table be added to one that is written inline. TOML does not.
+		isInline := regexp.MustCompile(`(?mi)^[ \t]*["']?agents["']?[ \t]*=`).MatchString(text)
+		if want.Agents[to] = copied; err != nil || isInline || !parsesAs(text+added, want) {
 			return "", fmt.Errorf("cannot add [agents.%s] to %s", to, c.Path)
 		}
 		return text + added, nil

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"ca/e2e/internal/testbed"
 )
 
 func listed(b *bed) []string { return slices.Sorted(maps.Keys(b.Agents())) }
@@ -232,4 +234,22 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCommandsThatWaitOutARenameMakeNoAgent(t *testing.T) {
+	b := standIn(t)
+	b.Config("allow_all = true")
+	b.With("STAND_IN_EXIT_DELAY=3s", "CA_ALLOW_ALL=false").CA("up", "alpha")
+	rename := b.Start("", "ca", "rename", "alpha", "api")
+	b.Until("it is under way", func() bool { return exists(b.State("reshaping/api.json")) })
+	var late []*testbed.Job
+	for _, command := range []string{"send alpha hello", "move alpha --dir /", "restart alpha", "new alpha"} {
+		late = append(late, b.Start("", "ca", strings.Fields(command)...))
+	}
+	b.Expect(rename.Wait(), 0)
+	for _, job := range late {
+		b.Expect(job.Wait(), 2, "it was renamed to api")
+	}
+	equal(t, "agents", listed(b), []string{"api"})
+	equal(t, "it has gained --allow-all", slices.Contains(only(b).Argv, "--allow-all"), false)
 }

@@ -59,8 +59,12 @@ func TestWorktrees(t *testing.T) {
 	b.Expect(b.Run("ca", "up", "gamma", "--dir", repo+"/sub", "--worktree=old"), 0, "the existing branch old")
 	equal(t, "a workspace below the top", b.Agents()["gamma"].Workspace, repo+".worktrees/old/sub")
 
+	git(b, repo, "worktree", "add", "-b", "mine", repo+".worktrees/mine")
+	git(b, repo, "tag", "v1")
 	for said, args := range map[string][]string{
-		"alpha works in the worktree":   {"up", "new", "--dir", repo, "--worktree=alpha"},
+		"has the worktree " + tree:      {"up", "new", "--dir", repo, "--worktree=alpha"},
+		"the branch mine has":           {"up", "mine", "--dir", repo, "--worktree"},
+		"v1 is a tag":                   {"up", "new", "--dir", repo, "--worktree=v1"},
 		"is checked out in " + repo:     {"up", "new", "--dir", repo, "--worktree=" + git(b, repo, "branch", "--show-current")},
 		"cannot be a git branch":        {"up", "new", "--dir", repo, "--worktree=--force"},
 		"needs a git repository":        {"fork", "alpha", "new", "--dir", b.Root + "/bin", "--worktree"},
@@ -75,7 +79,9 @@ func TestWorktrees(t *testing.T) {
 	equal(t, "the worktree outlasts it", exists(repo+".worktrees/old/sub/file"), true)
 	b.Must(os.Remove(repo + ".worktrees/old/sub/log"))
 	b.Expect(b.Run("bash", "-c", command), 0)
-	equal(t, "branches named old", git(b, repo, "branch", "--list", "old"), "")
+	equal(t, "the branch that was there before", git(b, repo, "branch", "--list", "old"), "old")
+	b.CA("stop", "beta")
+	contains(t, b.CA("forget", "beta"), "branch -d 'try/$(x)'")
 }
 
 func TestForkThatIsKilledDuringItsSetup(t *testing.T) {
@@ -100,6 +106,9 @@ func TestForkThatIsKilledDuringItsSetup(t *testing.T) {
 
 	b.Config("hooks.on_create = 'touch log; false'")
 	b.Expect(b.Run("ca", "up", "gamma", "--dir", repo, "--worktree"), 1, "on_create failed")
+	for range 2 {
+		b.Expect(b.Run("ca", "fork", "beta", "delta", "--worktree"), 1, "on_create failed")
+	}
 	b.CA("move", "gamma", "--dir", repo)
 	b.CA("up", "gamma")
 	equal(t, "the hook ran in the main checkout", exists(repo+"/log"), false)

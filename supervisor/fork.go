@@ -63,13 +63,18 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 	asked := f.intent.Command()
 	if f.resumed = pending != nil; f.resumed {
 		if f.intent = *pending; !slices.Equal(asked, pending.Command()) {
-			return fmt.Errorf("%w, or give it up with `ca forget %s`", errUnfinished(pending), a.Name)
+			return errUnfinished(pending)
 		}
 	} else if err := f.checkNameFree(ctx, a.Name); err != nil {
 		if forked := a.Record.Forked; forked != nil && slices.Equal(forked.Command, asked) && forked.Turn == a.LastTurn(false).ID {
-			return errDone
+			if tree := a.Record.Worktree; tree == nil || !tree.NeedsSetup {
+				return errDone
+			}
+			// Its on_create failed, and gets another try.
+			f.resumed = true
+		} else {
+			return err
 		}
-		return err
 	}
 	switch err := f.readSource(ctx); {
 	case f.resumed && a.Pin != "":
@@ -84,8 +89,8 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 	if err := files.CheckDir(dir); err != nil {
 		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
 	}
-	if f.intent.Worktree && a.Record.Worktree == nil {
-		f.tree, err = f.planWorktree(f.source.Home, a.Name, dir, f.intent.Branch)
+	if f.intent.Worktree && !a.Record.Exists() {
+		f.tree, err = f.planWorktree(f.source.Home, a.Name, dir, f.intent.Branch, f.resumed)
 	}
 	return err
 }
@@ -137,6 +142,9 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	}
 	if f.intent.Worktree {
 		run.Dir = record.Dir
+	} else if f.intent.Dir == "" {
+		// Whichever of the two is forgotten last says how to remove it.
+		record.Worktree = like.Worktree
 	}
 	if err := f.copySession(ctx, run.Dir); err != nil {
 		return err

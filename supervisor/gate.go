@@ -63,6 +63,9 @@ const (
 // passGate ends an agent's program, unless that would cost what nobody accepted.
 func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error {
 	if p.check != nil {
+		if err := s.awaitReshape(ctx, name); err != nil {
+			return err
+		}
 		a, err := s.look(ctx, name)
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done 
 	}
 	// The start slots are the limit. A third agent gets ready meanwhile.
 	return parallel(agents, 3, func(name string) Outcome {
-		o := report(name)(s.up(ctx, name, opts))
+		o := report(name)(s.up(ctx, name, opts, s.fleet.Load(name).Record.Exists()))
 		done(o)
 		return o
 	}), nil
@@ -50,7 +50,11 @@ func report(name string) func(*fleet.Agent, string, error) Outcome {
 	}
 }
 
-func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet.Agent, result string, err error) {
+// up launches one agent. existed is true if the command is for one that there was when it began.
+func (s *Supervisor) up(ctx context.Context, name string, opts Launch, existed bool) (a *fleet.Agent, result string, err error) {
+	if err := s.awaitReshape(ctx, name); err != nil {
+		return nil, "", err
+	}
 	if opts.Worktree {
 		if err := s.giveWorktree(ctx, name, opts); err != nil {
 			return nil, "", err
@@ -94,6 +98,9 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch) (a *fleet
 		s.unlockKeychain(ctx)
 	}
 	err = s.withAgent(ctx, name, func(locked *fleet.Agent) (err error) {
+		if err := s.checkNotRenamed(locked); err != nil && existed {
+			return err
+		}
 		a, result, err = s.ensure(ctx, locked, opts, nil)
 		return err
 	})

@@ -96,7 +96,7 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	}
 	p.pane, _ = a.Pane()
 	p.takesPane = a.Hosted()
-	settings := s.fleet.Config.Agent(a.Name)
+	settings := s.fleet.Config.AgentIn(a.Name, env)
 	if err := s.planEnv(a, &p, settings, env); err != nil {
 		return plan{}, err
 	}

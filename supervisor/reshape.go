@@ -23,13 +23,36 @@ import (
 var errDone = errors.New("it has been done")
 
 func errUnfinished(r *state.Reshape) error {
-	return fmt.Errorf("a %s of %s is unfinished; finish it with `%s`", r.Verb, r.From, render.Shell(r.Command()...))
+	otherwise := map[state.Verb]string{state.Fork: ", or give it up with `ca forget " + r.To + "`", state.Relocate: ", or move it elsewhere"}
+	return fmt.Errorf("a %s of %s is unfinished; finish it with `%s`%s", r.Verb, r.From, render.Shell(r.Command()...), otherwise[r.Verb])
 }
 
 func (s *Supervisor) checkNotReshaping(name string) error {
 	pending, err := s.fleet.State.ReshapeHolding(name)
 	if pending != nil {
 		return errUnfinished(pending)
+	}
+	return err
+}
+
+// awaitReshape waits for one that holds the agent and is still under way, so that only one
+// that was interrupted is called unfinished.
+func (s *Supervisor) awaitReshape(ctx context.Context, name string) error {
+	if pending, _ := s.fleet.State.ReshapeHolding(name); pending == nil {
+		return nil
+	}
+	unlock, err := s.locks.Agent(ctx, name)
+	if err == nil {
+		unlock()
+	}
+	return err
+}
+
+// checkNotRenamed is for a command that was given an existing agent, and has since waited.
+// Going on would make a blank agent under the old name.
+func (s *Supervisor) checkNotRenamed(a *fleet.Agent) (err error) {
+	if !a.Record.Exists() && s.fleet.State.RenamedTo(a.Name) != "" {
+		_, err = s.Known(a.Name)
 	}
 	return err
 }
@@ -60,6 +83,9 @@ func (s *Supervisor) checkNameFree(ctx context.Context, name string) error {
 	all, err := s.fleet.Names()
 	if err != nil {
 		return err
+	}
+	if slices.Contains(s.fleet.Config.Agents(), name) {
+		return api.Errorf(api.ExitUsage, "there is an agent named %s already, which has a table in %s; choose another name", name, s.fleet.Config.Path)
 	}
 	if slices.Contains(all, name) {
 		return api.Errorf(api.ExitUsage, "there is an agent named %s already; choose another name, or `ca forget %[1]s` first", name)

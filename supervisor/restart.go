@@ -94,8 +94,8 @@ func (r *replacement) passage(ctx context.Context) passage {
 }
 
 func (r *replacement) askGuard(a *fleet.Agent) error {
-	if r.guard == nil {
-		return nil
+	if err := r.checkNotRenamed(a); err != nil || r.guard == nil {
+		return err
 	}
 	return r.guard(a)
 }

@@ -128,7 +128,7 @@ func (d *delivery) attempt(ctx context.Context) error {
 	if err := d.checkNotMoving(a); err != nil {
 		return err
 	}
-	if _, _, err := d.up(ctx, d.name, Launch{}); err != nil {
+	if _, _, err := d.up(ctx, d.name, Launch{}, true); err != nil {
 		return err
 	}
 	return errNotNow

@@ -88,7 +88,7 @@ func (s *Supervisor) Known(wanted ...string) ([]string, error) {
 		case listErr != nil:
 			return nil, listErr
 		case slices.Contains(all, s.fleet.State.RenamedTo(name)):
-			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; it was renamed to %s", name, s.fleet.State.RenamedTo(name))
+			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; %w to %s", name, api.ErrRenamed, s.fleet.State.RenamedTo(name))
 		case names.OneSlip(name, names.Nearest(name, all)) && len(all) > 0:
 			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean %s?", name, names.Nearest(name, all))
 		default:

@@ -23,7 +23,7 @@ import (
 // as by a script, and then finds both.
 func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch) error {
 	return s.withAgent(ctx, name, func(a *fleet.Agent) error {
-		if own := a.Record.Worktree; own != nil && (opts.Branch == "" || opts.Branch == own.Branch) {
+		if own := a.Record.Worktree; own != nil && a.Record.Dir != "" && (opts.Branch == "" || opts.Branch == own.Branch) {
 			_, inRepo := files.Inside(own.Repo, opts.Dir)
 			if _, beside := files.Inside(filepath.Dir(own.Path), opts.Dir); inRepo || beside {
 				return nil
@@ -32,7 +32,7 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 		if s.hasWorkspace(a) {
 			return api.Errorf(api.ExitUsage, "--worktree is for a new agent, and %s has the workspace %s; `ca fork %[1]s <new> --worktree` copies it into one", name, a.Workspace)
 		}
-		tree, err := s.planWorktree(a.Home, name, opts.Dir, opts.Branch)
+		tree, err := s.planWorktree(a.Home, name, opts.Dir, opts.Branch, a.Record.Worktree != nil)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,12 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 		if _, err := s.prepare(ctx, a, opts); err != nil {
 			return err
 		}
+		// The record comes first, so that a launch after an interruption knows the worktree for its own.
 		r := a.Record
+		r.Worktree = &tree.Worktree
+		if err := s.fleet.State.SaveRecord(r); err != nil {
+			return err
+		}
 		if err := s.makeWorktree(tree, &r); err != nil {
 			return err
 		}
@@ -48,15 +53,14 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 	})
 }
 
-func (s *Supervisor) planWorktree(home fleet.Home, name, repo, branch string) (worktree.Plan, error) {
+// planWorktree takes a worktree that exists only if an interrupted command may have made it.
+// Any other may hold someone's work, which on_create could overwrite.
+func (s *Supervisor) planWorktree(home fleet.Home, name, repo, branch string, resumed bool) (worktree.Plan, error) {
 	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Place: home.WorktreeDir, Env: s.fleet.Config.Environ()})
-	if err != nil || !tree.Exists {
-		return tree, err
+	if err == nil && tree.Exists && (!resumed || len(s.othersInTree(name, tree.Path)) > 0) {
+		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH", tree.Branch, tree.Path)
 	}
-	if users := s.othersInTree(name, tree.Path); len(users) > 0 {
-		return tree, api.Errorf(api.ExitUsage, "%s works in the worktree of the branch %s already; name another with --worktree=BRANCH", users[0], tree.Branch)
-	}
-	return tree, nil
+	return tree, err
 }
 
 // makeWorktree makes it the workspace in a record, which it does not store.

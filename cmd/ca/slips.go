@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,6 +104,9 @@ func (a *app) checkNewName(cmd *cobra.Command, name string) error {
 	}
 	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, meant)) {
 		return nil
+	}
+	if _, err := a.fleet.Known(name); errors.Is(err, api.ErrRenamed) {
+		return fmt.Errorf("%w; to make a new one, run `ca attach %s`", err, name)
 	}
 	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, meant)
 }

@@ -28,7 +28,7 @@ func (a *app) upCommand() *cobra.Command {
 		Long:  "Start agents that are not running, two at a time, and return when each is ready or at a dialog.",
 		Args: beforeDash(func(cmd *cobra.Command, args []string) error {
 			if opts.dir != "" && len(args) != 1 {
-				return errors.New("--dir is for one agent")
+				return errors.New("--dir is for one agent, and a branch follows --worktree after an =")
 			}
 			if all && (opts.fresh || opts.session != "") {
 				return errors.New("--fresh and --session are for agents that you name")

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -61,6 +62,9 @@ func CodeOf(err error) Code {
 	}
 	return ExitFailed
 }
+
+// ErrRenamed is in the error for a name that an agent has given up.
+var ErrRenamed = errors.New("it was renamed")
 
 // BusyError is an agent that was left running, since ending it would cost work.
 type BusyError struct {

@@ -63,6 +63,8 @@ type Worktree struct {
 	Repo   string `json:"repo"`
 	Path   string `json:"path"`
 	Branch string `json:"branch"`
+	// BranchWasThere is true if the branch is the user's own, from before.
+	BranchWasThere bool `json:"branch_was_there,omitempty"`
 	// NeedsSetup is true until on_create has succeeded there. Hook is its latest process.
 	NeedsSetup bool    `json:"needs_setup,omitempty"`
 	Hook       proc.ID `json:"hook,omitzero"`

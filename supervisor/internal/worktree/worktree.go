@@ -3,6 +3,7 @@
 package worktree
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -58,18 +59,40 @@ func New(r Request) (Plan, error) {
 	if err != nil {
 		return p, err
 	}
-	p.Repo = trees[0].path
+	if p.Repo = trees[0].path; !files.Exists(p.Repo + "/.git") {
+		// For a submodule, git lists its own folder in place of the checkout.
+		if gitDir, _ := g.run("rev-parse", "--absolute-git-dir"); files.Same(gitDir, p.Repo) {
+			top, _ := g.run("rev-parse", "--show-toplevel")
+			p.Repo = cmp.Or(top, p.Repo)
+		}
+	}
 	if err := p.choosePath(trees, r.Place(p.Repo, r.Branch)); err != nil {
 		return p, err
 	}
-	_, err = g.run("show-ref", "--verify", "refs/heads/"+r.Branch)
-	if p.HasBranch = err == nil; !p.HasBranch && r.Chosen {
-		remotes, _ := g.run("for-each-ref", "--format=%(refname)", "refs/remotes/*/"+r.Branch)
-		p.HasBranch = len(strings.Fields(remotes)) == 1
+	if err := p.findBranch(r.Chosen); err != nil {
+		return p, err
 	}
-	changes, _ := g.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+	changes, _ := g.run("--no-optional-locks", "status", "--porcelain")
 	p.Dirty = changes != "" && !p.HasBranch
 	return p, nil
+}
+
+// findBranch refuses a name that the user may have meant for something that exists.
+func (p *Plan) findBranch(chosen bool) error {
+	has := func(ref string) bool {
+		_, err := p.git.run("show-ref", "--verify", ref)
+		return err == nil
+	}
+	p.HasBranch = has("refs/heads/" + p.Branch)
+	if p.BranchWasThere = p.HasBranch; p.HasBranch || !chosen {
+		return nil
+	}
+	remotes, _ := p.git.run("for-each-ref", "--format=%(refname)", "refs/remotes/*/"+p.Branch)
+	count := len(strings.Fields(remotes))
+	if p.HasBranch = count == 1; count > 1 || has("refs/tags/"+p.Branch) || has("refs/remotes/"+p.Branch) {
+		return api.Errorf(api.ExitUsage, "%s is a tag, or a branch of one remote or several; make a local branch of it with `git branch`, and name that", p.Branch)
+	}
+	return nil
 }
 
 // choosePath takes the branch's worktree if it is where one would be put, as after an
@@ -115,8 +138,13 @@ func (p Plan) Make() (dir string, err error) {
 	return dir, nil
 }
 
-// Removal returns the command with which a user may remove a worktree and its branch.
+// Removal returns the command with which a user may remove a worktree, and a branch made
+// for it.
 // Git refuses it if either has work that would be lost.
 func Removal(t state.Worktree) string {
-	return render.Shell("git", "-C", t.Repo, "worktree", "remove", t.Path) + " && " + render.Shell("git", "-C", t.Repo, "branch", "-d", t.Branch)
+	command := render.Shell("git", "-C", t.Repo, "worktree", "remove", t.Path)
+	if t.BranchWasThere {
+		return command
+	}
+	return command + " && " + render.Shell("git", "-C", t.Repo, "branch", "-d", t.Branch)
 }
