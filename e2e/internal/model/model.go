@@ -1,27 +1,30 @@
-// Package model is a stand-in for a language model, so that the real Copilot
-// CLI runs offline and with no account. It speaks OpenAI's chat completions
-// API and obeys directives in the latest prompt:
+// Package model is a stand-in for a language model, so that the real Copilot CLI,
+// Claude Code and Codex run offline and with no account. It speaks the API of each, and
+// obeys directives in the latest prompt:
 //
 //	[slow 3s]        delay the reply
 //	[gate NAME]      hold the reply until Open(NAME)
-//	[run CMD]        call the bash tool, then reply with its output
+//	[run CMD]        call the shell tool, then reply with its output
+//	[risky CMD]      the same, for a command that needs approval even in a sandbox
 //	[bg CMD]         start CMD as a background shell
 //	[detach CMD]     start CMD as a detached one, like a dev server
-//	[ask TEXT]       call the ask_user tool
+//	[ask TEXT]       ask the user a question
 //	[calls FILE]     call the tools in a JSON file, all in one step: [{"name", "arguments"}]
+//	[tool NAME JSON] call any tool of Claude's or Codex's
 //	[plan]           put a plan up for approval
 //	[delegate NAME]  start a background subagent that works until Open(NAME)
 //	[pilot NAME]     in autopilot: reply at once, and complete the task after Open(NAME)
 //	[fail]           answer with an HTTP error
 //	[history]        reply with every prompt of the conversation
 //
-// Any other prompt is echoed.
+// Any other prompt is echoed. [detach], [calls] and [pilot] are for Copilot alone.
 package model
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -57,89 +60,80 @@ func (s *Server) wait(ctx context.Context, gate string) {
 	}
 }
 
-// Env returns the variables that point Copilot at a model served at url.
-func Env(url string) []string {
-	return []string{
-		"COPILOT_OFFLINE=true",
-		"COPILOT_AUTO_UPDATE=false",
-		"COPILOT_MODEL=local",
-		"COPILOT_PROVIDER_BASE_URL=" + url + "/v1",
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch path := r.URL.Path; {
+	case r.Method != http.MethodPost:
+		http.NotFound(w, r)
+	case strings.HasSuffix(path, "/count_tokens"):
+		_, _ = io.WriteString(w, `{"input_tokens":1}`)
+	case strings.HasSuffix(path, "/messages"):
+		s.serveMessages(w, r)
+	case strings.HasSuffix(path, "/responses"):
+		s.serveResponses(w, r)
+	default:
+		s.serveChat(w, r)
 	}
 }
 
-const noteTags = `(current_datetime|reminder|system_reminder|system_notification|working_directory_changed|mode_changed_notice|tools_changed_notice)`
+var directive = regexp.MustCompile(`\[(slow|gate|run|risky|bg|detach|ask|calls|tool|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
 
-var (
-	directive = regexp.MustCompile(`\[(slow|gate|run|bg|detach|ask|calls|plan|delegate|pilot|fail|history) ?([^\]]*)\]`)
-	pilot     = regexp.MustCompile(`\[pilot (\w+)\]`)
-	// Copilot wraps each prompt in notes of its own.
-	notes = regexp.MustCompile(`(?s)<` + noteTags + `>.*?</` + noteTags + `>`)
-)
+// action is what the model does about a prompt: a directive that calls a tool or fails,
+// or with no verb, a reply.
+type action struct{ verb, text string }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var req request
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil || len(req.Messages) == 0 {
-		http.Error(w, "expected a chat completion request", http.StatusBadRequest)
-		return
-	}
-	if last := req.Messages[len(req.Messages)-1]; last.Role == "tool" {
-		write(w, req.Stream, reply{Content: "tool said: " + last.text()})
-		return
-	}
-	var prompts []string
-	for _, m := range req.Messages {
-		if text := strings.TrimSpace(notes.ReplaceAllString(m.text(), "")); m.Role == "user" && text != "" {
-			prompts = append(prompts, text)
-		}
-	}
-	// Copilot also asks for session titles, with no tools on offer.
-	if len(req.Tools) == 0 || len(prompts) == 0 {
-		write(w, req.Stream, reply{Content: "Offline session"})
-		return
-	}
-	// A notice that a shell or a subagent has finished is no prompt.
-	if last := req.Messages[len(req.Messages)-1].text(); strings.Contains(last, "<system_notification>") && strings.TrimSpace(notes.ReplaceAllString(last, "")) == "" {
-		write(w, req.Stream, reply{Content: "noted"})
-		return
-	}
+// obey waits as the last of the prompts says, and returns what to do then.
+func (s *Server) obey(ctx context.Context, prompts []string) action {
 	prompt := prompts[len(prompts)-1]
-	// Autopilot urges the model on in words of its own.
-	if m := pilot.FindStringSubmatch(strings.Join(prompts, "\n")); m != nil && !pilot.MatchString(prompt) && strings.Contains(prompt, "task_complete") {
-		s.wait(r.Context(), m[1])
-		write(w, req.Stream, call("task_complete", toolArgs{Summary: "the task is done"}))
-		return
-	}
-	answer := reply{Content: fmt.Sprintf("echo: %.200s", prompt)}
+	next := action{text: fmt.Sprintf("echo: %.200s", prompt)}
 	for _, m := range directive.FindAllStringSubmatch(prompt, -1) {
 		switch verb, arg := m[1], m[2]; verb {
 		case "slow":
 			delay, _ := time.ParseDuration(arg)
 			select {
 			case <-time.After(delay):
-			case <-r.Context().Done():
+			case <-ctx.Done():
 			}
 		case "gate":
-			s.wait(r.Context(), arg)
-		case "run":
-			answer = call("bash", toolArgs{Command: arg, Description: "Run a command"})
-		case "bg":
-			answer = call("bash", toolArgs{Command: arg, Description: "Run in the background", Mode: "async"})
-		case "detach":
-			answer = call("bash", toolArgs{Command: arg, Description: "Run a server", Mode: "async", Detach: true})
-		case "plan":
-			answer = call("exit_plan_mode", toolArgs{Summary: "the plan"})
-		case "delegate":
-			answer = call("task", toolArgs{Name: arg, Description: "Help", Prompt: "[gate " + arg + "]", AgentType: "general-purpose", Mode: "background"})
-		case "ask":
-			answer = call("ask_user", question(arg))
-		case "calls":
-			answer = callsIn(arg)
+			s.wait(ctx, arg)
 		case "history":
-			answer.Content = "history: " + strings.Join(prompts[:len(prompts)-1], " | ")
-		case "fail":
-			http.Error(w, `{"error":{"message":"the model refused"}}`, http.StatusBadRequest)
-			return
+			next = action{text: "history: " + strings.Join(prompts[:len(prompts)-1], " | ")}
+		case "pilot":
+		default:
+			next = action{verb, arg}
 		}
 	}
-	write(w, req.Stream, answer)
+	return next
+}
+
+func refuse(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusBadRequest)
+	_, _ = io.WriteString(w, `{"type":"error","error":{"type":"invalid_request_error","message":"the model refused"}}`)
+}
+
+// stream sends server-sent events, each of which is a JSON object that begins with its type.
+func stream(w http.ResponseWriter, events ...string) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	for _, e := range events {
+		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", strings.Split(e, `"`)[3], e)
+	}
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
+}
+
+// texts reads content given either as a string or as a list of parts.
+func texts(content json.RawMessage) (all []string) {
+	var text string
+	if json.Unmarshal(content, &text) == nil {
+		return []string{text}
+	}
+	var parts []struct{ Text string }
+	_ = json.Unmarshal(content, &parts)
+	for _, p := range parts {
+		all = append(all, p.Text)
+	}
+	return all
 }

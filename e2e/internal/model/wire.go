@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -19,19 +20,7 @@ type message struct {
 	Content json.RawMessage `json:"content"`
 }
 
-// text reads content given either as a string or as a list of parts.
-func (m message) text() string {
-	var text string
-	if json.Unmarshal(m.Content, &text) == nil {
-		return text
-	}
-	var parts []struct{ Text string }
-	_ = json.Unmarshal(m.Content, &parts)
-	for _, p := range parts {
-		text += p.Text
-	}
-	return text
-}
+func (m message) text() string { return strings.Join(texts(m.Content), "") }
 
 type reply struct {
 	Role      string     `json:"role"`
