@@ -15,15 +15,17 @@ import (
 	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/program/copilot"
+	"ca/internal/program/registry"
 	"ca/internal/render"
 )
 
 // Agent is the settings for one agent.
 type Agent struct {
-	// Bin is the Copilot to run. BinSet is false if that is only the default.
-	Bin    string
-	BinSet bool
-	// Flags are for Copilot.
+	// Bin is the executable to run, and BinKey the setting for that. BinSet is false if it is
+	// only the default.
+	Bin, BinKey string
+	BinSet      bool
+	// Flags are for the program.
 	Flags []string
 	// Env is what the config adds to the agent's environment, and DefaultEnv
 	// is added only where that environment has no such variable.
@@ -48,16 +50,17 @@ func (c *Config) Dir(name string) string {
 	return ""
 }
 
-// Agent returns an agent's settings. Its table overrides the rest of
-// config.toml, but not the environment.
-func (c *Config) Agent(name string) Agent { return c.AgentIn(name, nil) }
+// Agent returns an agent's settings, with Copilot's Bin and Flags. Its table overrides the
+// rest of config.toml, but not the environment.
+func (c *Config) Agent(name string) Agent { return c.AgentOf(name, registry.Default, nil) }
 
-// AgentIn is Agent for one that has the environment. If a variable there turned allow_all
-// off for its launch, only another variable turns it on.
-func (c *Config) AgentIn(name string, env []string) Agent {
-	a, own := c.global, c.file.Agents[name]
+// AgentOf is Agent for one that runs a program, and has the environment. If a variable there
+// turned allow_all off for its launch, only another variable turns it on.
+func (c *Config) AgentOf(name string, kind Program, env []string) Agent {
+	a, own, isCopilot := c.global, c.file.Agents[name], kind == registry.Default
 	open := func(key string) bool { return c.settings[key].layer < fromEnv }
-	if a.BinSet = !c.IsDefault("copilot_bin"); own.CopilotBin != nil && open("copilot_bin") {
+	a.Bin, a.BinKey = c.programs[kind].bin, keyOf(kind, "bin")
+	if a.BinSet = !c.IsDefault(a.BinKey); isCopilot && own.CopilotBin != nil && open(a.BinKey) {
 		a.Bin, _ = c.nameOrPath(*own.CopilotBin)
 		a.BinSet = true
 	}
@@ -74,27 +77,34 @@ func (c *Config) AgentIn(name string, env []string) Agent {
 	if own.SleepAfter != nil && open("sleep_after") {
 		_, _ = setDelay(&a.SleepAfter, string(*own.SleepAfter))
 	}
-	flags := copilot.ParseFlags(own.Args).Plus(copilot.ParseFlags(a.Flags))
-	if open("args") {
-		flags = copilot.ParseFlags(a.Flags).Plus(copilot.ParseFlags(own.Args))
+	p := registry.Open(kind, "")
+	a.Flags = p.MergeFlags(own.Args, c.programs[kind].flags)
+	if open(keyOf(kind, "args")) {
+		a.Flags = p.MergeFlags(c.programs[kind].flags, own.Args)
 	}
 	if a.allowAll {
-		flags = flags.Plus(copilot.Flags{{"--allow-all"}})
+		a.Flags = p.MergeFlags(a.Flags, []string{p.Traits().AllowAll})
 	}
-	if a.remote {
-		flags = flags.Plus(copilot.Flags{{"--remote"}})
+	if isCopilot {
+		c.addCopilotsOwn(&a)
 	}
-	a.Flags = flags.Args()
-	if !c.IsDefault("task_wait_timeout_seconds") {
-		a.Env = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
-	}
-	a.DefaultEnv = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
 	for _, env := range []map[string]string{c.file.Env, own.Env} {
 		for _, key := range slices.Sorted(maps.Keys(env)) {
 			a.Env = append(a.Env, key+"="+env[key])
 		}
 	}
 	return a
+}
+
+// addCopilotsOwn applies the keys that mean nothing to another program.
+func (c *Config) addCopilotsOwn(a *Agent) {
+	if a.remote {
+		a.Flags = copilot.Program("").MergeFlags(a.Flags, []string{"--remote"})
+	}
+	a.DefaultEnv = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
+	if !c.IsDefault("task_wait_timeout_seconds") {
+		a.Env = slices.Clone(a.DefaultEnv)
+	}
 }
 
 // Hooks returns the shell commands for one of an agent's events, such as
@@ -139,7 +149,7 @@ func (c *Config) checkAgents() error {
 	}
 	for _, name := range c.Agents() {
 		a := c.file.Agents[name]
-		errs := []error{names.Check(name), copilot.CheckExtra(a.Args), checkEnv(a.Env)}
+		errs := []error{names.Check(name), c.checkProgramOf(a), checkEnv(a.Env)}
 		if a.Dir != nil {
 			_, err := c.absolute(*a.Dir)
 			errs = append(errs, err)
@@ -158,6 +168,22 @@ func (c *Config) checkAgents() error {
 		}
 	}
 	return nil
+}
+
+// checkProgramOf checks a table's program and args. If it names none, the agent may have
+// been started as Copilot or as the default one.
+func (c *Config) checkProgramOf(a agentFile) error {
+	if a.Program == nil {
+		if err := checkArgs(registry.Default, a.Args); err == nil || c.program == registry.Default {
+			return err
+		}
+		return checkArgs(c.program, a.Args)
+	}
+	kind, err := registry.ParseKind(*a.Program)
+	if err != nil {
+		return fmt.Errorf("program: %w", err)
+	}
+	return checkArgs(kind, a.Args)
 }
 
 func checkEnv(env map[string]string) error {

@@ -13,6 +13,7 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/files"
+	"ca/internal/program/registry"
 )
 
 // Example is a config.toml in which every key is explained and commented out.
@@ -40,6 +41,8 @@ type Config struct {
 	file       file
 	// global is every agent's, before its own table is applied.
 	global      Agent
+	program     Program
+	programs    map[Program]*programSettings
 	taskTimeout int
 	settings    map[string]Setting
 }
@@ -65,12 +68,15 @@ const (
 
 // Load reads the settings. Command-line flags are given as entries of env.
 func Load(env []string) (*Config, error) {
-	c := &Config{env: env, settings: map[string]Setting{}}
+	c := &Config{env: env, settings: map[string]Setting{}, programs: map[Program]*programSettings{}}
 	if err := c.locate(); err != nil {
 		return nil, err
 	}
 	var err error
 	if c.file, err = readFile(c.Path, c.env.Get("CA_CONFIG") != ""); err != nil {
+		return nil, err
+	}
+	if err := c.checkPrograms(); err != nil {
 		return nil, err
 	}
 	old, err := readLegacy(c.legacyPath, c.env)
@@ -88,6 +94,7 @@ func Load(env []string) (*Config, error) {
 		}
 		c.settings[k.name] = s
 	}
+	c.adaptDefaults()
 	return c, c.checkAgents()
 }
 
@@ -114,7 +121,11 @@ func (c *Config) locate() error {
 	configHome := xdg("XDG_CONFIG_HOME", ".config")
 	c.Path = chosen("CA_CONFIG", filepath.Join(configHome, "ca", "config.toml"))
 	c.legacyPath = filepath.Join(configHome, "remote-agent-stack", "config")
-	c.CopilotHome = chosen("COPILOT_HOME", filepath.Join(c.Home, ".copilot"))
+	for _, kind := range registry.Kinds() {
+		p := registry.Open(kind, "")
+		c.programs[kind] = &programSettings{home: chosen(p.HomeVariable(), filepath.Clean(p.HomeOf(c.env.Only("HOME"))))}
+	}
+	c.CopilotHome = c.HomeOf(registry.Default)
 	c.StateDir = filepath.Join(xdg("XDG_STATE_HOME", ".local/state"), "ca")
 	return nil
 }
@@ -164,13 +175,14 @@ func (c *Config) absolute(path string) (string, error) {
 	return filepath.Clean(path), nil
 }
 
-func (c *Config) defaultBase() string {
-	old := filepath.Join(c.Home, "Library/CloudStorage/Dropbox/copilot-workspace")
+func (c *Config) defaultBase(kind Program) string {
+	folder := string(kind) + "-workspace"
+	old := filepath.Join(c.Home, "Library/CloudStorage/Dropbox", folder)
 	// A folder that refuses or stalls is still there.
 	if err := files.CheckDir(old); !files.Missing(err) {
 		return old
 	}
-	return filepath.Join(c.Home, "copilot-workspace")
+	return filepath.Join(c.Home, folder)
 }
 
 // IsDefault reports whether nothing sets the key.
@@ -179,13 +191,19 @@ func (c *Config) IsDefault(key string) bool { return c.settings[key].layer == fr
 // Environ returns the environment that the settings were read from.
 func (c *Config) Environ() []string { return c.env }
 
-var placeVariables = []string{"HOME", "CA_CONFIG", "COPILOT_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR"}
+func placeVariables() []string {
+	names := []string{"HOME", "CA_CONFIG"}
+	for _, kind := range registry.Kinds() {
+		names = append(names, registry.Open(kind, "").HomeVariable())
+	}
+	return append(names, "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR")
+}
 
 // Relocated returns env changed so that it leads to the settings that the
 // Locators came from, and to no others. An agent's environment may have any of
 // ca's variables for reasons of its own.
 func Relocated(env, locators []string) []string {
-	names := slices.Clone(placeVariables)
+	names := placeVariables()
 	for _, k := range keys() {
 		names = append(names, k.variables()...)
 	}
@@ -195,7 +213,7 @@ func Relocated(env, locators []string) []string {
 // Locators returns the variables that another run of ca needs in order to
 // arrive at these settings. They are paths and switches, not secrets.
 func (c *Config) Locators() []string {
-	kept := c.env.Only(placeVariables...)
+	kept := c.env.Only(placeVariables()...)
 	for _, k := range keys() {
 		if s := c.settings[k.name]; s.layer == fromEnv {
 			kept = append(kept, s.Source[1:]+"="+c.env.Get(s.Source[1:]))

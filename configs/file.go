@@ -18,14 +18,15 @@ import (
 // file is config.toml. A nil field is one that the file does not set.
 type file struct {
 	common
-	WorkspaceBase *string              `toml:"workspace_base"`
-	DirPrefix     *string              `toml:"dir_prefix"`
-	TmuxSocket    *string              `toml:"tmux_socket"`
-	SessionWarnMB *int                 `toml:"session_warn_mb"`
-	MemoryWarnMB  *int                 `toml:"memory_warn_mb"`
-	TaskTimeout   *int                 `toml:"task_wait_timeout_seconds"`
-	Mailbox       *bool                `toml:"mailbox"`
-	Agents        map[string]agentFile `toml:"agents"`
+	WorkspaceBase *string                `toml:"workspace_base"`
+	DirPrefix     *string                `toml:"dir_prefix"`
+	TmuxSocket    *string                `toml:"tmux_socket"`
+	SessionWarnMB *int                   `toml:"session_warn_mb"`
+	MemoryWarnMB  *int                   `toml:"memory_warn_mb"`
+	TaskTimeout   *int                   `toml:"task_wait_timeout_seconds"`
+	Mailbox       *bool                  `toml:"mailbox"`
+	Programs      map[string]programFile `toml:"programs"`
+	Agents        map[string]agentFile   `toml:"agents"`
 }
 
 type agentFile struct {
@@ -35,6 +36,7 @@ type agentFile struct {
 
 // common is what an agent's table may override or add to.
 type common struct {
+	Program    *string           `toml:"program"`
 	CopilotBin *string           `toml:"copilot_bin"`
 	Args       []string          `toml:"args"`
 	AllowAll   *bool             `toml:"allow_all"`
@@ -94,7 +96,7 @@ func parseFile(text string) (file, error) {
 	for _, key := range meta.Keys() {
 		// The decoder lets a plain value stand for an empty table.
 		table := len(key) == 1 || len(key) == 3 && strings.EqualFold(key[0], "agents")
-		if last := strings.ToLower(key[len(key)-1]); table && (last == "env" || last == "agents") && meta.Type(key...) != "Hash" {
+		if last := strings.ToLower(key[len(key)-1]); table && (last == "env" || last == "agents" || last == "programs") && meta.Type(key...) != "Hash" {
 			return f, fmt.Errorf("line %d: %s must be a table; write it as [%[2]s]", lineOf(text, key), key)
 		}
 	}
@@ -104,9 +106,12 @@ func parseFile(text string) (file, error) {
 // advice names the known key nearest to an unknown one.
 func advice(key toml.Key) string {
 	table, word := reflect.TypeFor[file](), key[len(key)-1]
-	if len(key) > 1 && strings.EqualFold(key[len(key)-2], "hooks") {
+	switch {
+	case len(key) > 1 && strings.EqualFold(key[len(key)-2], "hooks"):
 		table = reflect.TypeFor[hooks]()
-	} else if len(key) > 2 {
+	case len(key) > 2 && strings.EqualFold(key[0], "programs"):
+		table = reflect.TypeFor[programFile]()
+	case len(key) > 2:
 		table = reflect.TypeFor[agentFile]()
 	}
 	if len(key) > 1 && slices.Contains(keysOf(reflect.TypeFor[file]()), word) {
@@ -164,6 +169,7 @@ func (a agentFile) list(prefix string, add func(key, value string)) {
 		}
 	}
 	addSet("dir")(text(a.Dir))
+	addSet("program")(text(a.Program))
 	addSet("copilot_bin")(text(a.CopilotBin))
 	addSet("args")(render.Shell(a.Args...), a.Args != nil)
 	addSet("allow_all")(text(a.AllowAll))

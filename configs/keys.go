@@ -7,16 +7,15 @@ import (
 	"strings"
 	"time"
 
-	"mvdan.cc/sh/v3/shell"
-
 	"ca/internal/duration"
-	"ca/internal/program/copilot"
-	"ca/internal/render"
+	"ca/internal/program/registry"
 )
 
 // key is a setting that any layer may give, as text.
 type key struct {
 	name string
+	// of is the one program that it concerns, or "".
+	of Program
 	// legacy are its names in the shell launcher, the stronger first.
 	legacy     []string
 	mayBeEmpty bool
@@ -27,16 +26,15 @@ type key struct {
 }
 
 func (k key) variables() []string {
-	return append([]string{"CA_" + strings.ToUpper(k.name)}, k.legacy...)
+	short := strings.ReplaceAll(strings.TrimPrefix(k.name, "programs."), ".", "_")
+	return append([]string{"CA_" + strings.ToUpper(short)}, k.legacy...)
 }
 
 const baseKey = "workspace_base"
 
-var legacyBaseNames = []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}
-
 func keys() []key {
-	return []key{{
-		name: baseKey, legacy: legacyBaseNames, fallback: (*Config).defaultBase,
+	all := []key{{
+		name: baseKey, legacy: []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}, fallback: func(c *Config) string { return c.defaultBase(registry.Default) },
 		inFile: func(f file) (string, bool) { return text(f.WorkspaceBase) },
 		set: func(c *Config, v string) (_ string, err error) {
 			c.WorkspaceBase, err = c.absolute(v)
@@ -52,30 +50,18 @@ func keys() []key {
 			return v, nil
 		},
 	}, {
-		name: "copilot_bin", legacy: []string{"COPILOT_BIN"}, fallback: always("copilot"),
-		inFile: func(f file) (string, bool) { return text(f.CopilotBin) },
+		name: "program", fallback: always(string(registry.Default)),
+		inFile: func(f file) (string, bool) { return text(f.Program) },
 		set: func(c *Config, v string) (_ string, err error) {
-			c.global.Bin, err = c.nameOrPath(v)
-			return c.global.Bin, err
+			c.program, err = registry.ParseKind(v)
+			return string(c.program), err
 		},
-	}, {
-		name: "args", fallback: always(""),
-		inFile: func(f file) (string, bool) { return render.Shell(f.Args...), f.Args != nil },
-		set: func(c *Config, v string) (_ string, err error) {
-			if v == "" {
-				return v, nil
-			}
-			if c.global.Flags, err = shell.Fields(v, c.env.Get); err != nil {
-				return "", fmt.Errorf("%w; quote the words as for a shell", err)
-			}
-			return v, copilot.CheckExtra(c.global.Flags)
-		},
-	}, {
+	}, binKey(registry.Default), argsKey(registry.Default), {
 		name: "allow_all", legacy: []string{"ALLOW_ALL"}, fallback: always("false"),
 		inFile: func(f file) (string, bool) { return text(f.AllowAll) },
 		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.allowAll, v) },
 	}, {
-		name: "remote", fallback: always("false"),
+		name: "remote", of: registry.Default, fallback: always("false"),
 		inFile: func(f file) (string, bool) { return text(f.Remote) },
 		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.remote, v) },
 	}, {
@@ -98,7 +84,7 @@ func keys() []key {
 		inFile: func(f file) (string, bool) { return text(f.MemoryWarnMB) },
 		set:    func(c *Config, v string) (string, error) { return setCount(&c.MemoryWarnMB, v) },
 	}, {
-		name: "task_wait_timeout_seconds", legacy: []string{taskTimeoutVariable}, fallback: always("3600"),
+		name: "task_wait_timeout_seconds", of: registry.Default, legacy: []string{taskTimeoutVariable}, fallback: always("3600"),
 		inFile: func(f file) (string, bool) { return text(f.TaskTimeout) },
 		set:    func(c *Config, v string) (string, error) { return setCount(&c.taskTimeout, v) },
 	}, {
@@ -106,6 +92,10 @@ func keys() []key {
 		inFile: func(f file) (string, bool) { return text(f.Mailbox) },
 		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.Mailbox, v) },
 	}}
+	for _, kind := range registry.Kinds()[1:] {
+		all = append(all, binKey(kind), argsKey(kind), launcherBaseKey(kind))
+	}
+	return all
 }
 
 const taskTimeoutVariable = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"

@@ -2,13 +2,16 @@ package configs
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
 	"ca/internal/files"
+	"ca/internal/program/registry"
 )
 
 // Edit is a config file's content before and after a change. Before is nil
@@ -38,27 +41,13 @@ func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnin
 			}
 		}
 	}
-	// The files are judged without the environment, which cron does not share.
-	stored, err := Load(c.env.Without(keys()[0].variables()...))
-	if err != nil {
-		return nil, nil, err
-	}
-	to, storedMoves := move(stored.WorkspaceBase)
-	base := c.settings[baseKey]
-	if inEffect, moves := move(base.Value); base.layer == fromEnv && (moves || storedMoves && base.Value != to) {
-		if moves {
-			to, storedMoves = inEffect, true
+	for _, kind := range registry.Kinds() {
+		warning, err := c.repointBase(kind, move, &tomlText, &legacyText)
+		if err != nil {
+			return nil, nil, err
 		}
-		warnings = append(warnings, fmt.Sprintf("%s is set to %s and overrides the config; unset it, or set it to %s", base.Source, base.Value, to))
-	}
-	if storedMoves {
-		switch stored.settings[baseKey].layer {
-		case fromFile:
-			tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.WorkspaceBase })
-		case fromLegacy:
-			legacyText.text, err = stored.replaceLegacyBase(legacyText.text, to)
-		default:
-			tomlText.text = baseKey + " = " + tomlString(to) + "\n" + tomlText.text
+		if warning != "" {
+			warnings = append(warnings, warning)
 		}
 	}
 	for _, e := range []editable{tomlText, legacyText} {
@@ -66,7 +55,38 @@ func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnin
 			edits = append(edits, e.edit())
 		}
 	}
-	return edits, warnings, err
+	return edits, warnings, nil
+}
+
+// repointBase edits whichever file gives a program's workspace base.
+func (c *Config) repointBase(kind Program, move func(string) (string, bool), tomlText, legacyText *editable) (warning string, _ error) {
+	all := keys()
+	k := all[slices.IndexFunc(all, func(k key) bool { return k.name == keyOf(kind, baseKey) })]
+	// The files are judged without the environment, which cron does not share.
+	stored, err := Load(c.env.Without(k.variables()...))
+	if err != nil {
+		return "", err
+	}
+	to, storedMoves := move(stored.settings[k.name].Value)
+	base := c.settings[k.name]
+	if inEffect, moves := move(base.Value); base.layer == fromEnv && (moves || storedMoves && base.Value != to) {
+		if moves {
+			to, storedMoves = inEffect, true
+		}
+		warning = fmt.Sprintf("%s is set to %s and overrides the config; unset it, or set it to %s", base.Source, base.Value, to)
+	}
+	switch layer := stored.settings[k.name].layer; {
+	case !storedMoves:
+	case layer == fromFile:
+		tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return cmp.Or(f.of(kind).WorkspaceBase, f.WorkspaceBase) })
+	case layer == fromLegacy:
+		legacyText.text, err = stored.replaceLegacyBase(legacyText.text, to, k.legacy)
+	case kind == registry.Default:
+		tomlText.text = baseKey + " = " + tomlString(to) + "\n" + tomlText.text
+	case warning == "" && files.Exists(to):
+		warning = fmt.Sprintf("new %s-agent agents would still be made in %s; set %s = %s under [programs.%[1]s]", kind, base.Value, baseKey, tomlString(to))
+	}
+	return warning, err
 }
 
 type editable struct {
@@ -139,15 +159,12 @@ func (c *Config) replaceValue(text, path string, field func(*file) *string) (str
 	return "", fmt.Errorf("cannot find %q in %s; write it as a plain string and try again", old, c.Path)
 }
 
-func (c *Config) replaceLegacyBase(text, path string) (string, error) {
+func (c *Config) replaceLegacyBase(text, path string, names []string) (string, error) {
 	old, err := parseLegacy(c.legacyPath, text, c.env)
 	if err != nil {
 		return "", err
 	}
-	a := old.values[legacyBaseNames[0]]
-	if a.value == "" {
-		a = old.values[legacyBaseNames[1]]
-	}
+	a := old.values[names[max(slices.IndexFunc(names, func(name string) bool { return old.values[name].value != "" }), 0)]]
 	mark, rest := c.keepHome(strings.TrimLeft(text[a.from:a.to], `"'`), path)
 	if mark == "~" {
 		// A shell expands no tilde between quotes.

@@ -80,7 +80,7 @@ func TestEachKindOfDialogIsAnswered(t *testing.T) {
 
 		// The command is taller than the pane, and quotes a menu.
 		command := "touch first" + strings.Repeat("\necho '1. Yes' Question", 50) + "\necho last"
-		if !b.Copilot.Real {
+		if !b.Program.Real {
 			command = "touch first"
 		}
 		b.CA("send", "alpha", calls(b, bash(command)))
@@ -119,14 +119,14 @@ func TestEachKindOfDialogIsAnswered(t *testing.T) {
 		b.CA("answer", "alpha", "--text", "three")
 		replies(b, ": three")
 		equal(t, "journalled answers", len(journal(b, "answer")), 7)
-		if b.Copilot.Real {
+		if b.Program.Real {
 			answerPlanAndForm(t, b)
 		}
 	})
 }
 
 func answerPlanAndForm(t *testing.T, b *bed) {
-	if b.Copilot.Name != "1.0.63" {
+	if b.Program.Name != "1.0.63" {
 		b.CA("send", "alpha", calls(b, threeFields))
 		contains(t, asks(b).Text, "Database (1 of 3)")
 		contains(t, b.CA("answer", "alpha", "1"), "Name (2 of 3)")

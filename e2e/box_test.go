@@ -32,7 +32,7 @@ func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
 			b.Keys("alpha", "C-r")
 			b.See("alpha", "reverse-i-search")
 		})
-		if b.Copilot.Name != "1.0.63" {
+		if b.Program.Name != "1.0.63" {
 			b.CA("send", "alpha", "--command", "/vim")
 			b.See("alpha", "INSERT")
 			over("vim", func() {

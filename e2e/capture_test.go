@@ -22,7 +22,7 @@ type recorder struct {
 }
 
 func record(b *bed, flags string) *recorder {
-	r := &recorder{bed: b, session: id(1), dir: tools.Source + "/internal/program/copilot/testdata/" + b.Copilot.Name}
+	r := &recorder{bed: b, session: id(1), dir: tools.Source + "/internal/program/copilot/testdata/" + b.Program.Name}
 	r.pane = b.Shell("alpha", b.Workspace("alpha"))
 	r.resize(90)
 	b.Line(r.pane, "copilot --log-level=info --session-id="+r.session+" "+flags)
@@ -109,7 +109,7 @@ func captureBox(b *bed) {
 	r.screen("editor", "COPILOT_PROMPT")
 	r.say(":q")
 	r.See(r.pane, "/ commands")
-	if b.Copilot.Name != "1.0.63" {
+	if b.Program.Name != "1.0.63" {
 		r.keys("Left")
 		r.screen("sidebar", "close sidebar")
 		r.keys("Right")
@@ -281,7 +281,7 @@ func captureRequests(b *bed) {
 	r.keys("x", "Enter")
 	ask(calls(b, threeFields))
 	r.request("field-1", "Asking user")
-	if b.Copilot.Name != "1.0.63" {
+	if b.Program.Name != "1.0.63" {
 		r.keys("Enter")
 		r.request("field-2", "[Name]")
 		r.keys("Enter", "Space")

@@ -78,7 +78,7 @@ func TestAllowAllDoesNotOutliveItsProcess(t *testing.T) {
 		} {
 			b.CA("send", "alpha", "--command", "/allow-all on")
 			slashRestart(b, "alpha")
-			if b.Copilot.Name != "1.0.63" {
+			if b.Program.Name != "1.0.63" {
 				contains(t, argv(), "--yolo")
 			}
 			replace()
@@ -259,7 +259,7 @@ func TestScriptsSwapsSurviveAReboot(t *testing.T) {
 		b.Ask(up(b, "alpha"), "first")
 		for n := 1; n <= 2; n++ {
 			b.Tmux("respawn-pane", "-k", "-t", "=alpha:", "-c", b.Workspace("alpha"), fmt.Sprintf("exec copilot --session-id=%s -i 'carry on'", id(n)))
-			if b.Copilot.Name == "1.0.63" {
+			if b.Program.Name == "1.0.63" {
 				// It ignores -i next to --session-id.
 				chat(b, "alpha", "carry on")
 			}
@@ -324,7 +324,7 @@ func TestFailedResumeKeepsTheDrain(t *testing.T) {
 
 func TestNewerFilesAreLeftAlone(t *testing.T) {
 	b := standIn(t)
-	const newer = `{"version":2}`
+	const newer = `{"version":99}`
 	b.Write(b.State("fleet.json"), newer)
 	b.Expect(b.Run("ca", "up", "alpha"), 0, "fleet.json was written by a newer ca")
 	b.CA("stop", "alpha")

@@ -91,7 +91,7 @@ func TestStackUnderAHostIsKilledInPlace(t *testing.T) {
 
 func TestFleetOfFifteen(t *testing.T) {
 	b := standIn(t)
-	b.Write(b.Root+"/npm/copilot", fmt.Sprintf("#!/bin/sh\n'%s' \"$@\"\nexit $?\n", b.Copilot.Bin))
+	b.Write(b.Root+"/npm/copilot", fmt.Sprintf("#!/bin/sh\n'%s' \"$@\"\nexit $?\n", b.Program.Bin))
 	var want []string
 	for i := range 15 {
 		name := fmt.Sprintf("a%02d", i)
@@ -164,7 +164,7 @@ func TestDetachedIsEndedAndBystandersSurvive(t *testing.T) {
 		b.CA("send", up(b, "beta"), "[bg "+b.Root+"/tool]")
 		b.Line(b.Shell("mine", b.Home), "copilot --session-id="+id(9))
 		b.See("mine", "/ commands")
-		if b.Copilot.Real {
+		if b.Program.Real {
 			startSDK(b, "")
 		}
 		one(b, "-p [gate never]")

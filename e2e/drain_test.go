@@ -79,7 +79,7 @@ func TestDrainListsOtherOpenSessions(t *testing.T) {
 		b.Ask(up(b, "alpha"), "first")
 		shown := slashNew(b, "alpha")
 		out := b.CA("drain")
-		if contains(t, out, shown); b.Copilot.Name != "1.0.63" {
+		if contains(t, out, shown); b.Program.Name != "1.0.63" {
 			contains(t, out, "also has session "+alphaID+" open (idle)")
 		}
 		equal(t, "locks", len(locks(b, alphaID))+len(locks(b, shown)), 0)

@@ -159,7 +159,7 @@ func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
 		b.Must(os.Rename(b.Root+"/away", b.Session(alphaID)))
 		b.Expect(b.Run("ca", "send", "alpha", "--command", "/new", "--timeout", "2s"), 5, "a draft is in the input box")
 
-		if b.Copilot.Name == "1.0.63" {
+		if b.Program.Name == "1.0.63" {
 			// It has only one session open at a time.
 			return
 		}

@@ -105,7 +105,7 @@ func TestRefusingTrustIsNoCrash(t *testing.T) {
 
 // wrap puts a script in Copilot's place, which runs before it on every start.
 func wrap(b *bed, script string) {
-	b.Write(b.Root+"/bin/copilot", fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || {\n%s\n}\nexec '%s' \"$@\"\n", script, b.Copilot.Bin))
+	b.Write(b.Root+"/bin/copilot", fmt.Sprintf("#!/bin/sh\n[ \"$1\" = --version ] || {\n%s\n}\nexec '%s' \"$@\"\n", script, b.Program.Bin))
 }
 
 func TestHostGivesUp(t *testing.T) {

@@ -27,8 +27,8 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 		a := b.Agents()["alpha"]
 		equal(t, "ls", a, testbed.Agent{Name: "alpha", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, RSS: max(a.RSS, 1)})
 		equal(t, "pin file", b.Read(b.PinPath("alpha")), alphaID+"\n")
-		if b.Copilot.Real {
-			contains(t, b.Log(live), b.Copilot.Name)
+		if b.Program.Real {
+			contains(t, b.Log(live), b.Program.Name)
 		}
 
 		terminal, pane := b.Terminal(120, 40)

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 // realSlots limits the real Copilots, each of which takes a core to start.
 var realSlots = make(chan struct{}, 3)
 
-func on(t *testing.T, copilots []testbed.Copilot, test func(*testing.T, *bed)) {
+func on(t *testing.T, copilots []testbed.Program, test func(*testing.T, *bed)) {
 	t.Parallel()
 	if len(copilots) == 0 {
 		t.Skip("needs the real Copilot; run scripts/test")
@@ -45,13 +45,13 @@ func on(t *testing.T, copilots []testbed.Copilot, test func(*testing.T, *bed)) {
 
 // each runs a test against the stand-in and the real Copilots.
 func each(t *testing.T, test func(*testing.T, *bed)) {
-	on(t, append([]testbed.Copilot{tools.StandIn}, tools.Real...), test)
+	on(t, append([]testbed.Program{tools.StandIn}, tools.Real...), test)
 }
 
 // once is each for a test that turns on ca or tmux, and on nothing in which Copilot's
 // versions differ. It takes only the first real one.
 func once(t *testing.T, test func(*testing.T, *bed)) {
-	on(t, append([]testbed.Copilot{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...), test)
+	on(t, append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...), test)
 }
 
 // standIn makes a bed for a test that does not turn on how Copilot behaves.

@@ -44,7 +44,7 @@ func TestRefusedSessionIsExplained(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.CA("stop", "alpha")
-		if info := b.Session(alphaID) + "/workspace.yaml"; b.Copilot.Name == "1.0.102" {
+		if info := b.Session(alphaID) + "/workspace.yaml"; b.Program.Name == "1.0.102" {
 			// The screen stays blank, so the words come from the process log.
 			b.Write(info, "")
 			b.Expect(b.Run("ca", "up", "alpha"), 1, "[ERROR]", "/logs/process-")

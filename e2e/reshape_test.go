@@ -127,7 +127,7 @@ func TestFork(t *testing.T) {
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--experimental")
 		b.Ask("alpha", "first")
 		b.Write(b.Session(alphaID)+"/files/notes", "mine")
-		if b.Copilot.Real {
+		if b.Program.Real {
 			b.CA("send", "alpha", "--command", "/every 1h tick")
 			b.Until("it is scheduled", func() bool { return len(b.Events(alphaID, "session.schedule_created")) == 1 })
 		}
@@ -147,7 +147,7 @@ func TestFork(t *testing.T) {
 		contains(t, configText(b), alphaTable, "[agents.beta.env]\r\nWHO = \"alpha\"\r\n")
 		contains(t, b.CA("doctor", "--json"), `"findings":[]`)
 		b.Expect(b.Run("ca", "fork", "alpha", "beta"), 2, "there is an agent named beta")
-		if b.Copilot.Real {
+		if b.Program.Real {
 			equal(t, "Copilot shows a schedule in the copy", strings.Contains(b.Screen("beta"), " scheduled"), false)
 		}
 	})
@@ -193,7 +193,7 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 		t.Run(verb, func(t *testing.T) {
 			once(t, func(t *testing.T, b *bed) {
 				agent, dir, rounds := "alpha", b.Workspace("alpha"), *kills
-				if b.Copilot.Real {
+				if b.Program.Real {
 					rounds /= 4
 				}
 				b.Config("[agents.alpha] # kept\ndir = '" + dir + "'\nenv.WHO = 'first'\n")

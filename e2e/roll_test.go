@@ -33,7 +33,7 @@ func pids(b *bed) map[string]int {
 func TestRollOntoANewCopilot(t *testing.T) {
 	// The bed has the older of the two real Copilots.
 	on(t, tools.Real[min(len(tools.Real), 1):], func(t *testing.T, b *bed) {
-		oldest, newest := b.Copilot, tools.Real[0]
+		oldest, newest := b.Program, tools.Real[0]
 		b.With("SECRET=kept").CA("up", "alpha", "beta")
 		b.Ask("beta", "before")
 		turn(b, "alpha", "go")

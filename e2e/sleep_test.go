@@ -140,7 +140,7 @@ func TestNothingIsSleptOn(t *testing.T) {
 
 		// Once it has been started again, only the middle of its log tells of the schedule.
 		b.With("CA_DEBUG=1").CA("restart", "alpha", "--force")
-		if b.Copilot.Name != "1.0.63" {
+		if b.Program.Name != "1.0.63" {
 			b.Until("doctor knows that it is not running", func() bool { return strings.Contains(b.CA("doctor"), "note dormant") })
 		}
 		b.Ask("alpha", "later")

@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"ca/internal/program/copilot"
+	"ca/internal/files"
+	"ca/internal/program"
 )
 
 const derived = "21ce0a5a-d33a-5556-a805-02a96bcd4ce1"
@@ -47,7 +48,9 @@ func TestChoose(t *testing.T) {
 		{"an older one with a summary", func() { session(5, here+"summary_count: 1\nupdated_at: 2025-02-01T00:00:00Z") }, id(5)},
 		{"more summaries do not outrank", func() { session(6, here+"summary_count: 9\nupdated_at: 2025-01-01T00:00:00Z") }, id(5)},
 		{"an app's", func() { session(7, here+"client_name: sdk\nsummary_count: 1\nupdated_at: 2027-01-01T00:00:00Z") }, id(5)},
-		{"retired", func() { write(t, retiredPath(a.Workspace), "\ufeff# old\r\n "+strings.ToUpper(id(5))+" \r\n") }, id(6)},
+		{"retired", func() {
+			write(t, a.Workspace+"/.ca-retired-sessions", "\ufeff# old\r\n "+strings.ToUpper(id(5))+" \r\n")
+		}, id(6)},
 		{"another agent's pin", func() { write(t, s.PinPath("beta"), id(6)) }, id(4)},
 		{"never prompted", func() {
 			session(8, here+"updated_at: 2026-03-01T00:00:00Z")
@@ -68,14 +71,14 @@ func TestChoose(t *testing.T) {
 
 func TestRetiredDerivedIDGivesARandomOne(t *testing.T) {
 	a := Agent{Name: "alpha", Workspace: t.TempDir()}
-	write(t, retiredPath(a.Workspace), id(1))
+	write(t, a.Workspace+"/.ca-retired-sessions", id(1))
 	if err := Retire(a.Workspace, derived); err != nil {
 		t.Fatal(err)
 	}
 	if got, _, err := Store(t.TempDir()).Choose(a); err != nil || got == derived || len(got) != len(derived) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	write(t, retiredPath(a.Workspace), id(1)+"\nabcdef\n")
+	write(t, a.Workspace+"/.ca-retired-sessions", id(1)+"\nabcdef\n")
 	if _, _, err := Store(t.TempDir()).Choose(a); err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("a mistyped line gave %v", err)
 	}
@@ -104,7 +107,7 @@ func TestPin(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(id(1), ""), "\x00") + "\x00"
 	for text, good := range map[string]bool{
 		id(1) + "\n": true, "\ufeff  " + strings.ToUpper(id(1)) + " \r\n\r\n": true, utf16: true,
-		"": false, id(1)[:8]: false, id(1) + "\n" + id(2): false, "{" + id(1) + "}": false, id(1) + strings.Repeat(" ", maxPinSize): false,
+		"": false, id(1)[:8]: false, id(1) + "\n" + id(2): false, "{" + id(1) + "}": false, id(1) + strings.Repeat(" ", 4<<10): false,
 	} {
 		write(t, s.PinPath("a"), text)
 		if got, err := s.Pin("a"); good != (err == nil) || good != (got == id(1)) {
@@ -117,8 +120,12 @@ func FuzzPin(f *testing.F) {
 	f.Add([]byte("\ufeff" + id(1) + "\r\n"))
 	f.Add([]byte("\xff\xfe../"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		got, err := parsePin(data)
-		if clean, _ := copilot.ParseID(got); clean != got || (err == nil) == (got == "") || strings.Trim(got, "0123456789abcdef-") != "" {
+		store := Store(t.TempDir())
+		if err := files.WriteCache(store.PinPath("a"), data); err != nil {
+			t.Fatal(err)
+		}
+		got, err := store.Pin("a")
+		if clean, _ := program.ParseID(got); clean != got || (err == nil) == (got == "") || strings.Trim(got, "0123456789abcdef-") != "" {
 			t.Fatalf("got %q, %v", got, err)
 		}
 	})

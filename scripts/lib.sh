@@ -8,6 +8,9 @@ cache=$root/.cache
 # The Copilot versions that ca is tested with.
 newest_copilot=1.0.102
 oldest_copilot=1.0.63
+# The same for the other programs.
+claude_version=2.1.358
+codex_version=0.177.3
 
 say() { printf '%s\n' "$*" >&2; }
 die() { say "$*"; exit 1; }
@@ -78,6 +81,19 @@ need_test_copilots() {
 	for version in $CA_TEST_COPILOTS; do
 		need_copilot "$version"
 		need_npm sdk @github/copilot-sdk@1.0.15
+	done
+}
+
+# need_test_programs installs the real Claude Code and Codex for the test bed.
+need_test_programs() {
+	export CA_TEST_PROGRAMS=${CA_TEST_PROGRAMS-claude-$claude_version codex-$codex_version}
+	local folder package
+	for folder in $CA_TEST_PROGRAMS; do
+		package=@openai/codex
+		[ "${folder%%-*}" = codex ] || package=@anthropic-ai/claude-code
+		need_npm "$folder" "$package@${folder#*-}"
+		# Where npm skips install scripts, claude is a stub until this has run.
+		[ "$package" = @openai/codex ] || (cd "$cache/$folder/node_modules/$package" && node install.cjs)
 	done
 }
 

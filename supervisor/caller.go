@@ -6,6 +6,7 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/proc"
+	"ca/internal/program/registry"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/hooks"
 )
@@ -36,7 +37,7 @@ func (s *Supervisor) inHook() bool {
 
 // inAgent reports whether some agent's tool or MCP server runs this command.
 func (s *Supervisor) inAgent() bool {
-	return s.fleet.Home.OriginOf(s.fleet.Config.Environ()).Session != ""
+	return registry.OriginOf(s.fleet.Config.Environ()).Session != ""
 }
 
 // isOwnDoing is ranBy that also knows a command which the agent has detached. The

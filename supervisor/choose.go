@@ -13,7 +13,7 @@ import (
 func (s *Supervisor) choose(a *fleet.Agent, p *plan, opts Launch) error {
 	switch {
 	case opts.Fresh:
-		p.session, p.why, p.dir = p.home.Sessions().NewID(), "--fresh", a.Workspace
+		p.session, p.why, p.dir = p.home.FreshID(), "--fresh", a.Workspace
 	case opts.Session != "":
 		p.session, p.why, p.dir = opts.Session, "--session", a.Workspace
 		if err := s.checkSession(a, p); err != nil {
@@ -84,8 +84,8 @@ func (s *Supervisor) checkSession(a *fleet.Agent, p *plan) error {
 	if err := fleet.CheckHistory(p.home, a.Name, p.session, a.Run); err != nil {
 		return err
 	}
-	if !p.home.Sessions().Has(p.session) {
-		s.say("%s's pinned session %s has no folder, so it starts empty; `ca sessions %[1]s` lists the others", a.Name, p.session)
+	if !p.home.Sessions().Has(p.session) && !a.IsBlank(p.session) {
+		s.say("%s's pinned session %s has no files, so it starts empty; `ca sessions %[1]s` lists the others", a.Name, p.session)
 	}
 	return nil
 }

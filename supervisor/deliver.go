@@ -20,9 +20,10 @@ import (
 type delivery struct {
 	*Supervisor
 	name    string
-	input   program.Input
-	command bool
-	noStart bool
+	message Message
+	// input is the message as it is typed into the program composedFor.
+	input       program.Input
+	composedFor program.Kind
 	// reason is why it has not been delivered yet, and starts counts the times
 	// that it has started the agent.
 	reason string
@@ -66,12 +67,22 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 		d.restore(ctx)
 		return err
 	}
-	if err := d.press(ctx, d.input.Head); errors.Is(err, errNotNow) {
+	pieces := d.input.Pieces
+	if pieces == nil {
+		pieces = []string{d.input.Head}
+	}
+	if err := d.press(ctx, pieces[0]); errors.Is(err, errNotNow) {
 		d.restore(ctx)
 		return err
 	}
 	if !d.sees(ctx, echoLimit, d.showsText) {
 		return d.recoverPaste(ctx, began)
+	}
+	for _, piece := range pieces[1:] {
+		// While its box holds text, a program that takes pieces gives no key to a dialog.
+		if err := d.keys.Anywhere().Type(ctx, piece); err != nil {
+			return d.withdraw(ctx, began, err)
+		}
 	}
 	// A turn or a switch may have begun by itself meanwhile. Only a refusal proves
 	// that the key did not go in: after any other error of tmux's, the log tells.
@@ -84,7 +95,7 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	}
 	if d.input.Switches {
 		d.awaitSwitch(ctx)
-	} else if d.command && len(d.undo) > 0 {
+	} else if d.message.Command && len(d.undo) > 0 {
 		d.restoreAfterCommand(ctx)
 	}
 	return nil
@@ -205,7 +216,7 @@ func (d *delivery) lost(what string) error {
 // hidden while a frame is drawn or the focus is gone, and the user may have scrolled.
 func (d *delivery) press(ctx context.Context, text string, keys ...string) error {
 	for deadline := time.Now().Add(3 * time.Second); time.Now().Before(deadline) && d.live.Inner().Alive(); {
-		if err := d.keys.Type(ctx, text, keys...); !errors.Is(err, tmux.ErrRefused) {
+		if err := d.guarded().Type(ctx, text, keys...); !errors.Is(err, tmux.ErrRefused) {
 			return err
 		}
 		time.Sleep(glance)
@@ -215,6 +226,17 @@ func (d *delivery) press(ctx context.Context, text string, keys ...string) error
 		d.takeFocus(ctx)
 	}
 	return errNotNow
+}
+
+// guarded returns a keyboard that types only into the input box.
+func (d *delivery) guarded() tmux.Keyboard {
+	switch {
+	case !d.live.Home.Traits().HidesCursor:
+		return d.keys
+	case !d.live.Screen.Box:
+		return d.keys.At(-1, -1)
+	}
+	return d.keys.At(d.live.CursorX, d.live.CursorY)
 }
 
 // refresh looks again, and returns what has happened. A capture that fails is a
@@ -244,7 +266,7 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 		alive := d.live.Inner().Alive()
 		events = append(events, d.live.Poll(time.Now())...)
 		// Most prompts are recorded at once, and need no look at the screen.
-		if d.command || time.Since(submitted) > 10*glance {
+		if d.message.Command || time.Since(submitted) > 10*glance {
 			events = append(events, d.refresh(ctx)...)
 			leftBox = leftBox || hasLeft()
 		}
@@ -258,14 +280,14 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 			return nil
 		}
 		switch {
-		case d.command && (leftBox || !alive || !d.live.Screen.Recognised() && d.live.Shown.Changing):
+		case d.message.Command && (leftBox || !alive || !d.live.Screen.Recognised() && d.live.Shown.Changing):
 			return nil
 		case d.input.Steers && leftBox && d.live.Screen.Pending:
 			d.pending = true
 			return nil
 		case !alive:
 			return d.lost(d.live.Home.Name() + " ended before it recorded the prompt")
-		case !leftBox && d.live.Screen.Box && !d.live.Verdict.InTurn() && time.Now().After(nextSubmit):
+		case !d.input.SubmitOnce && !leftBox && d.live.Screen.Box && !d.live.Verdict.InTurn() && time.Now().After(nextSubmit):
 			d.takeFocus(ctx)
 			_ = d.press(ctx, "", d.input.Submit)
 			nextSubmit = time.Now().Add(3 * time.Second)

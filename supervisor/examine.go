@@ -27,17 +27,21 @@ type examiner struct {
 func (s *Supervisor) newExaminer(snap *fleet.Snapshot) examiner {
 	reshapes, _ := s.fleet.State.Reshapes()
 	e := examiner{s.fleet, snap.Holders(), snap.Memory(), map[string][]string{}, reshapes}
-	pins := map[string]string{}
+	observed := map[string]string{}
 	for i := range snap.Agents {
-		pins[snap.Agents[i].Name] = snap.Agents[i].Pin
+		observed[snap.Agents[i].Name] = snap.Agents[i].Pin
 	}
-	pinned, _ := files.Within(files.Patience, s.fleet.Home.Pins.Pinned)
-	for _, name := range slices.Sorted(slices.Values(pinned)) {
-		pin, observed := pins[name]
-		if !observed {
-			pin, _ = s.fleet.Home.Pins.Pin(name)
+	for _, home := range s.fleet.Homes(snap.Agents) {
+		pinned, _ := files.Within(files.Patience, home.Pins.Pinned)
+		for _, name := range slices.Sorted(slices.Values(pinned)) {
+			pin, isObserved := observed[name]
+			if !isObserved {
+				pin, _ = home.Pins.Pin(name)
+			}
+			if !slices.Contains(e.pinnedBy[pin], name) {
+				e.pinnedBy[pin] = append(e.pinnedBy[pin], name)
+			}
 		}
-		e.pinnedBy[pin] = append(e.pinnedBy[pin], name)
 	}
 	delete(e.pinnedBy, "")
 	return e
@@ -99,7 +103,10 @@ func (e examiner) facts(a *fleet.Agent) diagnose.Facts {
 		f.Place = a.Place()
 	}
 	onScreen := a.Pin == a.Session() && a.Live != nil && !a.Live.Shown.Missing
-	f.PinLost = a.Pin != "" && !onScreen && !sessions.Has(a.Pin)
+	f.PinLost = a.Pin != "" && !onScreen && !sessions.Has(a.Pin) && !a.IsBlank(a.Pin)
+	if expirer, expires := sessions.(program.Expirer); expires && a.Conversation() != "" {
+		f.Expires, f.KeepBy = expirer.Expires(a.Conversation())
+	}
 	f.SharedWith = slices.DeleteFunc(slices.Clone(e.pinnedBy[a.Pin]), func(name string) bool { return name == a.Name })
 	f.LogBytes = sessions.Size(cmp.Or(a.Session(), a.Pin))
 	return f

@@ -35,19 +35,19 @@ func findExecutable(prog program.Program, settings configs.Agent, last string, e
 			return bin, nil
 		}
 	}
-	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set copilot_bin", prog.Name(), settings.Bin, prog.Install())
+	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set %s", prog.Name(), settings.Bin, prog.Install(), settings.BinKey)
 }
 
 // executableFor is findExecutable for a start. A running agent keeps the one that it has,
 // so that a caller's PATH cannot take it back to an older one, but does get a newer one.
 func (s *Supervisor) executableFor(ctx context.Context, a *fleet.Agent, last string, env environ.List) (string, error) {
-	settings := s.fleet.Config.Agent(a.Name)
+	settings := s.fleet.Settings(a, nil)
 	bin, err := findExecutable(a.Home, settings, last, env, a.Running())
 	callers, onPath := files.Executable(settings.Bin, environ.List(s.fleet.Config.Environ()).Get("PATH"))
 	switch {
 	case !a.Running() || !onPath || callers == bin:
 		return bin, err
-	case err != nil || a.Home.Older(s.versionOf(ctx, a.Home, bin, env, versionTime), s.versionOf(ctx, a.Home, callers, env, versionTime)):
+	case err != nil || program.Older(s.versionOf(ctx, a.Home, bin, env, versionTime), s.versionOf(ctx, a.Home, callers, env, versionTime)):
 		return callers, nil
 	}
 	return bin, nil

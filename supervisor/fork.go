@@ -90,7 +90,7 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
 	}
 	if f.intent.Worktree && !a.Record.Exists() {
-		f.tree, err = f.planWorktree(f.source.Home, a.Name, dir, f.intent.Branch, f.resumed)
+		f.tree, err = f.planWorktree(a.Name, dir, f.intent.Branch, f.resumed)
 	}
 	return err
 }
@@ -131,7 +131,7 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	like := describe(source, f.fleet)
-	record := state.Record{Name: a.Name, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
+	record := state.Record{Name: a.Name, Program: like.Program, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
 	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, source.Cwd()), HasHistory: true}
 	if a.Record.Exists() {
 		record = a.Record

@@ -58,6 +58,8 @@ type interruption struct {
 	name, turn string
 	// undo is the key that brings back a draft that was put aside.
 	undo string
+	// hadText is true if the box was seen with text of the user's, or there was some to come back to it.
+	hadText bool
 }
 
 func (i *interruption) isOver() bool {
@@ -79,6 +81,7 @@ func (i *interruption) key() (string, bool) {
 func (i *interruption) run(ctx context.Context) error {
 	const maxKeys, keyTime = 4, 3 * time.Second
 	defer i.restoreDraft(ctx)
+	i.hadText = i.live.Screen.Draft || i.live.Screen.Stashed || i.live.Screen.Pending
 	hasKey := func() bool { _, ok := i.key(); return ok }
 	for range maxKeys {
 		if !i.sees(ctx, keyTime, func() bool { return i.isOver() || hasKey() }) || i.isOver() {
@@ -104,13 +107,25 @@ func (i *interruption) run(ctx context.Context) error {
 	if !i.sees(ctx, echoLimit, i.isOver) {
 		return fmt.Errorf("%s's turn has not ended; look with `ca %[1]s`, or end its process with `ca restart %[1]s --force`", i.name)
 	}
+	i.clearReturnedPrompt(ctx)
 	return nil
+}
+
+// clearReturnedPrompt empties the box of a program that puts an unanswered prompt back there.
+// It would pass for a draft, and keep the agent from being stopped. Other keys are still kept
+// out, so it can be nobody's typing.
+func (i *interruption) clearReturnedPrompt(ctx context.Context) {
+	key := i.live.Home.Traits().ClearKey
+	hasText := func() bool { return i.live.Screen.Box && i.live.Screen.Draft }
+	if key != "" && !i.hadText && !i.pressed.IsZero() && hasText() && i.press(ctx, "", key) == nil {
+		i.sees(ctx, echoLimit, func() bool { return !hasText() })
+	}
 }
 
 // stashDraft guards against the turn ending first, when the key would clear the draft.
 func (i *interruption) stashDraft(ctx context.Context) error {
 	screen := i.live.Screen
-	if !screen.Draft {
+	if !screen.Draft || !i.live.Home.Traits().InterruptClears {
 		return nil
 	}
 	if screen.Stashed || screen.Pasted || !i.live.CanStash || screen.Mode == program.SearchMode {

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,10 +18,7 @@ import (
 // Up makes sure that each agent runs, and returns when each is ready, is at a
 // dialog or has failed. done is called as each gets there.
 func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done func(Outcome)) ([]Outcome, error) {
-	errs := []error{s.fleet.Home.CheckFlags(opts.Flags)}
-	for _, name := range agents {
-		errs = append(errs, names.Check(name))
-	}
+	errs := []error{s.checkAgents(agents, opts)}
 	if opts.Session != "" && len(agents) > 1 {
 		errs = append(errs, errors.New("--session is for one agent"))
 	}
@@ -39,6 +37,24 @@ func (s *Supervisor) Up(ctx context.Context, agents []string, opts Launch, done 
 		done(o)
 		return o
 	}), nil
+}
+
+// checkAgents checks the names, and that the launch's program and flags suit each agent.
+func (s *Supervisor) checkAgents(agents []string, opts Launch) error {
+	var errs []error
+	var loaded []fleet.Agent
+	for _, name := range agents {
+		if err := names.Check(name); err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		a := s.fleet.Load(name)
+		if opts.Program != "" {
+			errs = append(errs, s.fleet.Require(&a, opts.Program))
+		}
+		loaded = append(loaded, a)
+	}
+	return cmp.Or(errors.Join(errs...), checkSharedFlags(loaded, opts.Flags))
 }
 
 func report(name string) func(*fleet.Agent, string, error) Outcome {
@@ -65,6 +81,10 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch, existed b
 	// leave no trace, not even a lock file.
 	if a, err = s.fleet.Look(ctx, name, false); err != nil {
 		return nil, "", err
+	}
+	// One that runs is attached to, whatever its table has come to say.
+	if err := s.fleet.Require(a, opts.Program); err != nil && (opts.Program != "" || !a.Running()) {
+		return nil, "", api.WithCode(api.ExitUsage, err)
 	}
 	if err := s.checkDir(a, opts.Dir); err != nil {
 		return nil, "", err
@@ -116,6 +136,9 @@ func (s *Supervisor) ensure(ctx context.Context, a *fleet.Agent, opts Launch, ad
 	a, err := s.waitWhileStarting(ctx, a)
 	if err != nil {
 		return nil, "", err
+	}
+	if err := s.fleet.Require(a, opts.Program); err != nil && opts.Program != "" {
+		return nil, "", api.WithCode(api.ExitUsage, err)
 	}
 	if a.Live != nil {
 		return s.keepRunning(a, opts)
@@ -236,5 +259,5 @@ func (s *Supervisor) offerFresh(a *fleet.Agent, opts Launch) bool {
 		s.say("`ca new %s --carry-over` starts a fresh one from its notes", a.Name)
 		return false
 	}
-	return s.user.Ask("Start a fresh session that carries over its plan, checkpoints and files?")
+	return s.user.Ask("Start a fresh session that carries over its notes?")
 }

@@ -3,13 +3,14 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"ca/internal/api"
 	"ca/internal/duration"
+	"ca/internal/pins"
 	"ca/internal/proc"
-	"ca/resolver"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -138,9 +139,9 @@ func (s *Supervisor) Sessions(name string) ([]api.Session, error) {
 	a := s.fleet.Load(name)
 	sessions := a.Home.Sessions()
 	ranked, err := s.fleet.Rank(&a)
-	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
+	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c pins.Candidate) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
-		ranked = append(ranked, resolver.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
+		ranked = append(ranked, pins.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
 	}
 	all := []api.Session{}
 	for _, c := range ranked {
@@ -164,9 +165,11 @@ func (s *Supervisor) SessionsStarting(prefix string) (found []api.Session) {
 		a := s.fleet.Load(name)
 		add(a.Home, a.Pin)
 	}
-	ids, _ := s.fleet.Home.Sessions().List()
-	for _, id := range ids {
-		add(s.fleet.Home, id)
+	for _, home := range s.fleet.Homes(nil) {
+		ids, _ := home.Sessions().List()
+		for _, id := range ids {
+			add(home, id)
+		}
 	}
 	return found
 }
@@ -197,15 +200,30 @@ func (s *Supervisor) Who(ctx context.Context, prefix string) (api.Use, error) {
 	return who, err
 }
 
-// findSession looks in the agents' own homes for what the fleet's lacks.
-func (s *Supervisor) findSession(snap *fleet.Snapshot, prefix string) (fleet.Home, string, error) {
-	session, err := s.fleet.Home.Pins.Expand(prefix)
-	for i := 0; i < len(snap.Agents) && !s.fleet.Home.Sessions().Has(session); i++ {
-		if home := snap.Agents[i].Home; home != s.fleet.Home {
-			if own, _ := home.Pins.Expand(prefix); home.Sessions().Has(own) {
-				return home, own, nil
+// findSession returns the one session, in any home, that has the id or the prefix.
+func (s *Supervisor) findSession(snap *fleet.Snapshot, prefix string) (found fleet.Home, session string, _ error) {
+	homes := s.fleet.Homes(snap.Agents)
+	for _, home := range homes {
+		id, err := home.Pins.Expand(prefix)
+		// One that has had no prompt may have no files.
+		for i := range snap.Agents {
+			if a := &snap.Agents[i]; a.Home == home && prefix != "" && strings.HasPrefix(a.Conversation(), strings.ToLower(prefix)) && errors.Is(err, pins.ErrNoMatch) {
+				id, err = a.Conversation(), nil
 			}
 		}
+		isKnown := home.Sessions().Has(id) || slices.ContainsFunc(snap.Agents, func(a fleet.Agent) bool { return a.Home == home && a.Owns(id) })
+		switch {
+		case err != nil && !errors.Is(err, pins.ErrNoMatch):
+			return found, "", err
+		case isKnown && session != "" && session != id:
+			return found, "", fmt.Errorf("both %s and %s start with %.60q; give more of the id", session, id, prefix)
+		case isKnown && session == "":
+			found, session = home, id
+		}
 	}
-	return s.fleet.Home, session, err
+	if session != "" {
+		return found, session, nil
+	}
+	session, err := homes[0].Pins.Expand(prefix)
+	return homes[0], session, err
 }

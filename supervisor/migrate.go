@@ -115,6 +115,10 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 	var problems []error
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
+		if s.fleet.HasLauncherDir(a) && a.Record.Workspace == "" {
+			// Only its record can take it out of the shell launcher's base.
+			a.Record.Dir = a.Workspace
+		}
 		if moves, err := m.planAgent(a); moves {
 			problems = append(problems, err, s.checkNotReshaping(a.Name))
 			if a.Running() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ca/internal/files"
+	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/diagnose"
 	"ca/supervisor/internal/fleet"
@@ -37,7 +38,7 @@ func (c versionCheck) of(ctx context.Context, a *fleet.Agent) diagnose.Versions 
 	switch {
 	case a.Live != nil:
 		v.Running, v.Installed = a.Live.Version, c.installedFor(ctx, a).version
-		v.OldProgram = a.Home.Older(v.Running, v.Installed)
+		v.OldProgram = program.Older(v.Running, v.Installed)
 	case a.Asleep():
 		if bin := c.installedFor(ctx, a).bin; bin != "" && files.Differ(bin, a.Record.Bin) {
 			v.WakesOn = a.Record.Bin
@@ -48,7 +49,7 @@ func (c versionCheck) of(ctx context.Context, a *fleet.Agent) diagnose.Versions 
 
 // installedFor leaves empty what cannot be found out.
 func (c versionCheck) installedFor(ctx context.Context, a *fleet.Agent) installed {
-	settings, last := c.fleet.Config.Agent(a.Name), lastExecutable(a)
+	settings, last := c.fleet.Settings(a, nil), lastExecutable(a)
 	key := [2]string{settings.Bin, last}
 	if known, isKnown := c.installed[key]; isKnown {
 		return known

@@ -17,12 +17,13 @@ func (s *Supervisor) Pinned(name string) (api.Pin, error) {
 
 // Pin sets an agent's pin to the session with that id or unique prefix.
 func (s *Supervisor) Pin(ctx context.Context, name, prefix string) error {
-	a := s.fleet.Load(name)
-	session, err := claimable(&a, prefix)
-	if err != nil {
-		return err
-	}
-	return s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.pinByHand(a, session) })
+	return s.withAgent(ctx, name, func(a *fleet.Agent) error {
+		session, err := claimable(a, prefix)
+		if err != nil {
+			return err
+		}
+		return s.pinByHand(a, session)
+	})
 }
 
 // existingSession returns the session with that id or unique prefix.

@@ -87,6 +87,9 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	if a.Lost != nil && !a.Running() {
 		return plan{}, fmt.Errorf("%s was not started, since that would split the fleet: %w", a.Name, a.Lost)
 	}
+	if err := s.fleet.Require(a, opts.Program); err != nil {
+		return plan{}, api.WithCode(api.ExitUsage, err)
+	}
 	if opts.Dir != "" && !files.Same(opts.Dir, a.Workspace) {
 		a.Workspace = opts.Dir
 	}
@@ -96,7 +99,7 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	}
 	p.pane, _ = a.Pane()
 	p.takesPane = a.Hosted()
-	settings := s.fleet.Config.AgentIn(a.Name, env)
+	settings := s.fleet.Settings(a, env)
 	if err := s.planEnv(a, &p, settings, env); err != nil {
 		return plan{}, err
 	}
@@ -129,13 +132,16 @@ func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, en
 	caller := environ.List(s.fleet.Config.Environ())
 	p.env = environ.List(settings.DefaultEnv).With(fleet.Unmarked(env)...).With(caller.Only(debuglog.Variable)...).With(settings.Env...)
 	p.home = a.Home
-	if dir := s.fleet.ConfiguredHome(a.Name); dir != "" && !filepath.IsAbs(dir) {
+	if dir := s.fleet.ConfiguredHome(a.Name, a.Home); dir != "" && !filepath.IsAbs(dir) {
 		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /", a.Home.HomeVariable(), a.Name, dir)
 	} else if dir != "" && files.Differ(dir, a.Home.Home()) {
-		p.home = fleet.OpenHome(dir)
+		p.home = fleet.OpenHome(a.Home.Kind(), dir, s.fleet.State)
 	}
-	if !files.Same(p.home.HomeOf(p.env), p.home.Home()) {
-		p.env = p.env.With(p.home.HomeVariable() + "=" + p.home.Home())
+	// Naming the usual home is not the same as naming none: Claude's settings move with it.
+	if variable := p.home.HomeVariable(); !files.Same(p.home.HomeOf(p.env), p.home.Home()) {
+		if p.env = p.env.Without(variable); p.home.HomeOf(p.env) != p.home.Home() {
+			p.env = p.env.With(variable + "=" + p.home.Home())
+		}
 	}
 	p.record.Home = p.home.Home()
 	return nil
@@ -176,7 +182,7 @@ func (s *Supervisor) checkWorkspace(a *fleet.Agent) error {
 		return fmt.Errorf("cannot use %s's workspace %w", a.Name, err)
 	}
 	switch err := files.CheckDir(parent); {
-	case files.Missing(err) && a.Record.Workspace == "" && parent == s.fleet.Config.WorkspaceBase && s.fleet.Config.IsDefault("workspace_base"):
+	case files.Missing(err) && a.Record.Workspace == "" && s.fleet.Config.IsDefaultBase(parent):
 		return nil
 	case files.Missing(err) && parent == s.fleet.Config.WorkspaceBase:
 		return fmt.Errorf("the workspace base %s is missing; mount its drive, make the folder, or change workspace_base", parent)

@@ -30,7 +30,7 @@ func describe(a *fleet.Agent, f *fleet.Fleet) state.Record {
 	// Nor from a command line that a plugin may have retyped from weeks ago.
 	retyped := r.Exists() && isRetyped(a)
 	if a.Live != nil && !a.Hosted() && !retyped {
-		r.Bin, r.ConfigFlags = lastExecutable(a), f.Config.Agent(a.Name).Flags
+		r.Bin, r.ConfigFlags = lastExecutable(a), f.Settings(a, nil).Flags
 		r.Flags = a.Home.OwnFlags(a.Live.Instance, r.ConfigFlags)
 	}
 	return r
@@ -106,7 +106,8 @@ func runAt(a *fleet.Agent, place fleet.Place) state.Run {
 // settle writes down what the agent would come back to, and returns that.
 func (s *Supervisor) settle(a *fleet.Agent) (fleet.Place, error) {
 	place := a.Place()
-	if place.Decision == policy.Move && a.Home.Sessions().Has(place.Session) {
+	isReal := a.Home.Sessions().Has(place.Session) || a.Live != nil && a.Home.Traits().WritesLate
+	if place.Decision == policy.Move && isReal {
 		if err := s.setPin(a, place.Session, place.Evidence); err != nil {
 			return place, err
 		}

@@ -16,9 +16,6 @@ import (
 // or starts it if it is stopped. flags, unless nil, replace its own flags. If the
 // caller runs under that very program, the restart is only scheduled.
 func (s *Supervisor) Restart(ctx context.Context, name string, flags []string, force bool) Outcome {
-	if err := s.fleet.Home.CheckFlags(flags); err != nil {
-		return failure(name, api.WithCode(api.ExitUsage, err))
-	}
 	return s.replaceOrSchedule(ctx, name, state.Request{Flags: flags, Force: force})
 }
 
@@ -32,6 +29,9 @@ func (s *Supervisor) replaceOrSchedule(ctx context.Context, name string, request
 	a, err := s.fleet.Look(ctx, name, false)
 	if err != nil {
 		return failure(name, err)
+	}
+	if err := a.Home.CheckFlags(request.Flags); err != nil {
+		return failure(name, api.WithCode(api.ExitUsage, err))
 	}
 	r := s.replacementFor(request, Launch{})
 	if ranBy(a) {
@@ -141,7 +141,7 @@ func (r *replacement) chooseFresh(a *fleet.Agent, p *plan) (err error) {
 	if a.Home.Sessions().Has(old.Session) {
 		r.retiring = old.Session
 	}
-	p.session, p.why, p.dir = p.home.Sessions().NewID(), "`ca new`", a.Workspace
+	p.session, p.why, p.dir = p.home.FreshID(), "`ca new`", a.Workspace
 	switch {
 	case !r.request.CarryOver:
 		return nil

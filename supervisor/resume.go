@@ -178,7 +178,9 @@ func verify(a *fleet.Agent, p plan) error {
 		// It is asleep.
 		return nil
 	}
-	if a.Session() != p.session {
+	// A session that has had no prompt may have given way to another.
+	wasBlank := a.Home.Traits().WritesLate && a.Home.Sessions().Unprompted(p.session)
+	if a.Session() != p.session && !wasBlank {
 		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, p.session, a.Live.Shown.Evidence)
 	}
 	// A folder that cannot be read is no reason to fail a start that worked.

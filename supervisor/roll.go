@@ -26,9 +26,6 @@ const firstTrial, laterTrial = 4 * time.Second, time.Second
 // fails, so that a bad version costs one agent. It starts no stopped agent, and one that
 // is asleep only gets a new host. After an interruption it returns where each stands.
 func (s *Supervisor) RestartInTurn(ctx context.Context, agents []string, how Roll) ([]Outcome, error) {
-	if err := s.fleet.Home.CheckFlags(how.Flags); err != nil {
-		return nil, api.WithCode(api.ExitUsage, err)
-	}
 	r := &roll{Supervisor: s, Roll: how, busySince: map[string]time.Time{}, versions: s.newVersionCheck(0), crashes: s.fleet.Journal.Reader()}
 	defer r.crashes.Close()
 	if err := r.choose(ctx, agents); err != nil {
@@ -73,6 +70,9 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 	if err != nil || snap.TmuxErr != nil {
 		return cmp.Or(err, snap.TmuxErr)
 	}
+	if err := checkSharedFlags(snap.Agents, r.Flags); err != nil {
+		return api.WithCode(api.ExitUsage, err)
+	}
 	r.outcomes = []Outcome{}
 	for i := range snap.Agents {
 		a, result := &snap.Agents[i], api.RollQueued
@@ -96,6 +96,20 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 		r.outcomes = append(r.outcomes, outcome(a, result))
 	}
 	return ctx.Err()
+}
+
+// checkSharedFlags checks flags that several agents are to get.
+func checkSharedFlags(agents []fleet.Agent, flags []string) error {
+	for i := range agents {
+		a, first := &agents[i], &agents[0]
+		if err := a.Home.CheckFlags(flags); err != nil {
+			return err
+		}
+		if len(flags) > 0 && a.Home.Kind() != first.Home.Kind() {
+			return fmt.Errorf("%s runs %s and %s runs %s, whose flags differ; name the agents of one program", first.Name, first.Home.Name(), a.Name, a.Home.Name())
+		}
+	}
+	return nil
 }
 
 // step restarts the first agent whose turn it is, or waits a moment if there is none.

@@ -18,11 +18,11 @@ import (
 // only when the program's own records show it. It starts a stopped agent. ctx
 // bounds the wait.
 func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, error) {
-	input, err := compose(s.fleet.Load(name).Home, m)
+	d := &delivery{Supervisor: s, name: name, message: m, reason: "earlier sends are still queued"}
+	err := d.composeFor(s.fleet.Load(name).Home)
 	if err != nil {
-		return Sent{}, api.WithCode(api.ExitUsage, err)
+		return Sent{}, err
 	}
-	d := &delivery{Supervisor: s, name: name, input: input, command: m.Command, noStart: m.NoStart, reason: "earlier sends are still queued"}
 	if err := d.checkNotSelf(ctx, m); err != nil {
 		return Sent{}, err
 	}
@@ -57,6 +57,15 @@ func checkText(text string) error {
 		return errors.New("the text is not UTF-8; convert it first, as with iconv")
 	}
 	return nil
+}
+
+// composeFor is called at each look, since only its pane may tell which program an agent runs.
+func (d *delivery) composeFor(p program.Program) (err error) {
+	if d.composedFor != p.Kind() {
+		d.composedFor = p.Kind()
+		d.input, err = compose(p, d.message)
+	}
+	return api.WithCode(api.ExitUsage, err)
 }
 
 func compose(typist program.Typist, m Message) (program.Input, error) {
@@ -109,6 +118,9 @@ const maxStarts = 3
 func (d *delivery) attempt(ctx context.Context) error {
 	// Waiting needs no lock, and would keep a stop or a restart from having it.
 	a, err := d.fleet.Look(ctx, d.name, false)
+	if err == nil {
+		err = d.composeFor(a.Home)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -118,7 +130,7 @@ func (d *delivery) attempt(ctx context.Context) error {
 		return errNotNow
 	case a.Running() && a.Record.Drain == nil:
 		return d.withAgent(ctx, d.name, func(a *fleet.Agent) error { return d.deliverLocked(context.WithoutCancel(ctx), a) })
-	case d.noStart && a.ObserveErr == nil:
+	case d.message.NoStart && a.ObserveErr == nil:
 		return fmt.Errorf("nothing was sent: %s is %s", d.name, a.Describe())
 	case d.starts == maxStarts:
 		return fmt.Errorf("nothing was sent: %s keeps stopping; see `ca status %[1]s`", d.name)
@@ -158,7 +170,7 @@ func (d *delivery) blocked(a *fleet.Agent) bool {
 }
 
 func (d *delivery) deliverLocked(ctx context.Context, a *fleet.Agent) error {
-	if d.blocked(a) || a.Record.Drain != nil {
+	if d.blocked(a) || a.Record.Drain != nil || a.Home.Kind() != d.composedFor {
 		return errNotNow
 	}
 	d.adoptQuietly(a)
@@ -168,7 +180,7 @@ func (d *delivery) deliverLocked(ctx context.Context, a *fleet.Agent) error {
 	if err == nil && unprompted {
 		d.say("%s was showing session %s, not its pin %s; that is where this went; to go back, run `ca stop %[1]s`, then `ca up %[1]s --session %[3]s`", d.name, d.session, a.Pin)
 	}
-	if !a.Hosted() && (d.command || unprompted) {
+	if !a.Hosted() && (d.message.Command || unprompted) {
 		// No host is there to move the pin.
 		if after, err := d.look(ctx, d.name); err == nil {
 			d.adoptQuietly(after)

@@ -48,8 +48,10 @@ func (s *Supervisor) examineSetup(ctx context.Context, snap *fleet.Snapshot, age
 	for _, warning := range s.fleet.Config.Warnings {
 		found = append(found, Finding{Kind: diagnose.Setup, Severity: api.Note, Evidence: warning, Action: "rewrite or remove it", Outcome: api.Reported})
 	}
-	if f, locked := s.examineStore(ctx); locked {
-		found = append(found, f)
+	for _, home := range s.fleet.Homes(nil) {
+		if f, locked := examineStore(ctx, home); locked {
+			found = append(found, f)
+		}
 	}
 	return found
 }
@@ -67,22 +69,23 @@ func (s *Supervisor) examineTmux(ctx context.Context, snap *fleet.Snapshot) []Fi
 func (s *Supervisor) checkExecutables(ctx context.Context, agents []*fleet.Agent) (errs []error) {
 	env := fleet.Unmarked(s.fleet.Config.Environ())
 	if len(agents) == 0 {
-		agents = []*fleet.Agent{{}}
+		usual, _ := s.fleet.Config.ProgramOf("")
+		agents = []*fleet.Agent{{Home: s.fleet.HomeOf(usual)}}
 	}
-	last := ""
+	last := map[program.Kind]string{}
 	for _, a := range agents {
-		last = cmp.Or(last, lastExecutable(a))
+		last[a.Home.Kind()] = cmp.Or(last[a.Home.Kind()], lastExecutable(a))
 	}
 	checked := map[[2]string]bool{}
 	for _, a := range agents {
 		// An agent that has never run would be started from the user's shell,
 		// whose PATH a sweep from cron lacks, so another's executable vouches for it.
-		settings, own := s.fleet.Config.Agent(a.Name), cmp.Or(lastExecutable(a), last)
+		settings, own := s.fleet.Settings(a, nil), cmp.Or(lastExecutable(a), last[a.Home.Kind()])
 		if key := [2]string{settings.Bin, own}; !checked[key] {
 			checked[key] = true
-			bin, err := findExecutable(s.fleet.Home, settings, own, env, false)
+			bin, err := findExecutable(a.Home, settings, own, env, false)
 			if err == nil && a.Live == nil {
-				err = s.checkVersion(ctx, s.fleet.Home, bin, env)
+				err = s.checkVersion(ctx, a.Home, bin, env)
 			}
 			if err != nil {
 				errs = append(errs, err)
@@ -95,8 +98,8 @@ func (s *Supervisor) checkExecutables(ctx context.Context, agents []*fleet.Agent
 // storePatience is longer than any honest write to the database.
 const storePatience = 2 * time.Second
 
-func (s *Supervisor) examineStore(ctx context.Context) (Finding, bool) {
-	store, isShared := s.fleet.Home.Sessions().(program.SharedStore)
+func examineStore(ctx context.Context, home fleet.Home) (Finding, bool) {
+	store, isShared := home.Sessions().(program.SharedStore)
 	if !isShared {
 		return Finding{}, false
 	}
@@ -115,7 +118,7 @@ func (s *Supervisor) examineStore(ctx context.Context) (Finding, bool) {
 	if err != nil || pid < 0 {
 		return Finding{}, false
 	}
-	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", "close the program that holds it; until then "+s.fleet.Home.Name()+" starts slowly or not at all")
+	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", "close the program that holds it; until then "+home.Name()+" starts slowly or not at all")
 	if argv := proc.Argv(pid); len(argv) > 0 {
 		f.PIDs, f.Evidence = []int{pid}, fmt.Sprintf("%s by pid %d (%s)", f.Evidence, pid, filepath.Base(argv[0]))
 	}

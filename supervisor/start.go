@@ -53,7 +53,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
 		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Asleep: p.asleep, SleepsOnFailure: p.keepsHost,
 		Locators: s.fleet.Config.Locators(), Config: s.fleet.Config.Path,
-		CopilotHome: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
+		Program: p.home.Kind(), Home: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
 	}
 	if !a.Running() && a.Run.Host.Alive() {
 		spec.OldShell = a.Run.Host
@@ -114,7 +114,7 @@ func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet
 		return slices.Contains(a.OwnProcesses(), h.ID) || a.Hosted() && p.Group == a.Host.PID
 	}
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Config.Agent(a.Name).Bin))
+		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Settings(a, nil).Bin))
 		holders := slices.DeleteFunc(use.Holders, isOwn)
 		if err != nil {
 			return err

@@ -35,7 +35,7 @@ func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.A
 	if err := s.giveAnswer(context.WithoutCancel(ctx), a, r); err != nil {
 		return nil, err
 	}
-	s.say("%s: trusted %s for this run", name, a.Cwd())
+	s.say("%s: trusted %s, by answering %q", name, a.Cwd(), request.Words(r.response))
 	if a, err = s.look(ctx, name); err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 		if s.hasWorkspace(a) {
 			return api.Errorf(api.ExitUsage, "--worktree is for a new agent, and %s has the workspace %s; `ca fork %[1]s <new> --worktree` copies it into one", name, a.Workspace)
 		}
-		tree, err := s.planWorktree(a.Home, name, opts.Dir, opts.Branch, a.Record.Worktree != nil)
+		tree, err := s.planWorktree(name, opts.Dir, opts.Branch, a.Record.Worktree != nil)
 		if err != nil {
 			return err
 		}
@@ -55,8 +55,8 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 
 // planWorktree takes a worktree that exists only if an interrupted command may have made it.
 // Any other may hold someone's work, which on_create could overwrite.
-func (s *Supervisor) planWorktree(home fleet.Home, name, repo, branch string, resumed bool) (worktree.Plan, error) {
-	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Place: home.WorktreeDir, Env: s.fleet.Config.Environ()})
+func (s *Supervisor) planWorktree(name, repo, branch string, resumed bool) (worktree.Plan, error) {
+	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: s.fleet.Config.Environ()})
 	if err == nil && tree.Exists && (!resumed || len(s.othersInTree(name, tree.Path)) > 0) {
 		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH", tree.Branch, tree.Path)
 	}

@@ -22,6 +22,8 @@ type Keyboard struct {
 	server Server
 	// program is what programFormat gave when the keyboard was bound.
 	pane, program string
+	// ready is a format that expands to 1 while the program takes text.
+	ready string
 	// alone is true while it has the pane to itself.
 	alone bool
 	// ReportsFocus is true if tmux tells programs when the user comes and goes.
@@ -40,7 +42,7 @@ func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 	if !strings.HasPrefix(modes, "00") {
 		return Keyboard{}, fmt.Errorf("pane %s has synchronize-panes on or its input off; undo that in tmux first", pane)
 	}
-	return Keyboard{server: s, pane: pane, program: program, ReportsFocus: modes == "001"}, nil
+	return Keyboard{server: s, pane: pane, program: program, ready: "#{cursor_flag}", ReportsFocus: modes == "001"}, nil
 }
 
 // programFormat has no character that a format would need escaped.
@@ -49,10 +51,20 @@ const programFormat = "#{pane_pid}#{alternate_on}#{s/[^A-Za-z0-9]//:pane_current
 // Type pastes text, if there is any, and then presses the keys, by tmux's names
 // for them. The text is on no command line.
 func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
-	if k.alone {
-		return k.input(ctx, "#{pane_input_off}", text, keys)
-	}
-	return k.input(ctx, "#{cursor_flag}", text, keys)
+	return k.input(ctx, k.ready, text, keys)
+}
+
+// At is for a program that never shows its cursor. The keyboard that it returns types only
+// while that is still in a place, which a menu would move it from.
+func (k Keyboard) At(x, y int) Keyboard {
+	k.ready = fmt.Sprintf("#{==:#{cursor_x}/#{cursor_y},%d/%d}", x, y)
+	return k
+}
+
+// Anywhere returns a keyboard that needs no cursor, for input that no menu can take.
+func (k Keyboard) Anywhere() Keyboard {
+	k.ready = "1"
+	return k
 }
 
 // Alone turns the pane's input off for everyone else, until release is called or
@@ -83,7 +95,7 @@ func (k Keyboard) Alone(ctx context.Context) (_ Keyboard, release func(), err er
 		release()
 		return Keyboard{}, nil, err
 	}
-	k.alone = true
+	k.alone, k.ready = true, "#{pane_input_off}"
 	return k, release, nil
 }
 

@@ -21,6 +21,8 @@ type Pane struct {
 	TTY string
 	// Session is the tmux session's name, and Path the folder it started in.
 	Session, Path string
+	// Title is the one last set in the pane.
+	Title string
 	// Version and ServerPID are the server's.
 	Version   string
 	ServerPID int
@@ -68,6 +70,8 @@ var paneFormat = strings.Join([]string{
 	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", pathFormat, "#{version}",
 	"#{?session_last_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}#{?session_attached,1,0}",
 	"#{window_activity}", "#{pid}", "#{pane_tty}",
+	// Any program can set a title, marks and all, so it comes last.
+	"#{pane_title}",
 }, fieldMark) + strings.TrimSuffix(rowMark, "\n")
 
 // Panes lists every pane. With no server running there are none; any other
@@ -87,11 +91,11 @@ func parsePanes(out string) ([]Pane, error) {
 	panes := make([]Pane, 0, strings.Count(out, rowMark))
 	for out != "" {
 		row, rest, whole := strings.Cut(out, rowMark)
-		f := strings.Split(row, fieldMark)
-		if !whole || len(f) != 11 || len(f[7]) != 6 {
+		f := strings.SplitN(row, fieldMark, 12)
+		if !whole || len(f) != 12 || len(f[7]) != 6 {
 			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux %s or later", row, Oldest)
 		}
-		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Namesake: f[7][4] == '1'}
+		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Title: f[11], Namesake: f[7][4] == '1'}
 		p.PID, _ = strconv.Atoi(f[2])
 		p.ServerPID, _ = strconv.Atoi(f[9])
 		p.Visited, p.Output = parseTime(f[6]), parseTime(f[8])

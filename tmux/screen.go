@@ -11,10 +11,13 @@ import (
 // Screen is what a pane showed at one moment.
 type Screen struct {
 	Text string
+	// Solid is Text with spaces for what is faint. Only StyledScreens sets it.
+	Solid string
 	// Cursor is true if the cursor shows. It has a place, from 0, even if not.
 	Cursor           bool
 	CursorX, CursorY int
-	// FullScreen and Output are as for a Pane.
+	// Title, FullScreen and Output are as for a Pane.
+	Title      string
 	FullScreen bool
 	Output     time.Time
 }
@@ -25,17 +28,31 @@ const captureBatch = 80
 
 const (
 	screenMark   = "|c^~s|"
-	screenFormat = screenMark + "#{cursor_flag} #{cursor_x} #{cursor_y} #{alternate_on} #{window_activity}" + screenMark
+	screenFormat = screenMark + "#{cursor_flag} #{cursor_x} #{cursor_y} #{alternate_on} #{window_activity}" + screenMark + "#{pane_title}"
 )
 
 // Screens returns what each pane shows, by pane id. If a pane has gone, it
 // returns those that it read before that one, and an error.
 func (s Server) Screens(ctx context.Context, panes ...string) (map[string]Screen, error) {
+	return s.screens(ctx, "-pt", panes)
+}
+
+// StyledScreens is Screens with Solid, which costs more.
+func (s Server) StyledScreens(ctx context.Context, panes ...string) (map[string]Screen, error) {
+	screens, err := s.screens(ctx, "-ept", panes)
+	for id, screen := range screens {
+		screen.Text, screen.Solid = unstyle(screen.Text)
+		screens[id] = screen
+	}
+	return screens, err
+}
+
+func (s Server) screens(ctx context.Context, flags string, panes []string) (map[string]Screen, error) {
 	screens := map[string]Screen{}
 	for batch := range slices.Chunk(panes, captureBatch) {
 		var commands [][]string
 		for _, id := range batch {
-			commands = append(commands, []string{"capturep", "-pt", id}, []string{"display", "-pt", id, screenFormat})
+			commands = append(commands, []string{"capturep", flags, id}, []string{"display", "-pt", id, screenFormat})
 		}
 		out, err := s.run(ctx, nil, commands...)
 		for _, id := range batch {
@@ -58,10 +75,11 @@ func cutScreen(out string) (screen Screen, rest string, ok bool) {
 	length := 0
 	for line := range strings.Lines(out) {
 		var output int64
-		if strings.HasPrefix(line, screenMark) {
-			_, err := fmt.Sscanf(line, screenMark+"%t %d %d %t %d"+screenMark+"\n", &screen.Cursor, &screen.CursorX, &screen.CursorY, &screen.FullScreen, &output)
-			if err == nil {
-				screen.Text, screen.Output = out[:length], time.Unix(output, 0)
+		if fields, isMarked := strings.CutPrefix(line, screenMark); isMarked {
+			fields, title, isWhole := strings.Cut(strings.TrimSuffix(fields, "\n"), screenMark)
+			_, err := fmt.Sscanf(fields, "%t %d %d %t %d", &screen.Cursor, &screen.CursorX, &screen.CursorY, &screen.FullScreen, &output)
+			if err == nil && isWhole {
+				screen.Text, screen.Title, screen.Output = out[:length], title, time.Unix(output, 0)
 				return screen, out[length+len(line):], true
 			}
 		}

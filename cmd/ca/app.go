@@ -24,6 +24,8 @@ import (
 type app struct {
 	configPath, socket string
 	json               bool
+	// launcherProgram is the one that the name ca was run by stands for, or "".
+	launcherProgram string
 	// parsed is true once the command line has been accepted.
 	parsed bool
 

@@ -12,21 +12,26 @@ import (
 
 type launchOptions struct {
 	placeOptions
-	session string
-	fresh   bool
+	program, session string
+	fresh            bool
 }
 
 func (o *launchOptions) register(a *app, cmd *cobra.Command) {
 	o.placeOptions.register(cmd, "give a new agent this `folder` as its workspace")
+	cmd.Flags().StringVar(&o.program, "program", a.launcherProgram, "give a new agent the program with this `name`, in place of the config's")
+	_ = cmd.RegisterFlagCompletionFunc("program", a.completePrograms)
 	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "start on a new session")
 	cmd.Flags().StringVar(&o.session, "session", "", "start on the session with this `id`, or a unique prefix of it")
 	_ = cmd.RegisterFlagCompletionFunc("session", a.completeSessions)
 }
 
 func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
-	launch = api.Launch{Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
+	launch = api.Launch{Program: o.program, Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
 	if err := checkSessionFlag(cmd, o.session); err != nil {
 		return launch, err
+	}
+	if o.program == "" && cmd.Flags().Changed("program") {
+		return launch, api.Errorf(api.ExitUsage, "--program is empty; name a program, or leave it out")
 	}
 	launch.Dir, err = absolute(o.dir)
 	return launch, err
@@ -44,7 +49,7 @@ func checkSessionFlag(cmd *cobra.Command, session string) error {
 func (a *app) attachCommand() *cobra.Command {
 	var opts launchOptions
 	cmd := &cobra.Command{
-		Use:   "attach <agent> [-- <copilot flags>]",
+		Use:   "attach <agent> [-- <program flags>]",
 		Short: "Start an agent if need be, and attach",
 		Long: `Start an agent if need be, and attach; inside the fleet's tmux, switch to it.
 It is "ca <agent>" for any name, even one that is also a command.

@@ -73,3 +73,13 @@ func (a *app) completeRecipients(cmd *cobra.Command, args []string, typed string
 	}
 	return offers, directive
 }
+
+// completePrograms offers those that the user has.
+func (a *app) completePrograms(cmd *cobra.Command, _ []string, _ string) (offers []string, _ cobra.ShellCompDirective) {
+	if a.load(cmd.Context()) == nil {
+		for _, p := range a.cfg.Programs() {
+			offers = append(offers, string(p.Program))
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
+}

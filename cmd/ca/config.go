@@ -13,12 +13,13 @@ import (
 )
 
 type configReport struct {
-	Config      string            `json:"config"`
-	CopilotHome string            `json:"copilot_home"`
-	StateDir    string            `json:"state_dir"`
-	TmuxServer  string            `json:"tmux_server"`
-	Settings    []configs.Setting `json:"settings"`
-	Warnings    []string          `json:"warnings"`
+	Config      string                `json:"config"`
+	CopilotHome string                `json:"copilot_home"`
+	Programs    []configs.ProgramHome `json:"programs"`
+	StateDir    string                `json:"state_dir"`
+	TmuxServer  string                `json:"tmux_server"`
+	Settings    []configs.Setting     `json:"settings"`
+	Warnings    []string              `json:"warnings"`
 }
 
 func (a *app) configCommand() *cobra.Command {
@@ -38,14 +39,16 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) showConfig() error {
-	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.StateDir, a.fleet.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
+	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.Programs(), a.cfg.StateDir, a.fleet.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
 	var rows [][]string
 	for i := range r.Settings {
 		s := &r.Settings[i]
 		if s.Key == "tmux_socket" && a.socket != "" {
 			s.Source = "--tmux-socket"
 		}
-		rows = append(rows, []string{s.Key, render.Clip(render.Tilde(s.Value, a.cfg.Home), 200), render.Tilde(s.Source, a.cfg.Home)})
+		if a.cfg.Concerns(*s) {
+			rows = append(rows, []string{s.Key, render.Clip(render.Tilde(s.Value, a.cfg.Home), 200), render.Tilde(s.Source, a.cfg.Home)})
+		}
 	}
 	if a.json {
 		return a.printJSON(r)
@@ -56,7 +59,9 @@ func (a *app) showConfig() error {
 		r.Config += " (none yet; `ca config init` writes one)"
 	}
 	a.println("config file:  %s", r.Config)
-	a.println("Copilot home: %s", r.CopilotHome)
+	for _, p := range r.Programs {
+		a.println("%-13s %s", p.Name+" home:", p.Home)
+	}
 	a.println("state:        %s", r.StateDir)
 	a.println("tmux server:  %s", r.TmuxServer)
 	return nil

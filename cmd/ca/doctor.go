@@ -24,7 +24,7 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [agent...]",
 		Short: "Find orphans and drift, and with --fix repair what is safe",
-		Long: `Find stacked, duplicate and detached Copilots, drifted pins, dead locks and more.
+		Long: `Find stacked, duplicate and detached processes, drifted pins, dead locks and more.
 Without --fix it changes nothing. It exits 3 while any fault remains.`,
 		Args: func(cmd *cobra.Command, _ []string) error {
 			if opts.sweep.Force && !opts.sweep.Fix {

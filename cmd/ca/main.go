@@ -1,4 +1,4 @@
-// Command ca supervises named GitHub Copilot CLI agents in tmux.
+// Command ca supervises named coding agents in tmux.
 package main
 
 import (

@@ -19,7 +19,7 @@ unless you name it. Run by the agent itself, it takes effect when its turn ends.
 			return a.showAll(a.fleet.Renew(cmd.Context(), args[0], how))
 		}),
 	}
-	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's plan, checkpoints and files")
+	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's notes")
 	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
 	return a.withJSON(cmd)
 }

@@ -13,7 +13,7 @@ func (a *app) repairCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "repair <agent>",
 		Short:             "Mend a damaged session, after a backup",
-		Long:              "Mend the agent's session so that Copilot will load it, after a backup. Nobody may have it open.",
+		Long:              "Mend the agent's session so that its program will load it, after a backup. Nobody may have it open.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {

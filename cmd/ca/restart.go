@@ -15,9 +15,9 @@ func (a *app) restartCommand() *cobra.Command {
 	how := api.Roll{Timeout: 10 * time.Minute}
 	var all bool
 	cmd := &cobra.Command{
-		Use:   "restart <agent>... | --all [-- <copilot flags>]",
+		Use:   "restart <agent>... | --all [-- <program flags>]",
 		Short: "Start agents again on the same session, as after an upgrade",
-		Long: `Replace each agent's Copilot with a new one under a host, on the same session and
+		Long: `Replace each agent's program with a new one under a host, on the same session and
 with the same environment and flags. Flags after "--" replace the agent's own.
 Run by the agent itself, it takes effect when its turn ends.
 
@@ -55,7 +55,7 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "restart every running agent")
-	cmd.Flags().BoolVar(&how.Outdated, "outdated", false, "only those whose Copilot or host is older than the one installed")
+	cmd.Flags().BoolVar(&how.Outdated, "outdated", false, "only those whose program or host is older than the one installed")
 	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false, "wait for each busy agent; --force then applies at the timeout")
 	durationVar(cmd, &how.Timeout, "timeout", "wait this `long` for busy agents; 0 is for ever")
 	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)

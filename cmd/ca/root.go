@@ -10,25 +10,15 @@ import (
 	"ca/internal/api"
 )
 
-// launcherName is the shell launcher's other name, under which ca also works.
-const launcherName = "copilot-agent"
-
-func (a *app) execute(ctx context.Context, program string, args []string) error {
+func (a *app) execute(ctx context.Context, name string, args []string) error {
+	args, err := a.asLauncher(ctx, name, args)
+	if err != nil {
+		return err
+	}
 	if a.launchesNamesake(ctx, args) {
 		args = append([]string{"attach"}, args...)
 	}
 	root := a.rootCommand()
-	if program == launcherName {
-		if len(args) == 0 {
-			return api.Errorf(api.ExitUsage, "usage: %s <agent>", launcherName)
-		}
-		// The shell launcher had no commands, so an agent may be named like one.
-		if len(args) == 1 && a.load(ctx) == nil {
-			if _, err := a.fleet.Known(args[0]); err == nil {
-				args = []string{"attach", args[0]}
-			}
-		}
-	}
 	root.SetOut(a.out)
 	root.SetErr(a.err)
 	root.SetArgs(append([]string{}, args...))
@@ -52,9 +42,9 @@ func (a *app) execute(ctx context.Context, program string, args []string) error 
 func (a *app) rootCommand() *cobra.Command {
 	var opts launchOptions
 	root := &cobra.Command{
-		Use:   "ca [<agent> [-- <copilot flags>]]",
-		Short: "Keep named GitHub Copilot CLI agents alive in tmux",
-		Long: `ca keeps named GitHub Copilot CLI agents alive in tmux.
+		Use:   "ca [<agent> [-- <program flags>]]",
+		Short: "Keep named coding agents alive in tmux",
+		Long: `ca keeps named coding agents alive in tmux.
 
 "ca <agent>" starts the agent if it is not running, on the session that it last
 showed, and attaches. "ca" alone opens the dashboard.
@@ -71,7 +61,7 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			agents, flags := splitDash(cmd, args)
 			if len(agents) == 0 {
-				return a.home(cmd.Context(), opts != launchOptions{} || flags != nil)
+				return a.home(cmd.Context(), opts != launchOptions{program: a.launcherProgram} || flags != nil)
 			}
 			if err := a.checkNewName(cmd, agents[0]); err != nil {
 				return err

@@ -21,7 +21,7 @@ func (a *app) sendCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "send <agent>[,<agent>...] | --all <text | ->",
 		Short: "Give agents a prompt, once, when their prompt is free",
-		Long: `Give an agent a prompt, and succeed only when Copilot's log shows it. It starts a
+		Long: `Give an agent a prompt, and succeed only when its own log shows it. It starts a
 stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 "-" reads standard input. Put "--" before a text that starts with a dash.`,
 		Example: "  ca send alpha 'run the tests' --wait\n  git diff | ca send reviewer -\n  ca send api,web 'git pull'\n  ca send alpha --command /compact",

@@ -7,7 +7,7 @@ func (a *app) sleepCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sleep <agent>... | --all",
 		Short: "Free an idle agent's memory until it is needed",
-		Long: `End an idle agent's Copilot, and keep its pane. A key there, an attach, a send or
+		Long: `End an idle agent's program, and keep its pane. A key there, an attach, a send or
 "ca up" wakes it on the same session. For an agent that is busy or is kept awake, as by
 a schedule, it asks first; with no terminal it leaves the agent and exits 3.`,
 		Args:              namesOrAll(&all),

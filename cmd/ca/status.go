@@ -40,6 +40,7 @@ func (a *app) printStatus(s api.Status) {
 			fmt.Fprintf(a.out, "  %-10s %s\n", name, strings.TrimSpace(render.Indent(strings.Repeat(" ", 13), render.Lines(value))))
 		}
 	}
+	field("program", s.Program)
 	field("workspace", render.Line(s.Workspace))
 	if s.Cwd != s.Workspace {
 		field("working in", render.Line(s.Cwd))

@@ -23,15 +23,15 @@ func (a *app) upCommand() *cobra.Command {
 	var opts launchOptions
 	var all bool
 	cmd := &cobra.Command{
-		Use:   "up <agent>... | --all [-- <copilot flags>]",
+		Use:   "up <agent>... | --all [-- <program flags>]",
 		Short: "Start agents without attaching",
 		Long:  "Start agents that are not running, two at a time, and return when each is ready or at a dialog.",
 		Args: beforeDash(func(cmd *cobra.Command, args []string) error {
 			if opts.dir != "" && len(args) != 1 {
 				return errors.New("--dir is for one agent, and a branch follows --worktree after an =")
 			}
-			if all && (opts.fresh || opts.session != "") {
-				return errors.New("--fresh and --session are for agents that you name")
+			if all && (opts.fresh || opts.session != "" || cmd.Flags().Changed("program")) {
+				return errors.New("--fresh, --session and --program are for agents that you name")
 			}
 			return namesOrAll(&all)(cmd, args)
 		}),
@@ -40,6 +40,7 @@ func (a *app) upCommand() *cobra.Command {
 			agents, flags := splitDash(cmd, args)
 			launch, err := opts.launch(cmd, flags)
 			if err == nil && all {
+				launch.Program = ""
 				agents, err = a.fleet.Known()
 			}
 			if err != nil {

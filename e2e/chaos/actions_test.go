@@ -13,7 +13,7 @@ import (
 func (w *world) agent() string { return agents[w.random.IntN(len(agents))] }
 
 func (w *world) upTo(limit time.Duration) time.Duration {
-	if w.Copilot.Real {
+	if w.Program.Real {
 		limit *= 10
 	}
 	return time.Duration(w.random.Int64N(int64(limit)))

@@ -18,8 +18,10 @@ var layers = [][]string{
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
 	{"internal/program"},
-	{"internal/program/copilot"},
-	{"internal/program/registry", "configs", "resolver"},
+	{"internal/program/kit", "internal/pins"},
+	{"internal/program/copilot", "internal/program/claude", "internal/program/codex"},
+	{"internal/program/registry"},
+	{"configs", "resolver"},
 	{"supervisor/internal/policy", "supervisor/internal/terminate"},
 	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
@@ -33,15 +35,23 @@ var layers = [][]string{
 var importedOnlyBy = map[string][]string{
 	// The last two have released names that are Copilot's alone.
 	"internal/program/copilot": {"internal/program/registry", "configs", "resolver"},
+	"internal/program/claude":  {"internal/program/registry"},
+	"internal/program/codex":   {"internal/program/registry"},
+	"internal/program/kit":     {"internal/program/copilot", "internal/program/claude", "internal/program/codex"},
 }
+
+// belowPrograms are all that a program may import, since it never signals, pins or calls tmux.
+var belowPrograms = []string{"internal/api", "internal/program", "internal/program/kit", "internal/environ", "internal/files", "internal/logtail", "internal/proc"}
 
 // importsOnly limits which of ca's packages one may import.
 var importsOnly = map[string][]string{
 	"cmd/ca/internal/view":       {"internal/api", "internal/render"},
 	"cmd/ca/internal/dashboard":  {"internal/api", "internal/render", "cmd/ca/internal/view"},
 	"supervisor/internal/policy": {"internal/api", "internal/program", "internal/render"},
-	// A program never signals, pins or calls tmux.
-	"internal/program/copilot": {"internal/api", "internal/program", "internal/environ", "internal/files", "internal/logtail", "internal/proc"},
+	"internal/program/kit":       belowPrograms,
+	"internal/program/copilot":   belowPrograms,
+	"internal/program/claude":    belowPrograms,
+	"internal/program/codex":     belowPrograms,
 	"cmd/ca": {
 		"supervisor", "configs", "internal/api", "internal/journal", "internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render",
 		"cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",

@@ -18,7 +18,7 @@ func eachCopilot(t *testing.T, test func(b *testbed.Bed, install func(ca string)
 	if tools.Released == "" {
 		t.Skip("needs the released ca; run scripts/test")
 	}
-	for _, copilot := range append([]testbed.Copilot{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...) {
+	for _, copilot := range append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...) {
 		t.Run(copilot.Name, func(t *testing.T) {
 			b := testbed.New(t, tools, copilot)
 			install := func(ca string) {

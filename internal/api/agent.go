@@ -38,6 +38,8 @@ func (s State) With(reason string) string {
 type Agent struct {
 	Name  string `json:"name"`
 	State State  `json:"state"`
+	// Program is the one that it runs, or would run.
+	Program string `json:"program"`
 	// Session and PID are the live program's. An agent that is asleep has only the first.
 	Session      OrNull     `json:"session"`
 	Pin          OrNull     `json:"pin"`

@@ -22,6 +22,8 @@ const Scheduled = "scheduled"
 
 // Launch is what a user may add to a start.
 type Launch struct {
+	// Program, unless empty, is the one that the agent must run. A new agent keeps it.
+	Program string
 	// Dir is the workspace of a new agent, as an absolute path.
 	Dir string
 	// Flags, unless nil, replace the agent's own flags for its program.

@@ -138,3 +138,20 @@ func LastRead(path string) (time.Time, error) {
 	err := unix.Stat(path, &st)
 	return time.Unix(st.Atim.Unix()), err
 }
+
+// IsLocked reports whether some process has the file under an exclusive flock.
+func IsLocked(path string) bool {
+	f, err := Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return errors.Is(unix.Flock(f.Fd(), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
+}
+
+// UnchangedSince reports whether a file was there as it is at a time. Unlike its time of
+// modification, that of its last change cannot be set by an installer.
+func UnchangedSince(path string, t time.Time) bool {
+	var st unix.Stat_t
+	return unix.Stat(path, &st) == nil && time.Unix(st.Ctim.Unix()).Before(t)
+}

@@ -18,7 +18,7 @@ const (
 	Exit    Kind = "exit"
 	Crash   Kind = "crash"
 	Pin     Kind = "pin"
-	Reap    Kind = "reap" // a superseded Copilot was killed
+	Reap    Kind = "reap" // a superseded process was killed
 	Signal  Kind = "signal"
 	State   Kind = "state"
 	Hook    Kind = "hook"

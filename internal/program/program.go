@@ -15,9 +15,13 @@ import (
 
 // Program is one coding agent's command line, with one data folder: its home.
 type Program interface {
+	Kind() Kind
 	// Name is what messages call it.
 	Name() string
+	Traits() Traits
 	Home() string
+	// PinDir is the folder in its home that holds pins, or "" if ca is to keep them.
+	PinDir() string
 	// HomeOf returns the home of a process that has the environment.
 	HomeOf(environ.List) string
 	// HomeVariable is the variable that chooses a home.
@@ -33,6 +37,31 @@ type Program interface {
 	Sessions() Sessions
 }
 
+// Kind names a program in the config and in JSON. It is also its executable's name.
+type Kind string
+
+// Traits are the ways in which programs differ that the code around them must allow for.
+type Traits struct {
+	// AllowAll is the flag with which it asks no permission.
+	AllowAll string
+	// ChoosesID is true if it gives a new session an id of its own, whatever a Launch says.
+	ChoosesID bool
+	// WritesLate is true if a session has no files until its first prompt.
+	WritesLate bool
+	// AsksFirst is true if it may show a dialog before it has opened a session.
+	AsksFirst bool
+	// TellsInTitle is true if its Watcher needs the pane's title.
+	TellsInTitle bool
+	// HidesCursor is true if it parks the cursor in its input box without showing it.
+	HidesCursor bool
+	// Styled is true if reading its screen takes a Capture's Solid.
+	Styled bool
+	// InterruptClears is true if InterruptKey would clear a draft, were the turn to end first.
+	InterruptClears bool
+	// ClearKey, unless empty, empties the box of a prompt that an interrupt has put back there.
+	ClearKey string
+}
+
 // Launcher knows a program's command line.
 type Launcher interface {
 	// Install is how a user gets or upgrades the program.
@@ -42,8 +71,6 @@ type Launcher interface {
 	// Version returns the one that the executable would run, or "" if it does not say.
 	// It fails if that is too old, and may take seconds.
 	Version(ctx context.Context, bin string, env environ.List) (string, error)
-	// Older reports whether both versions are known, and the first is the earlier.
-	Older(version, than string) bool
 	// CheckFlags refuses flags from the user that would defeat supervision.
 	CheckFlags(flags []string) error
 	// MergeFlags returns the config's flags with an agent's own, which win.
@@ -51,8 +78,6 @@ type Launcher interface {
 	// OwnFlags returns the flags that a person gave an instance, less the
 	// config's and those that belong to one start.
 	OwnFlags(in Instance, config []string) []string
-	// WorktreeDir returns where the program itself would put a branch's git worktree.
-	WorktreeDir(repo, branch string) string
 	// Command returns the arguments and environment for a start.
 	Command(Launch) (args []string, env environ.List)
 	// Unmarked returns env without what the program sets for its children.

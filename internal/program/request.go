@@ -41,6 +41,8 @@ type DialogCursor struct {
 	// Typed is what shows in its field for text. Preset is true if the program put it there.
 	Typed  string
 	Preset bool
+	// InField is true once that field has been opened, where it takes a key of its own.
+	InField bool
 }
 
 // Response is an answer in a request's own terms. It has Choices or Text.

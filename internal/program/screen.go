@@ -5,6 +5,11 @@ import "ca/internal/api"
 // Capture is a pane's text, with its cursor.
 type Capture struct {
 	Text string
+	// Solid is Text with spaces for what is faint, as a placeholder is. Only a program that
+	// is Styled gets it.
+	Solid string
+	// Title is the one last set in the pane, perhaps by an earlier process.
+	Title string
 	// Cursor is true if the cursor shows. CursorX and CursorY count from 0.
 	Cursor           bool
 	CursorX, CursorY int
@@ -82,6 +87,10 @@ type Typist interface {
 type Input struct {
 	// Head is pasted and seen in the box. Then Rest is pasted with the key Submit.
 	Head, Rest, Submit string
+	// Pieces, unless nil, are Head in parts that are to be pasted one by one.
+	Pieces []string
+	// SubmitOnce is true if a second Submit could answer a dialog that has just opened.
+	SubmitOnce bool
 	// Erase are the keys that take one line of it out of the box again.
 	Erase []string
 	// Switches is true for a command that replaces what is on screen, some time

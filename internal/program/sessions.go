@@ -2,7 +2,10 @@ package program
 
 import (
 	"context"
+	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"ca/internal/api"
 	"ca/internal/proc"
@@ -10,9 +13,15 @@ import (
 
 // Sessions is the conversations in a program's home.
 type Sessions interface {
+	// Dir is the folder that holds them all.
+	Dir() string
 	// NewID returns the id for a session that does not exist yet.
 	NewID() string
+	// FirstID returns the id for an agent's first session, or "" if the program chooses it.
+	FirstID(agent string) string
 	Has(id string) bool
+	// InFolders returns the sessions that are recorded in any of the folders.
+	InFolders(dirs []string) (map[string]Info, error)
 	// List returns the id of every session.
 	List() ([]string, error)
 	// Size is that of a session's transcript, and 0 if it has no history.
@@ -95,6 +104,13 @@ type CheckOptions struct {
 	RefusedAt time.Time
 }
 
+// Expirer is for Sessions that the program deletes once they have been left alone.
+type Expirer interface {
+	// Expires returns when, and how a user keeps the session. The time is zero for one that
+	// has nothing to lose.
+	Expires(id string) (at time.Time, remedy string)
+}
+
 // SharedStore is for Sessions that share a database, which one process can keep
 // from all the others.
 type SharedStore interface {
@@ -102,4 +118,14 @@ type SharedStore interface {
 	// StoreWriter reports whether it is locked for writing now, and by which pid
 	// if the system tells. It takes no lock itself.
 	StoreWriter() (pid int, locked bool)
+}
+
+// ParseID returns the lower-case form of a session id.
+func ParseID(text string) (string, bool) {
+	const idLength = 36
+	// uuid also takes braces and URNs, which no program does.
+	if len(text) != idLength || uuid.Validate(text) != nil {
+		return "", false
+	}
+	return strings.ToLower(text), true
 }

@@ -12,6 +12,8 @@ import (
 type Watcher interface {
 	// Poll reads what has been written since the last call.
 	Poll(now time.Time) (Status, []Event)
+	// SeeTitle gives it the title of the instance's pane, for the next Poll.
+	SeeTitle(title string)
 	// Others reads the sessions that the instance has open off screen.
 	Others(now time.Time) []Other
 	// WholeText makes later events carry even very long prompts and replies.

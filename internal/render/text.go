@@ -52,6 +52,10 @@ func Short(id string) string {
 	if id == "" {
 		return "-"
 	}
+	// An id of version 7 begins with the time, so those of one minute start alike.
+	if len(id) > 18 && id[14] == '7' {
+		return id[:18]
+	}
 	return id[:min(len(id), 8)]
 }
 

@@ -10,7 +10,7 @@ type Fleet struct {
 	// Socket is the tmux server that agents were last started on. It leads
 	// cron, which lacks the user's TMUX_TMPDIR, to the same one.
 	Socket string `json:"socket,omitempty"`
-	// Checked identifies the Copilot executables last found new enough.
+	// Checked identifies the executables last found new enough.
 	Checked []string `json:"checked,omitempty"`
 }
 
@@ -44,7 +44,15 @@ type Migration struct {
 	Records []Record `json:"records"`
 }
 
-func (*Migration) format() int { return 1 }
+func (*Migration) format() int { return 2 }
+
+func (m *Migration) leastFormat() int {
+	least := 1
+	for _, r := range m.Records {
+		least = max(least, r.leastFormat())
+	}
+	return least
+}
 
 func (d Dir) migrationPath() string { return string(d) + "/migration.json" }
 

@@ -13,10 +13,12 @@ import (
 type Record struct {
 	header
 	Name string `json:"name"`
+	// Program is the one that it runs, and is empty for Copilot.
+	Program string `json:"program,omitempty"`
 	// Dir is the workspace given with --dir.
 	Dir string `json:"dir,omitempty"`
 	// Workspace is where the agent last ran, and Real is the same with
-	// symlinks resolved, as Copilot records it.
+	// symlinks resolved, as a program records it.
 	Workspace string `json:"workspace,omitempty"`
 	Real      string `json:"real,omitempty"`
 	// Former are its workspaces from before a migration.
@@ -35,14 +37,14 @@ type Record struct {
 	Arrival *Arrival `json:"arrival,omitempty"`
 	// Home is the program's data folder, which holds its sessions and its pin.
 	Home string `json:"home,omitempty"`
-	// Bin is the Copilot that it last ran.
+	// Bin is the executable that it last ran.
 	Bin string `json:"bin,omitempty"`
 	// Flags are the program's flags beyond ConfigFlags, which are those that the
 	// config gave. Both are from the last start that came up. Keeping them apart
 	// lets a restart both keep the agent's own flags and follow a changed config.
 	Flags       []string `json:"flags,omitempty"`
 	ConfigFlags []string `json:"config_flags,omitempty"`
-	// Spared are the user's other Copilots in its tmux session, which a stop
+	// Spared are the user's other copies of the program in its tmux session, which a stop
 	// left running and which must not be taken for the agent's afterwards.
 	Spared []proc.ID `json:"spared,omitempty"`
 	// Running is whether it should be running: false after a deliberate stop.
@@ -50,7 +52,15 @@ type Record struct {
 	Drain   *Drain `json:"drain,omitempty"`
 }
 
-func (*Record) format() int { return 1 }
+func (*Record) format() int { return 2 }
+
+// leastFormat keeps the first release, which would start Copilot, off another program's agent.
+func (r *Record) leastFormat() int {
+	if r.Program != "" {
+		return 2
+	}
+	return 1
+}
 
 // Move is one folder's change of place in a migration.
 type Move struct {

@@ -13,15 +13,15 @@ type Phase string
 const (
 	Starting Phase = "starting" // first start, or a restart after a crash
 	Running  Phase = "running"
-	Asleep   Phase = "asleep"  // the host has no Copilot, and starts one when it is woken
-	Exited   Phase = "exited"  // the user left Copilot on purpose
-	Stopped  Phase = "stopped" // the host was told to end Copilot, and has
+	Asleep   Phase = "asleep"  // the host has no program, and starts one when it is woken
+	Exited   Phase = "exited"  // the user left the program on purpose
+	Stopped  Phase = "stopped" // the host was told to end the program, and has
 	Failed   Phase = "failed"  // the first start did not come up
 	Crashed  Phase = "crashed" // it kept dying, and the host gave up
 )
 
-// Run describes an agent's latest Copilot. The host writes it, so that it
-// never waits for the agent's lock; for an adopted Copilot, whoever adopts it
+// Run describes an agent's latest program. The host writes it, so that it
+// never waits for the agent's lock; for an adopted program, whoever adopts it
 // does. Readers take it as a hint and check the processes themselves.
 type Run struct {
 	header
@@ -29,15 +29,15 @@ type Run struct {
 	Boot string  `json:"boot,omitempty"`
 	Host proc.ID `json:"host,omitzero"`
 	Live proc.ID `json:"live,omitzero"`
-	// Log is the live Copilot's process log.
+	// Log is the live program's process log.
 	Log string `json:"log,omitempty"`
 	// Session is the one last seen on screen, and pinned.
 	Session string    `json:"session,omitempty"`
 	Phase   Phase     `json:"phase"`
 	At      time.Time `json:"at"`
-	// Tried is the session that the host last started Copilot on.
+	// Tried is the session that the host last started the program on.
 	Tried string `json:"tried,omitempty"`
-	// Error is Copilot's own last words, in the phases Failed and Crashed. While
+	// Error is the program's own last words, in the phases Failed and Crashed. While
 	// Asleep, it is why the last attempt to wake failed.
 	Error string `json:"error,omitempty"`
 
@@ -60,7 +60,7 @@ type Run struct {
 	Flags *Flags `json:"flags,omitempty"`
 	// FlagError is why the host fell back on the agent's earlier flags.
 	FlagError string `json:"flag_error,omitempty"`
-	// Slept is true from a sleep until Copilot next comes up. Unlike the phase it outlasts
+	// Slept is true from a sleep until the program next comes up. Unlike the phase it outlasts
 	// the host, so that a resume brings the agent back asleep.
 	Slept bool `json:"slept,omitempty"`
 }

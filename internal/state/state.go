@@ -30,6 +30,9 @@ type stored interface {
 	format() int
 }
 
+// layered is a kind of file of which only some need the latest format.
+type layered interface{ leastFormat() int }
+
 // NewerError is a file in a format that this ca does not know.
 type NewerError struct {
 	Path   string
@@ -83,6 +86,9 @@ func saveWith(write func(string, []byte) error, path string, value stored) error
 		return err
 	}
 	*value.stamp() = value.format()
+	if l, isLayered := value.(layered); isLayered {
+		*value.stamp() = l.leastFormat()
+	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
@@ -107,3 +113,6 @@ func (d Dir) namesIn(folder, suffix string) ([]string, error) {
 
 // Backups returns the folder for copies of repaired sessions.
 func (d Dir) Backups() string { return string(d) + "/backups" }
+
+// Pins returns the folder for the pins of a program that has no place for them.
+func (d Dir) Pins(program string) string { return string(d) + "/pins/" + program }

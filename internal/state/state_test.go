@@ -33,7 +33,7 @@ func TestFormatOneOpensWhole(t *testing.T) {
 
 func TestUnreadableRecordsAreErrors(t *testing.T) {
 	d := Dir(t.TempDir())
-	for text, want := range map[string]string{`{"version":2,"name":7}`: "upgrade ca", `{"vers`: "mend or delete", `{"version":1,"name":"A"}`: "belongs to the agent A"} {
+	for text, want := range map[string]string{`{"version":99,"name":7}`: "upgrade ca", `{"vers`: "mend or delete", `{"version":1,"name":"A"}`: "belongs to the agent A"} {
 		if err := files.Write(d.RecordPath("a"), []byte(text)); err != nil {
 			t.Fatal(err)
 		}
@@ -45,7 +45,7 @@ func TestUnreadableRecordsAreErrors(t *testing.T) {
 
 func TestNewerFilesAreNotOverwritten(t *testing.T) {
 	d := Dir(t.TempDir())
-	const newer = `{"version":2}`
+	const newer = `{"version":99}`
 	for path, save := range map[string]func() error{
 		d.RecordPath("a"): func() error { return d.SaveRecord(Record{Name: "a"}) },
 		d.runPath("a"):    func() error { return d.SaveRun("a", Run{}) },

@@ -42,7 +42,7 @@ func main() {
 }
 
 // inBed gives measure a bed of its own, and removes it afterwards.
-func (r *bench) inBed(title string, copilot testbed.Copilot, measure func(*testbed.Bed)) {
+func (r *bench) inBed(title string, copilot testbed.Program, measure func(*testbed.Bed)) {
 	fmt.Printf("\n%s\n", title)
 	defer r.cleanUp()
 	measure(testbed.New(r, r.tools, copilot))

@@ -19,6 +19,7 @@ model_provider = "offline"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+tui.screen_reader_detection_done = true
 features = { daemon_updates = false, plugins = false }
 model_providers.offline = { name = "offline", base_url = "` + url + `/v1", env_key = "MODEL_KEY", wire_api = "responses" }
 `

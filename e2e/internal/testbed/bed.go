@@ -30,23 +30,25 @@ type T interface {
 // Bed is one scratch machine.
 type Bed struct {
 	T       T
-	Copilot Copilot
+	Program Program
 	Model   *model.Server
 	// Root holds everything, and Home is inside it.
 	Root, Home, Socket string
 	// Env is the environment of every command.
 	Env environ.List
+
+	modelURL string
 }
 
-// New makes a bed, which ends its processes and removes itself afterwards.
-func New(t T, tools Tools, copilot Copilot) *Bed {
+// New makes a bed that has one program, and that ends its processes and removes itself afterwards.
+func New(t T, tools Tools, program Program) *Bed {
 	t.Helper()
 	// A socket's path may have only about 100 bytes.
 	root, err := os.MkdirTemp("/tmp", "ca-")
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
-	b := &Bed{T: t, Copilot: copilot, Model: &model.Server{}, Root: root, Home: root + "/home", Socket: fmt.Sprintf("%s/tmux-%d/default", root, os.Getuid())}
+	b := &Bed{T: t, Program: program, Model: &model.Server{}, Root: root, Home: root + "/home", Socket: fmt.Sprintf("%s/tmux-%d/default", root, os.Getuid())}
 	b.Must(err)
 	server := httptest.NewServer(b.Model)
 	t.Cleanup(func() {
@@ -58,20 +60,19 @@ func New(t T, tools Tools, copilot Copilot) *Bed {
 		b.Must(os.MkdirAll(dir, 0o700))
 	}
 	b.Must(os.Symlink(tools.CA, root+"/bin/ca"))
-	b.Must(os.Symlink(copilot.Bin, root+"/bin/copilot"))
-	for _, program := range []string{"tmux", "node"} {
-		if path, err := exec.LookPath(program); err == nil {
-			b.Must(os.Symlink(path, root+"/bin/"+program))
-		} else if program == "tmux" {
+	for _, tool := range []string{"tmux", "node"} {
+		if path, err := exec.LookPath(tool); err == nil {
+			b.Must(os.Symlink(path, root+"/bin/"+tool))
+		} else if tool == "tmux" {
 			t.Fatalf("tmux is missing; scripts/test installs it")
 		}
 	}
-	b.Env = environ.List(model.Env(server.URL)).With(
-		"HOME="+b.Home, "PATH="+root+"/bin:/usr/bin:/bin", "TMUX_TMPDIR="+root, "SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",
-		"COPILOT_ALLOW_ALL=true", "GORACE=atexit_sleep_ms=0 log_path="+root+"/race")
-	if copilot.Real {
-		b.Set(copilot.Unpacked()...)
+	b.Env = environ.List{
+		"HOME=" + b.Home, "PATH=" + root + "/bin:/usr/bin:/bin", "TMUX_TMPDIR=" + root, "SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",
+		"GORACE=atexit_sleep_ms=0 log_path=" + root + "/race",
 	}
+	b.modelURL = server.URL
+	b.Install(program)
 	// A login shell's profile resets PATH.
 	b.Write(b.Home+"/.bash_profile", "PS1='shell$ '\nPATH="+b.Env.Get("PATH")+"\n")
 	return b

@@ -76,7 +76,7 @@ func (b *Bed) Answer(pane, line string) {
 func (b *Bed) submit(pane string) {
 	b.T.Helper()
 	// Copilot takes an Enter that comes with the text as a part of a paste.
-	if b.Copilot.Real {
+	if b.Program.Real {
 		time.Sleep(300 * time.Millisecond)
 	}
 	b.Keys(pane, "Enter")

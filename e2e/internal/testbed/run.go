@@ -126,12 +126,12 @@ type Agent struct {
 	Hosted                               bool
 	RSS                                  int64 `json:"rss_bytes"`
 
-	Reason, Outcome, Branch, Version, Cwd string
-	Unread                                bool
-	LastReply                             string `json:"last_reply"`
-	LastError                             string `json:"last_error"`
-	LastActivity                          string `json:"last_activity"`
-	Request                               Request
+	Program, Reason, Outcome, Branch, Version, Cwd string
+	Unread                                         bool
+	LastReply                                      string `json:"last_reply"`
+	LastError                                      string `json:"last_error"`
+	LastActivity                                   string `json:"last_activity"`
+	Request                                        Request
 }
 
 // Request is what an agent asks, and is empty if it asks nothing.

@@ -10,8 +10,10 @@ import (
 	"strings"
 )
 
-// Copilot is an executable to test against.
-type Copilot struct {
+// Program is an executable to test against.
+type Program struct {
+	// Kind is "copilot", "claude" or "codex".
+	Kind string
 	// Name is "stand-in", or a real one's version.
 	Name, Bin string
 	Real      bool
@@ -21,7 +23,7 @@ type Copilot struct {
 }
 
 // Unpacked returns the variables that lead a real Copilot to its own unpacked copy.
-func (c Copilot) Unpacked() []string { return UnpackIn(c.cache) }
+func (c Program) Unpacked() []string { return UnpackIn(c.cache) }
 
 // UnpackIn returns the variables that make every bed's Copilot share one unpacked
 // copy of itself. On a Mac it heeds only the second.
@@ -34,16 +36,18 @@ type Tools struct {
 	CA string
 	// Released is the first release of ca, or "" unless CA_TEST_RELEASED names it.
 	Released string
-	StandIn  Copilot
+	StandIn  Program
 	// Real is empty unless CA_TEST_COPILOTS names versions.
-	Real []Copilot
+	Real []Program
+	// Others are the real Claude Code and Codex, if CA_TEST_PROGRAMS names them, as claude-2.1.358.
+	Others []Program
 	// Source is the module's folder. SDK has the Copilot SDK in its node_modules.
 	Source, SDK string
 }
 
 // Newest returns the real Copilots but 1.0.63, which lacks /fork, /worktree and more.
-func (t Tools) Newest() []Copilot {
-	return slices.DeleteFunc(slices.Clone(t.Real), func(c Copilot) bool { return c.Name == "1.0.63" })
+func (t Tools) Newest() []Program {
+	return slices.DeleteFunc(slices.Clone(t.Real), func(c Program) bool { return c.Name == "1.0.63" })
 }
 
 // WithTools builds the tools, and returns run's exit code.
@@ -70,7 +74,7 @@ func build(dir string) (Tools, error) {
 	}
 	source := filepath.Dir(strings.TrimSpace(string(module)))
 	cache := source + "/.cache"
-	tools := Tools{CA: dir + "/ca", StandIn: Copilot{Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
+	tools := Tools{CA: dir + "/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
 	tools.Released = os.Getenv("CA_TEST_RELEASED")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
@@ -86,13 +90,22 @@ func build(dir string) (Tools, error) {
 			return tools, fmt.Errorf("cannot build %s: %w\n%s", target.pkg, err, out)
 		}
 	}
+	folders := strings.Fields(os.Getenv("CA_TEST_PROGRAMS"))
 	for _, version := range strings.Fields(os.Getenv("CA_TEST_COPILOTS")) {
-		dir := cache + "/copilot-" + version
-		bin := dir + "/node_modules/.bin/copilot"
-		if _, err := os.Stat(bin); err != nil {
-			return tools, fmt.Errorf("the real Copilot %s is missing, and scripts/test installs it: %w", version, err)
+		folders = append(folders, "copilot-"+version)
+	}
+	for _, folder := range folders {
+		kind, version, _ := strings.Cut(folder, "-")
+		dir := cache + "/" + folder
+		p := Program{kind, version, dir + "/node_modules/.bin/" + kind, true, dir + "/unpacked"}
+		if _, err := os.Stat(p.Bin); err != nil {
+			return tools, fmt.Errorf("the real %s is missing, and scripts/test installs it: %w", folder, err)
 		}
-		tools.Real = append(tools.Real, Copilot{version, bin, true, dir + "/unpacked"})
+		if kind == "copilot" {
+			tools.Real = append(tools.Real, p)
+		} else {
+			tools.Others = append(tools.Others, p)
+		}
 	}
 	return tools, nil
 }

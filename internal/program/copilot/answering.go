@@ -8,6 +8,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Toward implements program.Typist. Copilot takes only one of several keys that
@@ -24,19 +25,19 @@ func (Program) Toward(r program.Request, response program.Response) (program.Mov
 	case r.Several:
 		for n := 1; n <= len(r.Choices); n++ {
 			if isTicked := at.Ticked&(1<<n) != 0; isTicked != slices.Contains(response.Choices, n) {
-				return onChoice(at, n, program.Move{Key: "Space"})
+				return kit.OnChoice(at, n, program.Move{Key: "Space"})
 			}
 		}
-		return onChoice(at, choice, program.Move{Key: "Enter", Final: true})
+		return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
 	case at.Numbered && choice <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice):
 		// Unlike Enter, a digit does not depend on where the cursor is.
 		return program.Move{Key: strconv.Itoa(choice), Final: true}, nil
 	}
-	return onChoice(at, choice, program.Move{Key: "Enter", Final: true})
+	return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
 }
 
 func towardText(r program.Request, response program.Response) (program.Move, error) {
-	at, text := r.Cursor, printable(response.Text)
+	at, text := r.Cursor, kit.Printable(response.Text)
 	var move program.Move
 	switch {
 	case text == "":
@@ -59,20 +60,7 @@ func towardText(r program.Request, response program.Response) (program.Move, err
 	if at.Numbered && r.TextChoice <= 9 && at.Selected != r.TextChoice {
 		return program.Move{Key: strconv.Itoa(r.TextChoice)}, nil
 	}
-	return onChoice(at, r.TextChoice, move)
+	return kit.OnChoice(at, r.TextChoice, move)
 }
 
 var oneLine = strings.NewReplacer("\n", " ", "\t", " ")
-
-// onChoice returns move if the cursor is on the choice, and otherwise a step toward it.
-func onChoice(at program.DialogCursor, choice int, move program.Move) (program.Move, error) {
-	switch {
-	case at.Selected == 0:
-		return program.Move{}, errors.New("which choice is selected cannot be seen")
-	case at.Selected < choice:
-		return program.Move{Key: "Down"}, nil
-	case at.Selected > choice:
-		return program.Move{Key: "Up"}, nil
-	}
-	return move, nil
-}

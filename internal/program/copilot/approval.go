@@ -9,6 +9,7 @@ import (
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // permission is what an approval is for.
@@ -37,7 +38,7 @@ func readOffer(r *program.Request) {
 	for i, choice := range r.Choices {
 		lower := strings.ToLower(choice)
 		switch {
-		case r.Yes == 0 && (choice == "Yes" || strings.HasPrefix(lower, "accept plan") && !containsAny(lower, "autopilot", "fleet", "allow all")):
+		case r.Yes == 0 && (choice == "Yes" || strings.HasPrefix(lower, "accept plan") && !kit.ContainsAny(lower, "autopilot", "fleet", "allow all")):
 			r.Yes = i + 1
 		case i < len(r.Choices)-1:
 		case r.Kind == api.DialogPlan:
@@ -54,7 +55,7 @@ func readOffer(r *program.Request) {
 
 // typedOver returns what has been typed in a choice whose label is its placeholder.
 func typedOver(label, shown string) string {
-	if shown = squeeze(shown); !strings.HasPrefix(shown, squeeze(label)) {
+	if shown = kit.Squeeze(shown); !strings.HasPrefix(shown, kit.Squeeze(label)) {
 		return shown
 	}
 	return ""
@@ -69,7 +70,7 @@ func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) b
 	}
 	var what, detail string
 	// A command may quote anything, so its dialog is never taken for another kind's.
-	isCommand := strings.HasSuffix(squeeze(shown.text()), squeeze("Do you want to run this command?"))
+	isCommand := strings.HasSuffix(kit.Squeeze(shown.text()), kit.Squeeze("Do you want to run this command?"))
 	names := func(text string) bool { return !isCommand && shown.shows(text) }
 	var agrees bool
 	switch p.Kind {

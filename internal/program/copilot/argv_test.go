@@ -58,9 +58,9 @@ func TestStartArgs(t *testing.T) {
 	}
 }
 
-func TestFlagsPlus(t *testing.T) {
-	config, own := ParseFlags(strings.Fields("--model a --allow-all --add-dir /x")), ParseFlags(strings.Fields("--yolo --model=b --add-dir /y"))
-	if got, want := strings.Join(config.Plus(own).Args(), " "), "--allow-all --add-dir /x --model=b --add-dir /y"; got != want {
+func TestMergedFlags(t *testing.T) {
+	config, own := strings.Fields("--model a --allow-all --add-dir /x"), strings.Fields("--yolo --model=b --add-dir /y")
+	if got, want := strings.Join(syntax.Merge(config, own), " "), "--allow-all --add-dir /x --model=b --add-dir /y"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -104,11 +104,11 @@ func FuzzArgv(f *testing.F) {
 		if !ok {
 			return
 		}
-		if !slices.Equal(c.flags().Args(), c.args) {
-			t.Fatalf("%q came back as %q", c.args, c.flags().Args())
+		if !slices.Equal(c.flags().Args(), c.Args) {
+			t.Fatalf("%q came back as %q", c.Args, c.flags().Args())
 		}
-		if got := (command{args: startArgs(idB, "/ws", c.args, "")}).session(); got != idB {
-			t.Fatalf("with the flags %q a start is on session %q", c.args, got)
+		if got := (command{Args: startArgs(idB, "/ws", c.Args, "")}).session(); got != idB {
+			t.Fatalf("with the flags %q a start is on session %q", c.Args, got)
 		}
 	})
 }

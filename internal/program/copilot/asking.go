@@ -11,6 +11,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // asking is an event that opens or closes a dialog.
@@ -69,7 +70,7 @@ func (w *watcher) eachAsking(visit func(l logtail.Line, kind string) bool) {
 }
 
 func parseAsking(l logtail.Line) (a asking) {
-	decode(l.Head, &a)
+	kit.Decode(l.Head, &a)
 	return a
 }
 

@@ -2,13 +2,12 @@ package copilot
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // maxReplySearch is how far before a turn's end a listing looks for a reply.
@@ -47,124 +46,24 @@ func (h Home) LastTurn(id string, whole bool) (turn program.Turn) {
 	return turn
 }
 
-// transcript follows one session's events.jsonl.
-type transcript struct {
-	id, path string
-	span     api.Span
-	begun    bool
-	at       logtail.Position
-	// recent are the latest lines' marks, by which it finds its place in a log that
-	// was rewritten.
-	recent []mark
-}
-
-// mark is the id of a line's event.
-type mark string
-
-func markOfLine(l logtail.Line) mark {
+// markOfLine returns the id of a line's event.
+func markOfLine(l logtail.Line) string {
 	const size = 160
 	end := l.Head
 	if l.Tail != nil {
 		end = l.Tail
 	}
 	if ids := eventID().FindAllSubmatch(end[max(len(end)-size, 0):], -1); ids != nil {
-		return mark(ids[len(ids)-1][1])
+		return string(ids[len(ids)-1][1])
 	}
 	return ""
 }
 
-var eventID = lazyRegexp(`"id": ?"([^"]+)"`)
+var eventID = kit.LazyRegexp(`"id": ?"([^"]+)"`)
 
 // Transcript implements program.Conversations.
 func (h Home) Transcript(id string, span api.Span) program.Transcript {
-	return &transcript{id: id, path: h.events(id), span: span}
-}
-
-func (t *transcript) Read(visit func(api.Said) error) error {
-	if t.begun && t.at.Current(t.path) {
-		return nil
-	}
-	f, err := files.Open(t.path)
-	if files.Missing(err) {
-		t.begun = true
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	if !t.begun {
-		if t.at, err = t.start(f); err != nil {
-			return err
-		}
-		t.begun = true
-	}
-	if err = t.advance(f, visit); errors.Is(err, logtail.ErrRewritten) {
-		t.at = t.recover(f)
-		err = t.advance(f, visit)
-	}
-	return err
-}
-
-// start finds the beginning of the span, from the end.
-func (t *transcript) start(f files.File) (at logtail.Position, err error) {
-	if t.span.Last == api.Everything && t.span.Since.IsZero() {
-		return at, nil
-	}
-	count := 0
-	err = logtail.Back(f, f.Size, f.Size, maxCheckedLine, func(l logtail.Line) bool {
-		isTooFar := t.span.Reach > 0 && f.Size-l.End > t.span.Reach
-		if l.Open {
-			return true
-		}
-		said, spoke := parseSaid(l, t.span.Tools)
-		if isTooFar || count == t.span.Last || spoke && said.Time.Before(t.span.Since) {
-			at = logtail.After(f, l)
-			return false
-		}
-		if spoke {
-			count++
-		}
-		return true
-	})
-	return at, err
-}
-
-func (t *transcript) advance(f files.File, visit func(api.Said) error) error {
-	err := t.at.Walk(f, maxCheckedLine, func(l logtail.Line) error {
-		said, spoke := parseSaid(l, t.span.Tools)
-		if !spoke {
-			return nil
-		}
-		if said.Session = t.id; l.Tail != nil {
-			said.Text += "… [the rest of this very long message is left out]"
-		}
-		return visit(said)
-	})
-	if err != nil {
-		return err
-	}
-	const remembered = 16
-	t.recent = nil
-	_ = logtail.Back(f, t.at.Offset, maxBacklog, maxEventLine, func(l logtail.Line) bool {
-		t.recent = append(t.recent, markOfLine(l))
-		return len(t.recent) < remembered
-	})
-	return nil
-}
-
-// recover returns the place after the latest line that it had read and that is
-// still there. If there is none, it is the end, so that nothing is shown twice.
-func (t *transcript) recover(f files.File) (at logtail.Position) {
-	_ = logtail.Back(f, f.Size, maxBacklog, maxEventLine, func(l logtail.Line) bool {
-		m := markOfLine(l)
-		known := m != "" && slices.Contains(t.recent, m)
-		if !l.Open && (known || at.Offset == 0) {
-			at = logtail.After(f, l)
-		}
-		return l.Open || !known
-	})
-	return at
+	return &kit.Transcript{ID: id, Path: func() string { return h.events(id) }, Span: span, Said: parseSaid, Mark: markOfLine}
 }
 
 // Search implements program.Conversations.

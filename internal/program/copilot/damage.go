@@ -13,6 +13,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // checkup is the damage found in a session, with what a repair needs.
@@ -40,7 +41,7 @@ func (c *checkup) add(file string, line int, problem, remedy string) {
 	}
 }
 
-var refusedLine = lazyRegexp(`(?i)\bline (\d+)`)
+var refusedLine = kit.LazyRegexp(`(?i)\bline (\d+)`)
 
 // Check implements program.Repairer.
 func (h Home) Check(session string, opts program.CheckOptions) (api.Checkup, error) {

@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"ca/internal/program/kit"
 )
 
 // Copilot draws two kinds of dialog. A menu has a rounded frame and numbered
@@ -33,22 +34,6 @@ const (
 	otherChoice = "Other (type your answer"
 )
 
-// squeeze drops white space, which a screen moves about as it wraps text, and
-// ca's invisible guard.
-func squeeze(text string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(text, zeroWidthSpace, "")), "")
-}
-
-// letters also drops the marks that a screen may add or restyle.
-func letters(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, text)
-}
-
 func readDialog(lines []string) drawn {
 	if form, isForm := findForm(lines); isForm {
 		return form
@@ -63,7 +48,7 @@ func withoutHints(body []string) (rest []string, hints string) {
 		end--
 	}
 	for start := end - 1; start >= max(end-4, 0); start-- {
-		if startsWith(strings.TrimSpace(body[start]), "↑/↓", "enter ") {
+		if kit.StartsWith(strings.TrimSpace(body[start]), "↑/↓", "enter ") {
 			if start > 0 && strings.HasPrefix(strings.TrimSpace(body[start-1]), "↑/↓") {
 				start--
 			}
@@ -108,7 +93,7 @@ func readForm(body, below []string) drawn {
 	}
 	if edges := edgesIn(field); len(edges) >= 2 {
 		top, bottom := edges[len(edges)-2], edges[len(edges)-1]
-		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && squeeze(strings.Join(field[bottom+1:], "")) == "" {
+		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && kit.Squeeze(strings.Join(field[bottom+1:], "")) == "" {
 			form.setField(text)
 		}
 	}
@@ -116,7 +101,7 @@ func readForm(body, below []string) drawn {
 }
 
 func cutPointer(text string) (string, bool) {
-	if text = strings.TrimSpace(text); startsWith(text, pointer, "┃") {
+	if text = strings.TrimSpace(text); kit.StartsWith(text, pointer, "┃") {
 		return strings.TrimLeft(text, pointer+"┃"), true
 	}
 	return text, false
@@ -124,7 +109,7 @@ func cutPointer(text string) (string, bool) {
 
 func edgesIn(lines []string) (rows []int) {
 	for i, l := range lines {
-		if l = strings.TrimSpace(l); isEdge(l) || startsWith(l, "▄▄▄▄", "▀▀▀▀") {
+		if l = strings.TrimSpace(l); isEdge(l) || kit.StartsWith(l, "▄▄▄▄", "▀▀▀▀") {
 			rows = append(rows, i)
 		}
 	}
@@ -132,12 +117,12 @@ func edgesIn(lines []string) (rows []int) {
 }
 
 func (d *drawn) setField(text string) {
-	if d.hasField, d.field = true, squeeze(text); d.field == squeeze(placeholder) {
+	if d.hasField, d.field = true, kit.Squeeze(text); d.field == kit.Squeeze(placeholder) {
 		d.field = ""
 	}
 }
 
-var numbered = lazyRegexp(`^ *(❯|Current selection:)? *(\d+)\. ?(.*)`)
+var numbered = kit.LazyRegexp(`^ *(❯|Current selection:)? *(\d+)\. ?(.*)`)
 
 func readMenu(lines []string) (menu drawn) {
 	end := dialogEnd(lines)
@@ -156,7 +141,7 @@ func readMenu(lines []string) (menu drawn) {
 	}
 	var hints string
 	menu.body, hints = withoutHints(menu.body)
-	menu.isQuestion = containsAny(hints, "enter to submit", "enter to confirm")
+	menu.isQuestion = kit.ContainsAny(hints, "enter to submit", "enter to confirm")
 	if !strings.HasPrefix(hints, "enter to submit") {
 		menu.readChoices()
 		return menu
@@ -209,7 +194,7 @@ func (d drawn) text() string {
 		if m := numbered().FindStringSubmatch(l); m != nil && m[2] == "1" && len(d.choices) > 0 && strings.HasPrefix(d.choices[0], m[3]) {
 			break
 		}
-		if l = strings.Trim(l, " │┃"); !startsWith(l, "╭", "╰", "────") {
+		if l = strings.Trim(l, " │┃"); !kit.StartsWith(l, "╭", "╰", "────") {
 			lines = append(lines, l)
 		}
 	}
@@ -236,17 +221,17 @@ func (d drawn) inset() (text string, isWhole bool) {
 func (d drawn) frames(text string) bool {
 	inset, isWhole := d.inset()
 	if isWhole {
-		return letters(inset) == letters(text)
+		return kit.Letters(inset) == kit.Letters(text)
 	}
-	return letters(inset) != "" && strings.HasSuffix(letters(text), letters(inset))
+	return kit.Letters(inset) != "" && strings.HasSuffix(kit.Letters(text), kit.Letters(inset))
 }
 
 // shows reports whether the dialog has the end of a text. That is the part which
 // stays in a pane that is too short.
 func (d drawn) shows(text string) bool {
 	const enough = 24
-	end := []rune(letters(text))
-	return strings.Contains(letters(strings.Join(d.body, "")), string(end[max(len(end)-enough, 0):]))
+	end := []rune(kit.Letters(text))
+	return strings.Contains(kit.Letters(strings.Join(d.body, "")), string(end[max(len(end)-enough, 0):]))
 }
 
 // pointerRow returns the last line that starts with the pointer, or -1.
@@ -265,9 +250,9 @@ func (d drawn) pointsAt(labels []string) (number int) {
 	if row < 0 {
 		return 0
 	}
-	reduce := letters
-	if slices.ContainsFunc(labels, func(label string) bool { return letters(label) == "" }) {
-		reduce = squeeze
+	reduce := kit.Letters
+	if slices.ContainsFunc(labels, func(label string) bool { return kit.Letters(label) == "" }) {
+		reduce = kit.Squeeze
 	}
 	shown, best := reduce(strings.Replace(strings.Join(d.body[row:], ""), pointer, "", 1)), 0
 	for i := range labels {

@@ -54,7 +54,7 @@ func (f *finder) Duties(ctx context.Context, in program.Instance, sessions []str
 		return nil
 	})
 	// The flag counts even while it has no connection, since it may get one.
-	duties := program.Duties{Remote: ParseFlags(inner.Args).has("--remote")}
+	duties := program.Duties{Remote: syntax.Parse(inner.Args).Has("--remote")}
 	for _, fold := range folds {
 		duties.Schedules, duties.Remote = duties.Schedules+len(fold.schedules), duties.Remote || fold.remote
 	}

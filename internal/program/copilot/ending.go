@@ -10,6 +10,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 const (
@@ -83,7 +84,7 @@ func (h Home) restartRequest(loader int, since time.Time) ([]string, bool) {
 // lastWords returns what Copilot printed, and the errors at the end of its log.
 // On a Mac its standard error goes there, and not to the screen.
 func lastWords(exit program.Exit, path string) string {
-	printed := ownWords(exit.Output())
+	printed := kit.Printed(exit.Output())
 	logged := finalErrors(path, time.Now())
 	if printed == "" && logged == "" && !exit.WasUp {
 		logged = finalLines(path)
@@ -92,19 +93,4 @@ func lastWords(exit program.Exit, path string) string {
 		return printed
 	}
 	return strings.TrimSpace(printed + "\n" + logged + "\n(from " + path + ")")
-}
-
-// ownWords drops blank lines, and the advice to reinstall that npm's wrapper
-// gives after a signal.
-func ownWords(screen string) string {
-	var lines []string
-	for line := range strings.SplitSeq(screen, "\n") {
-		if line = strings.TrimRight(line, " "); line != "" {
-			lines = append(lines, line)
-		}
-		if strings.Contains(line, "was terminated by signal") {
-			break
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -2,15 +2,12 @@ package copilot
 
 import (
 	"bytes"
-	"encoding/json"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"ca/internal/api"
-	"ca/internal/files"
 	"ca/internal/logtail"
+	"ca/internal/program/kit"
 )
 
 // event is one line of events.jsonl, with the fields that ca uses.
@@ -118,21 +115,12 @@ func parseEvent(l logtail.Line, types []string) (event, bool) {
 		return e, slices.Contains(types, e.Type) && !e.Time.IsZero()
 	}
 	var e event
-	decode(l.Head, &e)
+	kit.Decode(l.Head, &e)
 	return e, slices.Contains(types, e.Type)
 }
 
-// decode skips a field of an unexpected type, and the others still count. Only the
-// slower library does that.
-func decode[Event any](line []byte, e *Event) {
-	if files.DecodeJSON(line, e) != nil {
-		*e = *new(Event)
-		_ = json.Unmarshal(line, e)
-	}
-}
-
 // A quote inside a JSON string is escaped, so this cannot match in content.
-var stringField = lazyRegexp(`[{,] ?"(\w+)": ?"([^"\\]*)"`)
+var stringField = kit.LazyRegexp(`[{,] ?"(\w+)": ?"([^"\\]*)"`)
 
 // parseEnds reads an over-long line from its two ends: Copilot writes the
 // type and ids before the bulk, and the time after it.
@@ -155,16 +143,11 @@ func parseEnds(l logtail.Line) event {
 		}
 	}
 	// The calls come after the text, and may be the bulk themselves.
-	if ends := string(l.Head) + string(l.Tail); containsAny(ends, `"toolRequests":[{`, `"type":"function"`) {
+	if ends := string(l.Head) + string(l.Tail); kit.ContainsAny(ends, `"toolRequests":[{`, `"type":"function"`) {
 		e.Data.ToolRequests = []struct{}{{}}
 	}
 	e.Time, _ = time.Parse(time.RFC3339, stamp)
 	return e
-}
-
-// lazyRegexp puts off compiling, which every run of ca would otherwise pay for.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 func (e event) inMain() bool { return e.Subagent == "" && e.Data.ParentCall == "" }

@@ -9,6 +9,7 @@ import (
 	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 type finder struct {
@@ -17,76 +18,20 @@ type finder struct {
 	logs   *logFinder
 }
 
-// found is a Copilot process that has yet to be placed in an instance.
-type found struct {
-	proc.Process
-	command
+// continues reports whether child is what parent runs or restarted into. A helper or an
+// MCP server names no session.
+func continues(parent, child program.Member) bool {
+	return child.Parent == parent.PID && (command{Args: child.Args}.resumes() || slices.Equal(child.Args, parent.Args))
 }
 
 func (f *finder) Instances(among []proc.Process, aliases ...string) []program.Instance {
-	all := f.copilots(among, aliases)
-	// child[i] is the Copilot that all[i] waits for, and the newest one wins.
-	child, nested := map[int]int{}, make([]bool, len(all))
-	for i, c := range all {
-		above := f.copilotAbove(c, all)
-		nested[i] = above >= 0
-		if nested[i] && continues(all[above], c) {
-			child[above] = i
-		}
-	}
-	isChild := map[int]bool{}
-	for _, i := range child {
-		isChild[i] = true
-	}
-	var instances []program.Instance
-	for i := range all {
-		if isChild[i] {
-			continue
-		}
-		in := program.Instance{Nested: nested[i], Interactive: all[i].interactive()}
-		for at, more := i, true; more; at, more = child[at] {
-			c := all[at]
-			in.Label = c.label()
-			in.Members = append(in.Members, program.Member{Process: c.Process, Path: c.path, Script: c.script, Args: c.args, StartedOn: c.session()})
-		}
-		instances = append(instances, in)
-	}
-	return instances
-}
-
-// copilots returns the Copilots among the processes, oldest first.
-func (f *finder) copilots(among []proc.Process, aliases []string) []found {
-	var all []found
-	for _, p := range among {
-		argv := f.system.Argv(p.PID)
+	return kit.Instances(f.table, f.system, among, continues, func(argv []string) (kit.Recognised, bool) {
 		c, ok := parseArgv(argv, aliases...)
-		// Between fork and exec, a tool's shell still has Copilot's argv, and
-		// would look like a restart.
-		if ok && (!p.Forked || !slices.Equal(argv, f.system.Argv(p.Parent))) {
-			all = append(all, found{p, c})
+		if !ok {
+			return kit.Recognised{}, false
 		}
-	}
-	slices.SortFunc(all, func(a, b found) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) })
-	return all
-}
-
-func (f *finder) copilotAbove(c found, all []found) int {
-	for _, p := range f.table.Ancestors(c.Process) {
-		if i := slices.IndexFunc(all, func(other found) bool { return other.PID == p.PID }); i >= 0 {
-			return i
-		}
-	}
-	return -1
-}
-
-// continues reports whether child is what parent runs or restarted into. A
-// tool's Copilot has a process group of its own, and a helper or an MCP server
-// names no session.
-func continues(parent, child found) bool {
-	if child.Group != parent.Group || child.interactive() != parent.interactive() {
-		return false
-	}
-	return parent.script || child.Parent == parent.PID && (child.resumes() || slices.Equal(child.args, parent.args))
+		return kit.Recognised{Command: kit.Command(c), Interactive: c.interactive(), Label: c.label(), StartedOn: c.session()}, true
+	})
 }
 
 func (f *finder) Inspect(in *program.Instance, trace program.Trace) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // summary gives an activity in a word or two. A turn that may lapse has a "?".
@@ -231,7 +232,7 @@ func TestCursorHoldsNoConversation(t *testing.T) {
 	p := newProcess(t)
 	p.events(captured(t, "1.0.102", "events/stop-hook.jsonl"))
 	w := p.watch(nil)
-	if _, told := w.Poll(now); len(told) == 0 || containsAny(string(w.Cursor()), "keep going", "hooked") {
+	if _, told := w.Poll(now); len(told) == 0 || kit.ContainsAny(string(w.Cursor()), "keep going", "hooked") {
 		t.Errorf("told %v, and the cursor is %s", told, w.Cursor())
 	}
 }

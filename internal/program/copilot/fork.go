@@ -20,6 +20,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Fork implements program.Sessions. It copies what /fork does, which 1.0.63 lacks, and
@@ -146,9 +147,9 @@ func copyNotes(ctx context.Context, from, to string) error {
 		source, copied := filepath.Join(from, path), filepath.Join(to, path)
 		switch {
 		case err != nil || path == ".":
-		case startsWith(path, notCopied...) && entry.IsDir():
+		case kit.StartsWith(path, notCopied...) && entry.IsDir():
 			return fs.SkipDir
-		case startsWith(path, notCopied...):
+		case kit.StartsWith(path, notCopied...):
 		case entry.IsDir():
 			err = os.Mkdir(copied, 0o700)
 		case entry.Type() == fs.ModeSymlink:

@@ -69,21 +69,7 @@ func TestForkIsWholeAndHasNoDuties(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	_, err = home.Fork(cancelled, firstID, home.NewID(), "/")
-	if left, _ := files.Names(home.sessions()); err == nil || len(left) != 2 {
+	if left, _ := files.Names(home.Dir()); err == nil || len(left) != 2 {
 		t.Errorf("an interrupted fork gave %v, and left %v", err, left)
-	}
-}
-
-func TestOlder(t *testing.T) {
-	ordered := []string{"1.0.9", "1.0.63-2", "1.0.63-10", "1.0.63", "1.0.102", "1.1.0"}
-	for i, a := range ordered {
-		for j, b := range ordered {
-			if got := Program("").Older(a, b); got != (i < j) {
-				t.Errorf("Older(%s, %s) is %t", a, b, got)
-			}
-		}
-		if Program("").Older(a, "") || Program("").Older("", a) {
-			t.Errorf("%s compares with a version that is not known", a)
-		}
 	}
 }

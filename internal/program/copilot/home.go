@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -25,9 +24,10 @@ var _ interface {
 	program.SharedStore
 } = Home("")
 
-func (h Home) sessions() string { return string(h) + "/session-state" }
+// Dir implements program.Sessions.
+func (h Home) Dir() string { return string(h) + "/session-state" }
 
-func (h Home) session(id string) string { return h.sessions() + "/" + id }
+func (h Home) session(id string) string { return h.Dir() + "/" + id }
 
 func (h Home) events(id string) string { return h.session(id) + "/events.jsonl" }
 
@@ -40,10 +40,10 @@ func (h Home) Has(id string) bool { return id != "" && files.Exists(h.session(id
 
 // List implements program.Sessions.
 func (h Home) List() ([]string, error) {
-	names, err := files.Names(h.sessions())
+	names, err := files.Names(h.Dir())
 	var ids []string
 	for _, name := range names {
-		if id, ok := ParseID(name); ok && id == name {
+		if id, ok := program.ParseID(name); ok && id == name {
 			ids = append(ids, id)
 		}
 	}
@@ -66,19 +66,14 @@ func (h Home) Unprompted(id string) bool {
 	return files.Missing(err) || err == nil && !bytes.Contains(data, []byte(`"user.message"`))
 }
 
+// FirstID implements program.Sessions, as the shell launcher derives it, so that both agree
+// on a first session.
+func (Home) FirstID(agent string) string {
+	return uuid.NewSHA1(uuid.NameSpaceURL, []byte("remote-agent-stack/"+agent)).String()
+}
+
 // NewID implements program.Sessions.
 func (Home) NewID() string { return uuid.NewString() }
-
-const idLength = 36
-
-// ParseID returns the lower-case form of a session id.
-func ParseID(text string) (string, bool) {
-	// uuid also takes braces and URNs, which Copilot does not.
-	if len(text) != idLength || uuid.Validate(text) != nil {
-		return "", false
-	}
-	return strings.ToLower(text), true
-}
 
 const maxInfoSize = 1 << 20
 

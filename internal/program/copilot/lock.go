@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"errors"
 	"io"
 	"os"
 	"strconv"
@@ -50,14 +49,7 @@ func (l lock) holdPath() string { return strings.TrimSuffix(l.path, ".lock") + "
 // held reports whether some process has the lock's .hold file under flock.
 // That proves the lock live, even from another pid namespace. Older Copilots
 // make no such file, so false proves nothing.
-func (l lock) held() bool {
-	f, err := files.Open(l.holdPath())
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return errors.Is(unix.Flock(f.Fd(), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK)
-}
+func (l lock) held() bool { return files.IsLocked(l.holdPath()) }
 
 // owned is for a session that the process with the lock's pid is known to have
 // opened. It reports whether that process has locked it, without the clock.

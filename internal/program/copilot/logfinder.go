@@ -47,7 +47,7 @@ func parseLogName(name string) (pid int, created time.Time, ok bool) {
 // that must have a log, the newest with its pid will do.
 func (l *logFinder) find(m program.Member, mustHaveOne bool) string {
 	dir := l.home.logs()
-	if custom := ParseFlags(m.Args).value("--log-dir"); filepath.IsAbs(custom) {
+	if custom := syntax.Parse(m.Args).Value("--log-dir"); filepath.IsAbs(custom) {
 		dir = custom
 	} else if custom != "" {
 		dir = filepath.Join(l.system.Cwd(m.PID), custom)

@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"ca/internal/logtail"
+	"ca/internal/program/kit"
 )
 
 // Reading the text of an event that is too long to hold.
 
 var (
-	firstText    = lazyRegexp(`[{,] ?"(content|summary|message|arguments)": ?(\{ ?"\w+": ?)?"`)
-	nextArgument = lazyRegexp(`^"(, ?"\w+": ?[^"{\[]*?)*, ?"\w+": ?"`)
+	firstText    = kit.LazyRegexp(`[{,] ?"(content|summary|message|arguments)": ?(\{ ?"\w+": ?)?"`)
+	nextArgument = kit.LazyRegexp(`^"(, ?"\w+": ?[^"{\[]*?)*, ?"\w+": ?"`)
 )
 
 // pieces decodes an over-long line's text, or each of a tool's arguments, a part at a time.

@@ -10,6 +10,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/logtail"
+	"ca/internal/program"
 )
 
 const (
@@ -92,7 +93,7 @@ func (p *processLog) apply(line []byte) {
 		return
 	}
 	at, err := time.Parse(time.RFC3339, words[0])
-	id, isID := ParseID(words[5])
+	id, isID := program.ParseID(words[5])
 	switch {
 	case err != nil || !isID:
 	case words[2] == "Registering":

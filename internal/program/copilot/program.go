@@ -4,11 +4,11 @@ package copilot
 
 import (
 	"slices"
-	"strings"
 
 	"ca/internal/environ"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Program is Copilot with one $COPILOT_HOME.
@@ -18,6 +18,17 @@ var _ program.Program = Program("")
 
 // Name implements program.Program.
 func (Program) Name() string { return "Copilot" }
+
+// Kind implements program.Program.
+func (Program) Kind() program.Kind { return "copilot" }
+
+// Traits implements program.Program.
+func (Program) Traits() program.Traits {
+	return program.Traits{AllowAll: "--allow-all", InterruptClears: true}
+}
+
+// PinDir implements program.Program.
+func (p Program) PinDir() string { return string(p) + "/agents" }
 
 // Home implements program.Program.
 func (p Program) Home() string { return string(p) }
@@ -46,27 +57,22 @@ func (Program) Command(l program.Launch) ([]string, environ.List) {
 	return startArgs(l.Session, l.Dir, l.Flags, l.Prompt), l.Env
 }
 
-// WorktreeDir implements program.Launcher, as /worktree does.
-func (Program) WorktreeDir(repo, branch string) string {
-	return repo + ".worktrees/" + strings.ReplaceAll(branch, "/", "-")
-}
-
 // CheckFlags implements program.Launcher.
 func (Program) CheckFlags(flags []string) error { return checkStart(flags) }
 
 // MergeFlags implements program.Launcher.
 func (Program) MergeFlags(config, own []string) []string {
-	return ParseFlags(config).Plus(ParseFlags(own)).Args()
+	return syntax.Merge(config, own)
 }
 
 // OwnFlags implements program.Launcher. It reads the outermost member, since the
 // argv of a restarted child is Copilot's own work.
 func (Program) OwnFlags(in program.Instance, config []string) []string {
-	flags := ParseFlags(in.Members[0].Args)
+	flags := syntax.Parse(in.Members[0].Args)
 	if writtenByRestart(flags) {
-		flags = flags.without(restartFlags...)
+		flags = flags.Without(restartFlags...)
 	}
-	return flags.portable().minus(ParseFlags(config)).Args()
+	return syntax.Minus(portable(flags), syntax.Parse(config)).Args()
 }
 
 // restartFlags are what /restart and /update add: allow-all, if it is on at that
@@ -76,10 +82,10 @@ var restartFlags = []string{"--yolo", "--prefer-version"}
 // writtenByRestart recognises a restarted child whose parents are gone. Copilot
 // puts the session last, as two words. A person who does the same loses --yolo
 // at the next start, which is the safe mistake.
-func writtenByRestart(flags Flags) bool {
+func writtenByRestart(flags kit.Flags) bool {
 	if len(flags) == 0 {
 		return false
 	}
 	last := flags[len(flags)-1]
-	return flags.has("--prefer-version") || len(last) == 2 && slices.Contains(last, "--session-id")
+	return flags.Has("--prefer-version") || len(last) == 2 && slices.Contains(last, "--session-id")
 }

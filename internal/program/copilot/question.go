@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // askArguments are those of the tools whose whole run is a dialog.
@@ -80,7 +81,7 @@ func readQuestion(r *program.Request, args askArguments, shown drawn, isOnly boo
 	r.Yes, r.No = onlyOne(r.Choices, "yes"), onlyOne(r.Choices, "no")
 	r.Choices = slices.Clone(r.Choices)
 	for i, choice := range r.Choices {
-		r.Choices[i] = printable(choice)
+		r.Choices[i] = kit.Printable(choice)
 	}
 	return part, isShown
 }
@@ -91,7 +92,7 @@ func onlyOne(choices []string, word string) (number int) {
 	count := 0
 	for i, choice := range choices {
 		words := strings.Fields(strings.ToLower(choice))
-		if len(words) > 0 && letters(words[0]) == word {
+		if len(words) > 0 && kit.Letters(words[0]) == word {
 			if len(words) == 1 {
 				return i + 1
 			}
@@ -117,14 +118,14 @@ func readMenuQuestion(r *program.Request, args askArguments, shown drawn) bool {
 		}
 	}
 	offered := shown.choices[:min(len(shown.choices), len(args.Choices))]
-	agree := slices.EqualFunc(offered, args.Choices[:len(offered)], func(a, b string) bool { return letters(a) == letters(b) })
+	agree := slices.EqualFunc(offered, args.Choices[:len(offered)], func(a, b string) bool { return kit.Letters(a) == kit.Letters(b) })
 	isWhole := len(shown.choices) == max(len(args.Choices), r.TextChoice) || len(args.Choices) > 9
 	return agree && isWhole
 }
 
 func readField(r *program.Request, args askArguments, shown drawn) (part string, isShown bool) {
 	var fields []formField
-	for name, value := range members(args.Schema.Properties) {
+	for name, value := range kit.Members(args.Schema.Properties) {
 		var f formField
 		_ = json.Unmarshal(value, &f)
 		f.Title = cmp.Or(f.Title, name)
@@ -141,9 +142,9 @@ func readField(r *program.Request, args askArguments, shown drawn) (part string,
 	r.Text, r.Choices = paragraphs(args.Message, heading, f.Description), f.choices()
 	if len(r.Choices) == 0 {
 		r.TakesText = shown.hasField
-		if preset := plain(f.Default); preset != "" {
+		if preset := kit.Plain(f.Default); preset != "" {
 			r.Text += "\n\nIt suggests: " + preset
-			r.Cursor.Preset = shown.field == squeeze(preset)
+			r.Cursor.Preset = shown.field == kit.Squeeze(preset)
 		}
 		return strconv.Itoa(index), true
 	}
@@ -159,17 +160,17 @@ func (d drawn) presentField(fields []formField) (index int) {
 	if len(fields) == 1 {
 		return 0
 	}
-	screen, index, best := squeeze(strings.Join(d.body, "")), -1, 0
+	screen, index, best := kit.Squeeze(strings.Join(d.body, "")), -1, 0
 	titles := make([]string, len(fields))
 	for i, f := range fields {
-		titles[i] = squeeze(f.Title)
+		titles[i] = kit.Squeeze(f.Title)
 	}
 	for i, title := range titles {
 		// The question, above the tabs, may have such brackets too.
 		tab := "[" + title + "]"
 		score := strings.LastIndex(screen, tab) + 1
 		row := strings.Join(titles[:i], "") + tab + strings.Join(titles[i+1:], "")
-		if slices.ContainsFunc(d.body, func(l string) bool { return squeeze(l) == row }) {
+		if slices.ContainsFunc(d.body, func(l string) bool { return kit.Squeeze(l) == row }) {
 			score = len(screen) + 1
 		}
 		if score > best {
@@ -183,9 +184,9 @@ func (d drawn) presentField(fields []formField) (index int) {
 
 // ticked returns a bit for each label that is ticked, from bit 1.
 func (d drawn) ticked(labels []string) (bits uint64) {
-	rest := squeeze(strings.Join(d.body, ""))
+	rest := kit.Squeeze(strings.Join(d.body, ""))
 	for i, label := range labels {
-		on, off := strings.Index(rest, "✓"+squeeze(label)), strings.Index(rest, "•"+squeeze(label))
+		on, off := strings.Index(rest, "✓"+kit.Squeeze(label)), strings.Index(rest, "•"+kit.Squeeze(label))
 		switch {
 		case on >= 0 && (off < 0 || on < off):
 			bits, rest = bits|1<<(i+1), rest[on+1:]

@@ -9,6 +9,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // A request's words come from the event log, which has them whole, and the screen
@@ -28,14 +29,14 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	// A tall approval may quote that title, but it has other choices.
 	if slices.ContainsFunc(shown.choices, func(choice string) bool { return strings.HasPrefix(choice, "Yes, and remember this folder") }) && kind == api.DialogTrust {
 		folder, _ := shown.inset()
-		r.Folder, r.Text, r.Answerable = squeeze(folder), "Trust the files in "+folder+"?", folder != ""
+		r.Folder, r.Text, r.Answerable = kit.Squeeze(folder), "Trust the files in "+folder+"?", folder != ""
 		readOffer(&r)
 	} else {
 		part = w.fromRecords(&r, shown)
 	}
-	r.Text, r.Choices = printable(r.Text), append([]string{}, r.Choices...)
+	r.Text, r.Choices = kit.Printable(r.Text), append([]string{}, r.Choices...)
 	r.Answerable = r.Answerable && (len(r.Choices) > 0 || r.TakesText)
-	identity := cmp.Or(r.Record, letters(r.Text))
+	identity := cmp.Or(r.Record, kit.Letters(r.Text))
 	r.ID = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendln(nil, w.inner.ID, identity, part)))
 	return r, true
 }

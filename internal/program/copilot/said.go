@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"ca/internal/api"
 	"ca/internal/logtail"
+	"ca/internal/program/kit"
 )
 
 // spoken is an event that may be part of the conversation.
@@ -69,7 +69,7 @@ func parseSaid(l logtail.Line, tools bool) (api.Said, bool) {
 	}
 	var s spoken
 	if l.Tail == nil {
-		decode(l.Head, &s)
+		kit.Decode(l.Head, &s)
 	} else {
 		e := parseEnds(l)
 		s.Type, s.Time, s.Subagent, s.Data.ParentCall = e.Type, e.Time, e.Subagent, e.Data.ParentCall
@@ -91,10 +91,10 @@ func (s spoken) words() (api.Speaker, string) {
 	switch s.Type {
 	case userMessage:
 		// Copilot writes these prompts itself, and does not show them.
-		if d.Continuation || startsWith(d.Source, "skill", "system", "autopilot") {
+		if d.Continuation || kit.StartsWith(d.Source, "skill", "system", "autopilot") {
 			return "", ""
 		}
-		return api.FromUser, strings.TrimSpace(strings.TrimPrefix(d.Content, zeroWidthSpace))
+		return api.FromUser, strings.TrimSpace(strings.TrimPrefix(d.Content, kit.ZeroWidthSpace))
 	case assistantMessage, taskComplete:
 		return api.FromAssistant, cmp.Or(d.Content, d.Summary)
 	case sessionError:
@@ -106,7 +106,7 @@ func (s spoken) words() (api.Speaker, string) {
 			args := parseAsk(d.Arguments)
 			return api.FromAssistant, cmp.Or(args.Message, args.Question, args.Summary)
 		}
-		return api.FromTool, d.ToolName + ": " + strings.Join(values(d.Arguments), "\n")
+		return api.FromTool, d.ToolName + ": " + strings.Join(kit.Values(d.Arguments), "\n")
 	case toolComplete:
 		if told := d.Telemetry.Properties; told.Outcome == "answered" || told.Action == "accept" {
 			_, answer, _ := strings.Cut(d.Result.Content, ": ")
@@ -115,41 +115,4 @@ func (s spoken) words() (api.Speaker, string) {
 		return api.FromTool, cmp.Or(d.Result.Content, d.Error.Message)
 	}
 	return "", ""
-}
-
-// members yields those of a JSON object, in their order, which a map would lose.
-func members(object json.RawMessage) iter.Seq2[string, json.RawMessage] {
-	return func(yield func(string, json.RawMessage) bool) {
-		in := json.NewDecoder(bytes.NewReader(object))
-		if open, _ := in.Token(); open != json.Delim('{') {
-			return
-		}
-		for in.More() {
-			var value json.RawMessage
-			token, _ := in.Token()
-			if name, isName := token.(string); !isName || in.Decode(&value) != nil || !yield(name, value) {
-				return
-			}
-		}
-	}
-}
-
-// plain returns a JSON string's text, and any other value as it is written.
-func plain(value json.RawMessage) string {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		return string(value)
-	}
-	return text
-}
-
-// values returns a tool's arguments without their names.
-func values(arguments json.RawMessage) (all []string) {
-	if !bytes.HasPrefix(arguments, []byte("{")) {
-		return []string{plain(arguments)}
-	}
-	for _, value := range members(arguments) {
-		all = append(all, plain(value))
-	}
-	return all
 }

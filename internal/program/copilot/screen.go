@@ -7,6 +7,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Copilot draws, from the top: the conversation, the input box between two
@@ -68,16 +69,8 @@ func cutSidebar(lines []string) int {
 	return utf8.RuneCountInString(left) + 1
 }
 
-func startsWith(l string, marks ...string) bool {
-	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(l, mark) })
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
 // isEdge matches the edges of the input box, in plain and in true colour.
-func isEdge(l string) bool { return startsWith(l, "────", "╻▄", "╹▀") }
+func isEdge(l string) bool { return kit.StartsWith(l, "────", "╻▄", "╹▀") }
 
 const searchMark = "(reverse-i-search)"
 
@@ -117,9 +110,9 @@ func readBox(lines []string, top, bottom int, c program.Capture) program.Screen 
 	text := strings.Trim(strings.TrimPrefix(strings.Join(lines[top+1:bottom], ""), strings.TrimSpace(mark)), " ┃")
 	// An empty box may show a placeholder, which only the footer tells from text.
 	// Spaces alone show only in where the cursor is.
-	saysEmpty := containsAny(footer, "/ commands")
+	saysEmpty := kit.ContainsAny(footer, "/ commands")
 	s.Draft = text != "" && !saysEmpty || bottom-top > 2 || c.Cursor && c.CursorX > utf8.RuneCountInString(mark) && !saysEmpty
-	s.Pasted = s.Draft && containsAny(strings.NewReplacer(" ", "", "┃", "").Replace(text), pasteChips...)
+	s.Pasted = s.Draft && kit.ContainsAny(strings.NewReplacer(" ", "", "┃", "").Replace(text), pasteChips...)
 	switch {
 	case mark == searchMark:
 		// A search hides the draft, and is somebody's input itself.
@@ -163,9 +156,9 @@ func busyOf(footer string) program.Busy {
 	case strings.Contains(footer, "esc cancel"):
 		// This is 1.0.63's hint, for both.
 		return program.BusyTurnOrShells
-	case containsAny(footer, "Working", "Cancelling", "edit prompt"):
+	case kit.ContainsAny(footer, "Working", "Cancelling", "edit prompt"):
 		return program.BusyTurn
-	case !containsAny(footer, "esc interrupt", "○ ", "◎ ", "● ", "◉ "):
+	case !kit.ContainsAny(footer, "esc interrupt", "○ ", "◎ ", "● ", "◉ "):
 		return program.NotBusy
 	}
 	// A narrower pane, or a hint that text in the box adds, leaves little or
@@ -183,7 +176,7 @@ var keyHints = []string{"enter to select", "enter to submit", "enter accept", "e
 // hasDialogFrame reports whether a dialog is drawn in the lines. The conversation
 // cannot quote one, since it is indented.
 func hasDialogFrame(lines []string) bool {
-	return slices.ContainsFunc(lines, func(l string) bool { return startsWith(l, "╰", "↑/↓") || isEdge(l) }) && dialogKind(lines) != ""
+	return slices.ContainsFunc(lines, func(l string) bool { return kit.StartsWith(l, "╰", "↑/↓") || isEdge(l) }) && dialogKind(lines) != ""
 }
 
 var dialogTitles = []struct {
@@ -213,7 +206,7 @@ func dialogEnd(lines []string) int {
 // dialogKind names the dialog in lines that hold no input box, or returns "".
 func dialogKind(lines []string) api.DialogKind {
 	// It runs from its frame, if it has one on screen, to its key hints.
-	top := slices.IndexFunc(lines, func(l string) bool { return startsWith(l, "╭") || isEdge(l) })
+	top := slices.IndexFunc(lines, func(l string) bool { return kit.StartsWith(l, "╭") || isEdge(l) })
 	if end := dialogEnd(lines); end >= 0 && end < top {
 		// Its top is off screen, and that edge is a status line's.
 		top = 0
@@ -224,7 +217,7 @@ func dialogKind(lines []string) api.DialogKind {
 	}
 	text := strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines, " "), "│", " ")), " ")
 	lower := strings.ToLower(text)
-	if !containsAny(lower, keyHints...) && (top < 0 || !containsAny(lower, "esc", "enter")) {
+	if !kit.ContainsAny(lower, keyHints...) && (top < 0 || !kit.ContainsAny(lower, "esc", "enter")) {
 		return ""
 	}
 	// The title comes before any words that the dialog quotes.

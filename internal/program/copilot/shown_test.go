@@ -102,7 +102,7 @@ func TestCapturedRestart(t *testing.T) {
 		}
 		// At no line of the child's log is any session but its target on screen.
 		target, written := parent.Foreground.Session, ""
-		p.remove(p.home.sessions())
+		p.remove(p.home.Dir())
 		write(t, p.home.workspaceFile(target), "")
 		p.instance.Inner().StartedOn, p.env = target, append(p.env, restartMarker+"=1")
 		for line := range strings.Lines(captured(t, version, "logs/restarted-child.log")) {
@@ -170,7 +170,7 @@ func FuzzProcessLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, junk string) {
 		write(t, path, junk)
 		followed := readProcessLog(path)
-		if id, _ := ParseID(followed.Foreground.Session); id != followed.Foreground.Session {
+		if id, _ := program.ParseID(followed.Foreground.Session); id != followed.Foreground.Session {
 			t.Fatalf("%q is no session id", followed.Foreground.Session)
 		}
 		write(t, path, junk+"\n"+logLine("Registering", idB))

@@ -3,6 +3,8 @@ package copilot
 import (
 	"strings"
 	"testing"
+
+	"ca/internal/program/kit"
 )
 
 func TestAsPrompt(t *testing.T) {
@@ -16,7 +18,7 @@ func TestAsPrompt(t *testing.T) {
 		"see @file":        "see @file ",
 		"a\x1b[201~\u009b": "a␛[201~\ufffd ",
 	} {
-		if got := asPrompt(printable(text)); got != want {
+		if got := asPrompt(kit.Printable(text)); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
@@ -26,13 +28,5 @@ func TestSplitPasteKeepsTheGuardWithItsCharacter(t *testing.T) {
 	text := asPrompt("!" + strings.Repeat("é", largePaste))
 	if head, rest := splitPaste(text); head != "\u200b!" || head+rest != text {
 		t.Errorf("the head is %.20q", head)
-	}
-}
-
-func TestOlderThan(t *testing.T) {
-	for version, want := range map[string]bool{"1.0.59": true, "1.0.60": false, "1.0.102": false, "1.1.0-3": false, "0.0.400": true, "": true} {
-		if got := olderThan(version, firstWithStash); got != want {
-			t.Errorf("%q: got %t", version, got)
-		}
 	}
 }

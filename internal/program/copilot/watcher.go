@@ -56,6 +56,8 @@ func newWatcher(home Home, system proc.System, in program.Instance, trace progra
 	return w
 }
 
+func (*watcher) SeeTitle(string) {}
+
 func (w *watcher) WholeText() { w.limit = maxCheckedLine }
 
 func (w *watcher) Cursor() program.Cursor {
@@ -68,7 +70,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	fg := w.Log.Foreground
 	status := program.Status{
 		Shown: w.shown(now), Closed: fg.Closed, Version: w.Log.Version,
-		WarmingUp: now.Sub(fg.At).Abs() < warmUp, CanStash: !olderThan(w.Log.Version, firstWithStash),
+		WarmingUp: now.Sub(fg.At).Abs() < warmUp, CanStash: w.Log.Version != "" && !program.Older(w.Log.Version, firstWithStash),
 	}
 	status.Opened = fg.Session != "" || status.Shown.Rank > program.ByArgv || len(w.locked) > 0
 	id := status.Shown.Session
@@ -146,7 +148,7 @@ func (w *watcher) dir(id string, log *sessionLog) string {
 		return log.InfoDir
 	}
 	if w.Cwd == "" {
-		w.Cwd = ParseFlags(w.inner.Args).value("-C")
+		w.Cwd = syntax.Parse(w.inner.Args).Value("-C")
 	}
 	if !filepath.IsAbs(w.Cwd) {
 		w.Cwd = w.system.Cwd(w.inner.PID)

@@ -2,13 +2,54 @@
 package registry
 
 import (
+	"cmp"
+	"fmt"
+	"strings"
+
 	"ca/internal/environ"
 	"ca/internal/program"
+	"ca/internal/program/claude"
+	"ca/internal/program/codex"
 	"ca/internal/program/copilot"
 )
 
-// Open returns the program that agents run, with the given home.
-func Open(home string) program.Program { return copilot.Program(home) }
+// Default is the program of an agent whose record names none.
+const Default program.Kind = "copilot"
+
+var openers = map[program.Kind]func(home string) program.Program{
+	Default:  func(home string) program.Program { return copilot.Program(home) },
+	"claude": func(home string) program.Program { return claude.Program(home) },
+	"codex":  func(home string) program.Program { return codex.Program(home) },
+}
+
+// Kinds lists the programs, Default first.
+func Kinds() []program.Kind { return []program.Kind{Default, "claude", "codex"} }
+
+// ParseKind reads a program's name as a person wrote it.
+func ParseKind(text string) (program.Kind, error) {
+	if kind := program.Kind(strings.ToLower(strings.TrimSpace(text))); openers[kind] != nil {
+		return kind, nil
+	}
+	return "", fmt.Errorf("%.60q is not a program that ca runs; use copilot, claude or codex", text)
+}
+
+// Open returns a program with the given home. The kind is one of Kinds, or "" for Default.
+func Open(kind program.Kind, home string) program.Program {
+	return openers[cmp.Or(kind, Default)](home)
+}
 
 // Unmarked returns env without what any program sets for its children.
-func Unmarked(env environ.List) environ.List { return Open("").Unmarked(env) }
+func Unmarked(env environ.List) environ.List {
+	for _, kind := range Kinds() {
+		env = Open(kind, "").Unmarked(env)
+	}
+	return env
+}
+
+// OriginOf reads the marks of whichever program has set some.
+func OriginOf(env environ.List) (origin program.Origin) {
+	for _, kind := range Kinds() {
+		origin = cmp.Or(origin, Open(kind, "").OriginOf(env))
+	}
+	return origin
+}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"ca/internal/api"
+	"ca/internal/pins"
 	"ca/internal/proc"
 	"ca/internal/render"
-	"ca/resolver"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -24,6 +24,10 @@ type Facts struct {
 	// session has no files.
 	Place   fleet.Place
 	PinLost bool
+	// Expires is when its program would delete its conversation, or zero, and KeepBy is how
+	// to prevent that.
+	Expires time.Time
+	KeepBy  string
 	// SharedWith are the other agents that have the same pin.
 	SharedWith []string
 	// Checked is the session that Checkup is of, or "" if none was checked.
@@ -70,6 +74,7 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 		e.dormant()
 	}
 	e.files()
+	e.expiring()
 	return e.findings
 }
 
@@ -85,7 +90,7 @@ func (e *exam) pin() {
 	choose := fmt.Sprintf("choose a session with `ca sessions %s` and `ca pin %[1]s <id>`, or run `ca new %[1]s`", e.Name)
 	shown := e.Session()
 	pinShown := fmt.Sprintf("pin the session on screen with `ca pin %s %s`", e.Name, shown)
-	badPin, isBad := errors.AsType[*resolver.PinError](e.PinErr)
+	badPin, isBad := errors.AsType[*pins.PinError](e.PinErr)
 	switch decision := e.facts.Place.Decision; {
 	case isBad && shown != "":
 		e.add(Report(PinInvalid, badPin.Cause.Error(), pinShown))
@@ -100,7 +105,7 @@ func (e *exam) pin() {
 	case e.Live != nil && e.unclear() && len(e.Live.Superseded()) == 0:
 		e.add(Finding{Kind: PinDrift, Severity: api.Note, Evidence: "cannot tell whether the pin is on screen: " + e.Live.Shown.Evidence, Action: unclearAction(e.Name)})
 	case e.facts.PinLost:
-		f := Report(PinInvalid, "the pinned session "+e.Pin+" has no folder", choose)
+		f := Report(PinInvalid, "the pinned session "+e.Pin+" has no files", choose)
 		f.Session = e.Pin
 		e.add(f)
 	}
@@ -186,6 +191,22 @@ func (e *exam) dormant() {
 	if why := e.Dormant(); why != "" {
 		e.add(Finding{Kind: Dormant, Severity: api.Note, Session: e.Session(), Evidence: why, Action: fmt.Sprintf("give it any prompt, as with `ca send %s 'Carry on'`", e.Name)})
 	}
+}
+
+// expiryNotice outlasts a holiday.
+const expiryNotice = 14 * 24 * time.Hour
+
+func (e *exam) expiring() {
+	at := e.facts.Expires
+	if at.IsZero() || at.Sub(e.now) > expiryNotice {
+		return
+	}
+	when := "on " + at.Format(time.DateOnly)
+	if at.Before(e.now) {
+		when = "at any moment"
+	}
+	evidence := fmt.Sprintf("%s deletes a conversation that is left alone, and may delete this one %s", e.Home.Name(), when)
+	e.add(Finding{Kind: Expiring, Severity: api.Note, Session: e.Conversation(), Evidence: evidence, Action: e.facts.KeepBy})
 }
 
 func (e *exam) files() {

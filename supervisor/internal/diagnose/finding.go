@@ -29,6 +29,7 @@ const (
 	Oversized    api.FindingKind = "oversized"
 	Outdated     api.FindingKind = "outdated"
 	Unfinished   api.FindingKind = "unfinished"
+	Expiring     api.FindingKind = "expiring"
 	Dormant      api.FindingKind = "dormant"
 	Workspace    api.FindingKind = "workspace"
 	Down         api.FindingKind = "down"

@@ -128,7 +128,7 @@ func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding
 	if err := m.writeFiles(); err != nil {
 		t.Fatal(err)
 	}
-	table, home, now := proc.NewTable(append([]proc.Process{initProcess}, m.list...)), fleet.OpenHome(m.home), time.Now()
+	table, home, now := proc.NewTable(append([]proc.Process{initProcess}, m.list...)), fleet.OpenHome("copilot", m.home, ""), time.Now()
 	snap := &fleet.Snapshot{Table: table, Panes: m.panes}
 	index := fleet.NewProcessIndex(table, m, m.panes)
 	index.FindHosts()

@@ -16,7 +16,7 @@ func (m *machine) claim(t *testing.T, workspace string) fleet.Agent {
 	if err := m.writeFiles(); err != nil {
 		t.Fatal(err)
 	}
-	a := fleet.Agent{Name: "a", Workspace: workspace, Home: fleet.OpenHome(m.home), Run: m.run}
+	a := fleet.Agent{Name: "a", Workspace: workspace, Home: fleet.OpenHome("copilot", m.home, ""), Run: m.run}
 	index := fleet.NewProcessIndex(proc.NewTable(append([]proc.Process{initProcess}, m.list...)), m, m.panes)
 	index.Socket = "/sockets/ours"
 	index.Claim(&a)

@@ -52,6 +52,8 @@ type Agent struct {
 	LastActivity time.Time
 
 	view state.View
+	// programIsGuess is true if nothing that is stored says which program it runs.
+	programIsGuess bool
 }
 
 // Outside is a process of an agent's that is in none of tmux's panes.

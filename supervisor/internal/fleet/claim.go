@@ -10,6 +10,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/registry"
 	"ca/internal/state"
 	"ca/tmux"
 )
@@ -42,13 +43,13 @@ func (x *ProcessIndex) Claim(a *Agent) {
 }
 
 func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, hosted bool) {
-	finder, aliases := x.finder(a.Home), x.aliases
+	finder, aliases := x.finder(a.Home), x.aliases[a.Home.Kind()]
 	if a.Record.Bin != "" {
 		aliases = append(slices.Clip(aliases), filepath.Base(a.Record.Bin))
 	}
 	for _, in := range finder.Instances(x.inPane(root, hosted), aliases...) {
 		outer := in.Members[0]
-		if in.Nested || !in.Interactive || outer.TTY != root.TTY && !x.startedByUser(a.Home, outer.Process) {
+		if in.Nested || !in.Interactive || outer.TTY != root.TTY && !x.startedByUser(outer.Process) {
 			continue
 		}
 		var trace program.Trace
@@ -64,8 +65,8 @@ func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, 
 
 // startedByUser tells a program under `script` or `sudo`, which has another
 // terminal, from one that a tool started.
-func (x *ProcessIndex) startedByUser(home Home, p proc.Process) bool {
-	origin := home.OriginOf(x.system.Environ(p.PID))
+func (x *ProcessIndex) startedByUser(p proc.Process) bool {
+	origin := registry.OriginOf(x.system.Environ(p.PID))
 	return p.TTY != 0 && origin.Session == "" && !origin.Tool
 }
 
@@ -140,8 +141,8 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 			}
 		}
 	}
-	// For a while the shell launcher named its sessions copilot-<name>.
-	for _, name := range []string{a.Name, "copilot-" + a.Name} {
+	// For a while the shell launcher named its sessions <program>-<name>.
+	for _, name := range []string{a.Name, string(a.Home.Kind()) + "-" + a.Name} {
 		panes := x.bySession[name]
 		if len(panes) == 0 {
 			continue

@@ -21,10 +21,8 @@ import (
 
 // Fleet is the places where agents are found.
 type Fleet struct {
-	Config *configs.Config
-	Tmux   tmux.Server
-	// Home is that of the agents that have none of their own.
-	Home    Home
+	Config  *configs.Config
+	Tmux    tmux.Server
 	State   state.Dir
 	Journal journal.Journal
 	Debug   *debuglog.Log
@@ -40,7 +38,7 @@ type Fleet struct {
 func New(cfg *configs.Config) *Fleet {
 	env := environ.List(cfg.Environ())
 	f := &Fleet{
-		Config: cfg, Home: OpenHome(cfg.CopilotHome), Debug: debuglog.In(cfg.StateDir, debuglog.Wanted(env)),
+		Config: cfg, Debug: debuglog.In(cfg.StateDir, debuglog.Wanted(env)),
 		State: state.Dir(cfg.StateDir), Journal: journal.In(cfg.StateDir),
 	}
 	// cron and launchd have a PATH without the package managers' folders.

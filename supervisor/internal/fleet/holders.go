@@ -92,11 +92,16 @@ func (x *HolderIndex) Of(home Home, session string) (Use, error) {
 
 // UseOf looks at the whole machine for the use of one session, without asking tmux.
 func UseOf(home Home, session string, aliases ...string) (Use, error) {
+	if session == "" {
+		return Use{}, nil
+	}
 	table, err := proc.Read()
 	if err != nil {
 		return Use{}, err
 	}
 	snap := &Snapshot{Table: table}
-	NewProcessIndex(table, proc.Local, nil, aliases...).Survey(snap, home)
+	index := NewProcessIndex(table, proc.Local, nil)
+	index.aliases = map[program.Kind][]string{home.Kind(): aliases}
+	index.Survey(snap, home)
 	return snap.Holders().Of(home, session)
 }

@@ -19,8 +19,8 @@ type ProcessIndex struct {
 	table  *proc.Table
 	system proc.System
 	now    time.Time
-	// aliases are other file names that the user runs the program by.
-	aliases []string
+	// aliases are other file names that the user runs each program by.
+	aliases map[program.Kind][]string
 
 	panes     []tmux.Pane
 	bySession map[string][]tmux.Pane
@@ -33,9 +33,9 @@ type ProcessIndex struct {
 }
 
 // NewProcessIndex indexes a process table and tmux's panes.
-func NewProcessIndex(table *proc.Table, system proc.System, panes []tmux.Pane, aliases ...string) *ProcessIndex {
+func NewProcessIndex(table *proc.Table, system proc.System, panes []tmux.Pane) *ProcessIndex {
 	x := &ProcessIndex{
-		table: table, system: system, now: time.Now(), aliases: aliases, panes: withAllViewers(panes),
+		table: table, system: system, now: time.Now(), panes: withAllViewers(panes),
 		bySession: map[string][]tmux.Pane{}, byTTY: map[uint64][]proc.Process{}, hosts: map[string]string{}, finders: map[Home]program.Finder{},
 	}
 	for _, p := range table.All() {

@@ -11,56 +11,77 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/names"
+	"ca/internal/program"
+	"ca/internal/program/registry"
 	"ca/internal/state"
 )
 
 // Names returns every agent that the config, a pin, a record or a folder
 // makes known. With an error it still returns those that it could find.
 func (f *Fleet) Names() ([]string, error) {
-	pinned, pinErr := f.Home.Pins.Pinned()
 	recorded, recordErr := f.State.Names()
 	folders, baseErr := f.FolderNames(f.Config.WorkspaceBase)
 	reshaping, _ := f.State.Reshaping()
-	all := slices.DeleteFunc(slices.Concat(f.Config.Agents(), pinned, recorded, folders, reshaping), func(name string) bool { return !names.Valid(name) })
+	all, errs := slices.Concat(f.Config.Agents(), recorded, folders, reshaping), []error{recordErr, baseErr}
+	for _, kind := range registry.Kinds() {
+		pinned, err := f.HomeOf(kind).Pins.Pinned()
+		all, errs = append(all, pinned...), append(errs, err)
+		if base := f.Config.LauncherBase(kind); base != "" && base != f.Config.WorkspaceBase {
+			folders, err := f.folderNames(base, string(kind)+"-")
+			all, errs = append(all, folders...), append(errs, err)
+		}
+	}
+	all = slices.DeleteFunc(all, func(name string) bool { return !names.Valid(name) })
 	slices.Sort(all)
-	return slices.Compact(all), errors.Join(pinErr, recordErr, baseErr)
+	return slices.Compact(all), errors.Join(errs...)
 }
 
 // FolderNames returns the agents that have a folder in base, but for those that were
 // forgotten or renamed.
-func (f *Fleet) FolderNames(base string) ([]string, error) {
+func (f *Fleet) FolderNames(base string) ([]string, error) { return f.folderNames(base, "") }
+
+func (f *Fleet) folderNames(base, prefix string) ([]string, error) {
 	entries, err := files.Within(files.Patience, func() ([]os.DirEntry, error) { return os.ReadDir(base) })
-	if err != nil && !files.Missing(err) {
+	if files.Missing(err) {
+		return nil, nil
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot list the workspace base %s: %w", base, err)
 	}
 	var found []string
 	unlisted, _ := f.State.Unlisted()
 	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), f.Config.DirPrefix); ok && !entry.Type().IsRegular() && names.Valid(name) && !slices.Contains(unlisted, name) {
-			found = append(found, name)
+		if name, ok := strings.CutPrefix(entry.Name(), f.Config.DirPrefix); ok && !entry.Type().IsRegular() && names.Valid(name) && !slices.Contains(unlisted, prefix+name) {
+			found = append(found, prefix+name)
 		}
 	}
 	return found, nil
 }
 
-// BaseDir returns the workspace that the base gives an agent.
-func (f *Fleet) BaseDir(name string) string {
+// baseDir returns the workspace that the base gives an agent.
+func (f *Fleet) baseDir(name string) string {
 	return filepath.Join(f.Config.WorkspaceBase, f.Config.DirPrefix+name)
 }
 
 // Workspace returns the folder of the agent that has the record.
 func (f *Fleet) Workspace(r state.Record) string {
+	launchers := ""
+	if r.Program != "" {
+		launchers = f.launcherDir(program.Kind(r.Program), r.Name)
+	}
 	switch dir := f.Config.Dir(r.Name); {
 	case dir != "":
 		return dir
 	case r.Dir != "":
 		return r.Dir
+	case launchers != "":
+		return cmp.Or(r.Workspace, launchers)
 	case r.Workspace != "" && f.Config.IsDefault("workspace_base") && f.Config.IsDefault("dir_prefix"):
 		// The default base changes when a drive is unmounted, and cron lacks
 		// the variables of the user's shell. Neither moves an agent.
 		return r.Workspace
 	}
-	return f.BaseDir(r.Name)
+	return f.baseDir(r.Name)
 }
 
 // Load reads an agent's own files, and looks at no process.
@@ -69,13 +90,12 @@ func (f *Fleet) Load(name string) Agent {
 	var recordErr, runErr error
 	a.Record, recordErr = f.State.Record(name)
 	a.Run, runErr = f.State.Run(name)
-	a.RecordErr = cmp.Or(recordErr, runErr)
+	kind, isGuess, programErr := f.programOf(a.Record)
+	a.RecordErr, a.programIsGuess = cmp.Or(recordErr, programErr, runErr), isGuess
 	if a.Run.Log != "" || a.Run.Live.PID != 0 {
 		a.view = f.State.View(name)
 	}
-	a.Home = f.homeOf(a.Record, a.Run)
-	a.Pin, a.PinErr = a.Home.Pins.Pin(name)
-	a.Workspace = f.Workspace(a.Record)
+	f.assign(&a, kind)
 	return a
 }
 

@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"ca/internal/debuglog"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program/registry"
 	"ca/supervisor/internal/policy"
 	"ca/tmux"
 )
@@ -46,8 +46,8 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 			snap.TmuxErr = snap.Lost
 		}
 	}
-	index := NewProcessIndex(snap.Table, proc.Local, snap.Panes, f.aliases()...)
-	index.Socket = f.Tmux.Socket
+	index := NewProcessIndex(snap.Table, proc.Local, snap.Panes)
+	index.Socket, index.aliases = f.Tmux.Socket, f.aliases()
 	if scope.WithScreens {
 		index.FindHosts()
 	}
@@ -57,7 +57,7 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 			a.ObserveErr = snap.TmuxErr
 		}
 		if a.ObserveErr == nil {
-			index.Claim(&a)
+			f.claimAny(index, &a)
 			a.readRest(scope, index.now)
 		}
 		return a
@@ -68,7 +68,7 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 		snap.Agents[i].Note(f.Debug)
 	}
 	if scope.Everyone {
-		index.Survey(snap, f.Home)
+		index.Survey(snap, f.Homes(snap.Agents)...)
 	}
 	return snap, ctx.Err()
 }
@@ -92,7 +92,7 @@ func (f *Fleet) list(ctx context.Context, names []string) (*Snapshot, error) {
 	if names == nil {
 		names, snap.ListErr = f.Names()
 	}
-	snap.Agents = files.Each(names, files.Patience, f.Load, func(name string) Agent { return f.hung(Agent{Name: name, Home: f.Home}) })
+	snap.Agents = files.Each(names, files.Patience, f.Load, func(name string) Agent { return f.hung(Agent{Name: name, Home: f.HomeOf(registry.Default)}) })
 	wg.Wait()
 	if tableErr == nil && !allInTable(snap.Panes, snap.Table) {
 		// A pane was made between the two reads.
@@ -111,14 +111,6 @@ func allInTable(panes []tmux.Pane, table *proc.Table) bool {
 		_, ok := table.Get(pane.PID)
 		return !ok && !pane.Dead
 	})
-}
-
-func (f *Fleet) aliases() []string {
-	aliases := []string{filepath.Base(f.Config.Agent("").Bin)}
-	for _, name := range f.Config.Agents() {
-		aliases = append(aliases, filepath.Base(f.Config.Agent(name).Bin))
-	}
-	return slices.Compact(aliases)
 }
 
 func (a *Agent) readRest(scope Scope, now time.Time) {

@@ -10,6 +10,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/registry"
 	"ca/internal/state"
 )
 
@@ -32,7 +33,7 @@ type Leftover struct {
 // survey is the sorting of processes that are in no agent's pane.
 type survey struct {
 	*ProcessIndex
-	// homes are the fleet's own first, and then any others of its agents.
+	// homes are those whose processes are of interest.
 	homes []Home
 	// claimed are the programs' and hosts' pids, and hostPIDs only the latter.
 	claimed, hostPIDs map[int]bool
@@ -41,13 +42,10 @@ type survey struct {
 }
 
 // Survey fills in what runs outside the snapshot's agents.
-func (x *ProcessIndex) Survey(snap *Snapshot, home Home) {
-	v := survey{x, []Home{home}, map[int]bool{}, map[int]bool{}, map[int]uint64{}}
+func (x *ProcessIndex) Survey(snap *Snapshot, homes ...Home) {
+	v := survey{x, homes, map[int]bool{}, map[int]bool{}, map[int]uint64{}}
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
-		if a.ObserveErr == nil && !slices.Contains(v.homes, a.Home) {
-			v.homes = append(v.homes, a.Home)
-		}
 		if a.Host != nil {
 			v.claimed[a.Host.PID], v.hostPIDs[a.Host.PID] = true, true
 		}
@@ -56,9 +54,15 @@ func (x *ProcessIndex) Survey(snap *Snapshot, home Home) {
 		}
 	}
 	rest := slices.DeleteFunc(slices.Clone(x.table.All()), func(p proc.Process) bool { return v.claimed[p.PID] })
-	for _, in := range x.finder(home).Instances(rest, x.aliases...) {
-		if o, ours := v.outsider(in); ours {
-			snap.Outside = append(snap.Outside, o)
+	for _, kind := range registry.Kinds() {
+		own := slices.DeleteFunc(slices.Clone(homes), func(h Home) bool { return h.Kind() != kind })
+		if len(own) == 0 {
+			continue
+		}
+		for _, in := range x.finder(own[0]).Instances(rest, x.aliases[kind]...) {
+			if o, ours := v.outsider(in, own); ours {
+				snap.Outside = append(snap.Outside, o)
+			}
 		}
 	}
 	for _, p := range rest {
@@ -81,18 +85,18 @@ func (v survey) claim(in program.Instance) {
 	}
 }
 
-func (v survey) outsider(in program.Instance) (Outsider, bool) {
+func (v survey) outsider(in program.Instance, homes []Home) (Outsider, bool) {
 	in.Nested = in.Nested || slices.ContainsFunc(v.table.Ancestors(in.Members[0].Process), func(p proc.Process) bool {
 		return v.claimed[p.PID] && !v.hostPIDs[p.PID]
 	})
 	v.claim(in)
 	inner := in.Inner()
 	env := v.system.Environ(inner.PID)
-	home, ours := v.homeOf(inner.PID, env)
+	home, ours := v.homeOf(inner.PID, env, homes)
 	if !ours {
 		return Outsider{}, false
 	}
-	origin := home.OriginOf(env)
+	origin := registry.OriginOf(env)
 	byPerson := env != nil && !in.Nested && origin.Session == "" && !origin.Tool && !origin.Helper
 	o := Outsider{NewStack(home, v.finder(home), v.table, in, program.Trace{}, state.View{}), byPerson && in.Interactive && inner.TTY == 0}
 	o.Poll(v.now)
@@ -103,9 +107,8 @@ func (v survey) outsider(in program.Instance) (Outsider, bool) {
 	return o, true
 }
 
-// homeOf returns the home of a process that is this user's and uses one of the
-// fleet's homes.
-func (v survey) homeOf(pid int, env environ.List) (Home, bool) {
+// homeOf returns the home of a process that is this user's and uses one of the homes.
+func (v survey) homeOf(pid int, env environ.List, homes []Home) (Home, bool) {
 	if !v.system.Mine(pid) {
 		return Home{}, false
 	}
@@ -117,7 +120,7 @@ func (v survey) homeOf(pid int, env environ.List) (Home, bool) {
 			return Home{}, false
 		}
 	}
-	for _, home := range v.homes {
+	for _, home := range homes {
 		// What cannot be read, or a relative home, leaves only the user to go by.
 		if dir := home.HomeOf(env); env == nil || !filepath.IsAbs(dir) || !files.Differ(dir, home.Home()) {
 			return home, true
@@ -136,7 +139,7 @@ func (v survey) orphaned(p proc.Process) bool {
 // purpose, which has the same markers but a process session of its own.
 func (v survey) leftover(p proc.Process) (Leftover, bool) {
 	env := v.system.Environ(p.PID)
-	origin := v.homes[0].OriginOf(env)
+	origin := registry.OriginOf(env)
 	underHost := env.Get(HostVariable) == strconv.Itoa(p.Session)
 	// A shell with job control gives the program a group apart from its own.
 	underShell := origin.Session != "" && p.Group != p.Session && (!origin.Tool || p.TTY != 0 && v.isPane(p.Session))
@@ -144,7 +147,7 @@ func (v survey) leftover(p proc.Process) (Leftover, bool) {
 	if !underHost && !underShell && !ownPane {
 		return Leftover{}, false
 	}
-	if _, ours := v.homeOf(p.PID, env); !ours {
+	if _, ours := v.homeOf(p.PID, env, v.homes); !ours {
 		return Leftover{}, false
 	}
 	l := Leftover{[]proc.Process{p}, v.system.Argv(p.PID), env.Get(AgentVariable), origin.Session}

@@ -45,7 +45,7 @@ func (f *Fleet) SessionsOf(agents []Agent, since time.Time) (map[string][]string
 	}
 	for i := range agents {
 		a := &agents[i]
-		inFolder, err := a.Home.Pins.Unclaimed(a.forResolver())
+		inFolder, err := a.Home.Pins.Unclaimed(a.forPins())
 		errs = append(errs, err)
 		for _, id := range inFolder {
 			if !taken[id] {

@@ -3,8 +3,8 @@ package fleet
 import (
 	"slices"
 
+	"ca/internal/pins"
 	"ca/internal/state"
-	"ca/resolver"
 )
 
 // Choose returns the session for an agent that has no pin, and the reason.
@@ -17,7 +17,7 @@ func (f *Fleet) Choose(a *Agent, home Home) (session, reason string, err error) 
 }
 
 // Rank lists an agent's sessions, in the order that Choose would take them.
-func (f *Fleet) Rank(a *Agent) ([]resolver.Candidate, error) {
+func (f *Fleet) Rank(a *Agent) ([]pins.Candidate, error) {
 	described, err := f.forRanking(a)
 	if err != nil {
 		return nil, err
@@ -25,17 +25,17 @@ func (f *Fleet) Rank(a *Agent) ([]resolver.Candidate, error) {
 	return a.Home.Pins.Rank(described)
 }
 
-func (a *Agent) forResolver() resolver.Agent {
+func (a *Agent) forPins() pins.Agent {
 	former := slices.Concat(a.Record.Former, a.Record.Left)
 	if a.Record.Real != "" && a.Record.Workspace == a.Workspace {
 		former = append(former, a.Record.Real)
 	}
-	return resolver.Agent{Name: a.Name, Workspace: a.Workspace, Former: former}
+	return pins.Agent{Name: a.Name, Workspace: a.Workspace, Former: former}
 }
 
 // forRanking excludes the sessions that were retired, or were ever another agent's.
-func (f *Fleet) forRanking(a *Agent) (resolver.Agent, error) {
-	described := a.forResolver()
+func (f *Fleet) forRanking(a *Agent) (pins.Agent, error) {
+	described := a.forPins()
 	described.Excluded = map[string]string{}
 	return described, f.eachPast(func(agent string, past state.Past) {
 		if agent != a.Name {

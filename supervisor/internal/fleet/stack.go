@@ -1,8 +1,10 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,12 +42,17 @@ type Stack struct {
 	UnreadKeys   bool
 	Verdict      policy.Verdict
 
+	// CursorX and CursorY are from the latest capture.
+	CursorX, CursorY int
+
 	watcher program.Watcher
 	// dialog is the latest capture, if that showed a dialog.
 	dialog program.Capture
 	// screenOutput is the time of the last output that Screen takes in, as tmux
 	// gives it, or 0 if there may have been more within that second.
 	screenOutput int64
+	// polledTitle is the pane's title as of the latest Poll.
+	polledTitle string
 	// rivalled, unless empty, is why its session cannot be taken for the agent's.
 	rivalled string
 }
@@ -81,11 +88,18 @@ func hasTerminal(p proc.Process, table *proc.Table) bool {
 
 // Poll brings the status up to date, and returns what happened meanwhile.
 func (s *Stack) Poll(now time.Time) (events []program.Event) {
+	s.watcher.SeeTitle(s.Pane.Title)
+	s.polledTitle = s.Pane.Title
 	s.Status, events = s.watcher.Poll(now)
 	if s.rivalled != "" {
 		s.Shown = program.Shown{Evidence: s.rivalled}
 	}
 	return events
+}
+
+// NeedsPoll reports whether a capture has brought news that only a Poll takes in.
+func (s *Stack) NeedsPoll() bool {
+	return s.Home.Traits().TellsInTitle && s.polledTitle != s.Pane.Title
 }
 
 // WholeText makes later events carry even very long prompts and replies.
@@ -155,19 +169,25 @@ func (s *Stack) screenIsCurrent() bool {
 	return s.ScreenIsFinal() && s.screenOutput == s.Pane.Output.Unix()
 }
 
-// Capture reads the stacks' screens in one call. One that cannot be read is a
+// Capture reads the stacks' screens together. One that cannot be read is a
 // screen that is not recognised.
 func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
-	panes := make([]string, len(stacks))
-	for i, s := range stacks {
-		panes[i] = s.Pane.ID
+	var plain, styled []string
+	for _, s := range stacks {
+		if s.Home.Traits().Styled {
+			styled = append(styled, s.Pane.ID)
+		} else {
+			plain = append(plain, s.Pane.ID)
+		}
 	}
 	before := time.Now().Unix()
-	screens, err := server.Screens(ctx, panes...)
+	screens, err := server.Screens(ctx, plain...)
+	others, styledErr := server.StyledScreens(ctx, styled...)
+	maps.Copy(screens, others)
 	after := time.Now().Unix()
 	for _, s := range stacks {
 		shot, read := screens[s.Pane.ID]
-		s.dialog = program.Capture{Text: shot.Text, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY}
+		s.dialog = program.Capture{Text: shot.Text, Solid: shot.Solid, Title: shot.Title, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY}
 		if s.Screen = s.Home.ParseScreen(s.dialog); s.Screen.Dialog == "" {
 			s.dialog = program.Capture{}
 		}
@@ -175,12 +195,13 @@ func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
 		if !read {
 			continue
 		}
-		s.Pane.FullScreen, s.Pane.Cursor = shot.FullScreen, shot.Cursor
+		s.Pane.FullScreen, s.Pane.Cursor, s.Pane.Title = shot.FullScreen, shot.Cursor, shot.Title
+		s.CursorX, s.CursorY = shot.CursorX, shot.CursorY
 		if output := shot.Output.Unix(); output < before || output > after {
 			s.screenOutput = output
 		}
 	}
-	return err
+	return cmp.Or(err, styledErr)
 }
 
 // Refresh looks again at a stack whose processes are taken to be the same. The
@@ -190,6 +211,9 @@ func (s *Stack) Refresh(ctx context.Context, server tmux.Server) ([]program.Even
 	var err error
 	if s.OnTerminal {
 		err = Capture(ctx, server, s)
+	}
+	if s.NeedsPoll() {
+		events = append(events, s.Poll(time.Now())...)
 	}
 	// Only the shells tell what such a screen means.
 	if err == nil && s.Screen.Busy == program.BusyTurnOrShells && !s.Activity.Turn {

@@ -78,7 +78,7 @@ func Run(pipe string) error {
 	paneEnv := environ.List(os.Environ()).Only(fleet.PaneVariables...)
 	env := spec.Env.list().Without(fleet.PaneVariables...).With(paneEnv...).With("PWD=" + spec.Dir)
 	h := &host{
-		Spec: spec, env: env, home: fleet.OpenHome(spec.CopilotHome),
+		Spec: spec, env: env, home: fleet.OpenHome(spec.Program, spec.Home, state.Dir(spec.StateDir)),
 		store: state.Dir(spec.StateDir), journal: journal.In(spec.StateDir), debug: debuglog.In(spec.StateDir, debuglog.Wanted(env)),
 		tmux: tmux.Server{Bin: spec.Tmux, Socket: spec.Socket}, pane: paneEnv.Get("TMUX_PANE"),
 		term: openTerminal(), signals: signals, requests: make(chan call),

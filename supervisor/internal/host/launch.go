@@ -36,6 +36,10 @@ func (h *host) launch(m machine) event {
 	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Flags: m.startFlags(), Env: env}
 	args, env := h.home.Command(launch)
 	h.term.clear()
+	if h.home.Traits().TellsInTitle {
+		// The last run's would pass for this one's.
+		h.term.setTitle(h.Agent)
+	}
 	began := time.Now()
 	child, err := os.StartProcess(h.Bin, append([]string{h.Bin}, args...), &os.ProcAttr{Dir: h.Cwd, Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	if err != nil {

@@ -172,7 +172,7 @@ func (h *host) followSession(s *fleet.Stack) {
 // pin writes the pin once for each change of session, so that the host does not
 // fight someone who edits the file.
 func (h *host) pin(evidence string) {
-	if h.pinned == h.Session {
+	if h.pinned == h.Session || h.Session == "" {
 		return
 	}
 	if previous, _ := h.home.Pins.Pin(h.Agent); previous != h.Session {

@@ -147,7 +147,9 @@ func (r *run) look() (goesOn bool) {
 	if r.stack == nil || r.dying {
 		return true
 	}
-	r.readScreen(now)
+	if r.readScreen(now); r.stack.NeedsPoll() {
+		r.poll(now)
+	}
 	r.readShells()
 	r.stack.Pin, r.stack.HostStarting = r.pinFacts(), r.upProcess != r.stack.Inner().ID
 	r.stack.Judge(now)
@@ -199,7 +201,8 @@ func (r *run) readScreen(now time.Time) {
 	defer func() { s.Stashes = r.stashes.see(s.Shown, s.Screen, now) }()
 	noSessionYet := s.Shown.Session == "" || s.Shown.Rank < program.ByMemory && now.Sub(r.began) < time.Second
 	onlySpinning := r.up && s.Verdict.State == api.Working && (r.inStep() || !r.shellsStale) && now.Sub(r.keys.last) > typingSpell
-	if !r.screenStale || !r.up && noSessionYet || onlySpinning && now.Sub(r.captured) < busyCaptureEvery {
+	needsScreenToStart := s.Home.Traits().AsksFirst || s.Home.Traits().TellsInTitle
+	if !r.screenStale || !r.up && noSessionYet && !needsScreenToStart || onlySpinning && now.Sub(r.captured) < busyCaptureEvery {
 		return
 	}
 	before := s.Screen
@@ -228,6 +231,8 @@ func (r *run) isUp(now time.Time) bool {
 		r.boxSince = now
 	}
 	switch {
+	case s.Screen.Dialog != "" && s.Home.Traits().AsksFirst:
+		return true
 	case s.Shown.Session == "" || s.Shown.Changing:
 		return false
 	case s.Screen.Dialog != "":

@@ -15,6 +15,7 @@ import (
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program"
 	"ca/internal/state"
 )
 
@@ -23,7 +24,8 @@ import (
 type Spec struct {
 	// Dir is the workspace, and Cwd is the folder to start in, if that is another.
 	Agent, Dir, Cwd, Bin string
-	// Session is the one to start on, and Why is the reason for that.
+	// Session is the one to start on, and Why is the reason for that. It is "" if
+	// the program is to choose a new one.
 	Session, Why string
 	Cause        Cause
 	// Prompt is submitted after the first start.
@@ -41,10 +43,13 @@ type Spec struct {
 	// closed once nobody is using it.
 	OldShell proc.ID
 	// Locators lead to the settings that the launch had, and Config is their file.
-	Locators              []string
-	Config                string
-	CopilotHome, StateDir string
-	Self, Tmux, Socket    string
+	Locators []string
+	Config   string
+	// Home is the data folder of the Program, which is empty for Copilot.
+	Program            program.Kind
+	Home               string `json:"CopilotHome"`
+	StateDir           string
+	Self, Tmux, Socket string
 }
 
 // Env is an environment that survives JSON even if it is not UTF-8.

@@ -90,6 +90,8 @@ func (t *terminal) reset() {
 
 func (*terminal) clear() { _, _ = os.Stdout.WriteString(clearScreen) }
 
+func (*terminal) setTitle(title string) { _, _ = os.Stdout.WriteString("\x1b]2;" + title + "\x1b\\") }
+
 func (*terminal) say(format string, args ...any) {
 	_, _ = os.Stdout.WriteString("\n" + render.Lines(fmt.Sprintf(format, args...)) + "\n")
 }

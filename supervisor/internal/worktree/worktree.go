@@ -34,9 +34,7 @@ type Request struct {
 	Dir, Branch string
 	// Chosen is true if the user named the branch, and so may mean a remote's.
 	Chosen bool
-	// Place returns the folder for a branch of a repository.
-	Place func(repo, branch string) string
-	Env   environ.List
+	Env    environ.List
 }
 
 // New checks a request, and changes nothing.
@@ -66,7 +64,8 @@ func New(r Request) (Plan, error) {
 			p.Repo = cmp.Or(top, p.Repo)
 		}
 	}
-	if err := p.choosePath(trees, r.Place(p.Repo, r.Branch)); err != nil {
+	// That is where Copilot's /worktree puts one.
+	if err := p.choosePath(trees, p.Repo+".worktrees/"+strings.ReplaceAll(r.Branch, "/", "-")); err != nil {
 		return p, err
 	}
 	if err := p.findBranch(r.Chosen); err != nil {

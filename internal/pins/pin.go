@@ -1,24 +1,26 @@
-// Package resolver decides which session is an agent's.
-package resolver
+// Package pins decides which session is an agent's.
+package pins
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"ca/internal/files"
-	"ca/internal/program/copilot"
+	"ca/internal/program"
 )
 
-// Store is the pins and sessions under one $COPILOT_HOME.
-type Store string
-
-func (s Store) home() copilot.Home { return copilot.Home(s) }
+// Store is the pins in one folder, and the sessions that they name.
+type Store struct {
+	Dir      string
+	Sessions program.Sessions
+}
 
 // maxPinSize is generous for one id, and keeps a wrong file from being read.
 const maxPinSize = 4 << 10
 
 // PinPath returns the file that holds an agent's pin.
-func (s Store) PinPath(agent string) string { return string(s) + "/agents/" + agent + ".sid" }
+func (s Store) PinPath(agent string) string { return s.Dir + "/" + agent + ".sid" }
 
 // Pin returns an agent's pin, or "" if it has none. A file that is not one id
 // is an error, never a reason to guess.
@@ -52,7 +54,7 @@ func (e *PinError) Unwrap() error { return e.Cause }
 
 func parsePin(data []byte) (string, error) {
 	text := strings.TrimSpace(files.Text(data))
-	id, ok := copilot.ParseID(text)
+	id, ok := program.ParseID(text)
 	if !ok {
 		return "", fmt.Errorf("%.60q is not one session id", text)
 	}
@@ -70,7 +72,7 @@ func (s Store) SetPin(agent, session string) error {
 
 // Pinned returns the agents that have a pin file.
 func (s Store) Pinned() ([]string, error) {
-	entries, err := files.Names(string(s) + "/agents")
+	entries, err := files.Names(s.Dir)
 	var agents []string
 	for _, entry := range entries {
 		if agent, ok := strings.CutSuffix(entry, ".sid"); ok {
@@ -80,13 +82,16 @@ func (s Store) Pinned() ([]string, error) {
 	return agents, err
 }
 
+// ErrNoMatch is in the error for a prefix that no session has.
+var ErrNoMatch = errors.New("no session's id starts with")
+
 // Expand turns an id, or a prefix that only one session has, into the id.
 func (s Store) Expand(prefix string) (string, error) {
 	prefix = strings.ToLower(strings.TrimSpace(prefix))
-	if id, ok := copilot.ParseID(prefix); ok {
+	if id, ok := program.ParseID(prefix); ok {
 		return id, nil
 	}
-	all, err := s.home().List()
+	all, err := s.Sessions.List()
 	if err != nil {
 		return "", err
 	}
@@ -98,7 +103,7 @@ func (s Store) Expand(prefix string) (string, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("no session's id starts with %.60q; list an agent's with `ca sessions <agent>`", prefix)
+		return "", fmt.Errorf("%w %.60q; list an agent's with `ca sessions <agent>`", ErrNoMatch, prefix)
 	case 1:
 		return matches[0], nil
 	}

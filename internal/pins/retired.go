@@ -1,4 +1,4 @@
-package resolver
+package pins
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"ca/internal/files"
-	"ca/internal/program/copilot"
+	"ca/internal/program"
 )
 
 // maxRetiredSize has room for about 28,000 ids.
@@ -31,7 +31,7 @@ func readRetired(workspace string) (text string, ids []string, err error) {
 			continue
 		}
 		// Skipping a mistyped line would bring a retired session back.
-		id, ok := copilot.ParseID(line)
+		id, ok := program.ParseID(line)
 		if !ok {
 			return "", nil, fmt.Errorf("%s line %d: %.60q is not a session id; mend or remove the line", path, i+1, line)
 		}

@@ -1,12 +1,10 @@
-package resolver
+package pins
 
 import (
 	"cmp"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/google/uuid"
 
 	"ca/internal/files"
 )
@@ -34,7 +32,8 @@ type Candidate struct {
 	Excluded string `json:"excluded"`
 }
 
-// Choose returns the session for an agent that has no pin, and the reason.
+// Choose returns the session for an agent that has no pin, and the reason. It is "" for a
+// new one whose id the program will choose.
 func (s Store) Choose(a Agent) (session, reason string, err error) {
 	ranked, excluded, err := s.rank(a)
 	if err != nil {
@@ -46,11 +45,10 @@ func (s Store) Choose(a Agent) (session, reason string, err error) {
 		}
 		return ranked[0].ID, "the workspace's latest session", nil
 	}
-	// The shell launcher's derivation, so that both agree on a first session.
-	derived := uuid.NewSHA1(uuid.NameSpaceURL, []byte("remote-agent-stack/"+a.Name)).String()
-	if excluded[derived] != "" || s.livesElsewhere(derived, a) {
+	derived := s.Sessions.FirstID(a.Name)
+	if derived != "" && (excluded[derived] != "" || s.livesElsewhere(derived, a)) {
 		// It is spoken for, or an earlier agent of this name had it in another folder.
-		derived = uuid.NewString()
+		derived = s.Sessions.NewID()
 	}
 	return derived, "the workspace has none to resume", nil
 }
@@ -64,7 +62,7 @@ func (s Store) Rank(a Agent) ([]Candidate, error) {
 // Unclaimed lists the sessions recorded in an agent's folders, but for those that
 // another app made or another agent has pinned. Retired ones are among them.
 func (s Store) Unclaimed(a Agent) (ids []string, _ error) {
-	infos, err := s.sessionsIn(a.folders())
+	infos, err := s.Sessions.InFolders(a.folders())
 	others, pinErr := s.pinnedByOthers(a)
 	for id, info := range infos {
 		if info.Client == "" && others[id] == "" {
@@ -79,7 +77,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	infos, err := s.sessionsIn(a.folders())
+	infos, err := s.Sessions.InFolders(a.folders())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,7 +88,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 		}
 		why := excluded[id]
 		// Plain `copilot` followed by /resume leaves one behind, and it is the newest.
-		if why == "" && info.Summaries == 0 && s.home().Unprompted(id) {
+		if why == "" && info.Summaries == 0 && s.Sessions.Unprompted(id) {
 			why = "never prompted"
 		}
 		ranked = append(ranked, Candidate{id, info.Title, info.Summaries, info.Updated, why})
@@ -135,4 +133,11 @@ func (s Store) pinnedByOthers(a Agent) (map[string]string, error) {
 		}
 	}
 	return excluded, err
+}
+
+// livesElsewhere reports whether a session is known to be recorded in a folder
+// that is not the agent's. One whose record is damaged may well be its own.
+func (s Store) livesElsewhere(session string, a Agent) bool {
+	info, err := s.Sessions.Info(session)
+	return err == nil && info.Cwd != "" && !slices.ContainsFunc(a.folders(), func(dir string) bool { return !files.Differ(dir, info.Cwd) })
 }

@@ -1,0 +1,218 @@
+package configs
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/shell"
+
+	"ca/internal/files"
+	"ca/internal/program"
+	"ca/internal/program/copilot"
+	"ca/internal/program/registry"
+	"ca/internal/render"
+)
+
+// Which program a new agent runs, and each program's own settings.
+
+// Program names one: "copilot", "claude" or "codex".
+type Program = program.Kind
+
+// programFile is a [programs.<name>] table.
+type programFile struct {
+	Bin           *string  `toml:"bin"`
+	Args          []string `toml:"args"`
+	WorkspaceBase *string  `toml:"workspace_base"`
+}
+
+// programSettings are one program's, before an agent's table is applied.
+type programSettings struct {
+	bin   string
+	flags []string
+	// home is its data folder, and base is where the shell launcher keeps its workspaces.
+	home, base string
+}
+
+// of returns a program's table, whichever capitals its name has.
+func (f file) of(kind Program) programFile {
+	for name, table := range f.Programs {
+		if parsed, _ := registry.ParseKind(name); parsed == kind {
+			return table
+		}
+	}
+	return programFile{}
+}
+
+// keyOf returns the name of a program's bin, args or workspace_base. Copilot's are those of
+// the first release.
+func keyOf(kind Program, field string) string {
+	switch {
+	case kind != registry.Default:
+		return "programs." + string(kind) + "." + field
+	case field == "bin":
+		return "copilot_bin"
+	}
+	return field
+}
+
+func launcherName(kind Program, suffix string) string {
+	return strings.ToUpper(string(kind)) + "_" + suffix
+}
+
+func binKey(kind Program) key {
+	return key{
+		name: keyOf(kind, "bin"), of: kind, legacy: []string{launcherName(kind, "BIN")}, fallback: always(string(kind)),
+		inFile: func(f file) (string, bool) {
+			if kind == registry.Default && f.CopilotBin != nil {
+				return text(f.CopilotBin)
+			}
+			return text(f.of(kind).Bin)
+		},
+		set: func(c *Config, v string) (_ string, err error) {
+			c.programs[kind].bin, err = c.nameOrPath(v)
+			return c.programs[kind].bin, err
+		},
+	}
+}
+
+func argsKey(kind Program) key {
+	return key{
+		name: keyOf(kind, "args"), of: kind, fallback: always(""),
+		inFile: func(f file) (string, bool) {
+			args, set := f.of(kind).Args, f.of(kind).Args != nil
+			if kind == registry.Default && f.Args != nil {
+				args, set = slices.Concat(f.Args, args), true
+			}
+			return render.Shell(args...), set
+		},
+		set: func(c *Config, v string) (_ string, err error) {
+			if v == "" {
+				return v, nil
+			}
+			if c.programs[kind].flags, err = shell.Fields(v, c.env.Get); err != nil {
+				return "", fmt.Errorf("%w; quote the words as for a shell", err)
+			}
+			return v, checkArgs(kind, c.programs[kind].flags)
+		},
+	}
+}
+
+// launcherBaseKey is for a program other than the default one, whose base is every agent's.
+func launcherBaseKey(kind Program) key {
+	return key{
+		name: keyOf(kind, baseKey), of: kind, legacy: []string{launcherName(kind, "WORKSPACE_BASE")},
+		fallback: func(c *Config) string { return c.defaultBase(kind) },
+		inFile:   func(f file) (string, bool) { return text(f.of(kind).WorkspaceBase) },
+		set: func(c *Config, v string) (_ string, err error) {
+			c.programs[kind].base, err = c.absolute(v)
+			return c.programs[kind].base, err
+		},
+	}
+}
+
+// checkArgs is lenient for Copilot, since a config that was stored must still open.
+func checkArgs(kind Program, args []string) error {
+	if kind == registry.Default {
+		return copilot.CheckExtra(args)
+	}
+	return registry.Open(kind, "").CheckFlags(args)
+}
+
+func (c *Config) checkPrograms() error {
+	seen := map[Program]bool{}
+	for name, table := range c.file.Programs {
+		kind, err := registry.ParseKind(name)
+		switch {
+		case err != nil:
+		case seen[kind]:
+			err = errors.New("it has two tables; merge them")
+		case kind == registry.Default && table.WorkspaceBase != nil:
+			err = errors.New("move " + baseKey + " above the first [table]")
+		}
+		if seen[kind] = true; err != nil {
+			return fmt.Errorf("%s [programs.%s]: %w", c.Path, name, err)
+		}
+	}
+	return nil
+}
+
+// uses reports whether there is any sign that the user has a program.
+func (c *Config) uses(kind Program) bool {
+	return !c.IsDefault(keyOf(kind, "bin")) || c.isInstalled(kind) ||
+		// cron's PATH may lack a program that has been used for years.
+		files.Exists(registry.Open(kind, c.HomeOf(kind)).Sessions().Dir())
+}
+
+func (c *Config) isInstalled(kind Program) bool {
+	return slices.ContainsFunc(append([]string{c.programs[kind].bin}, registry.Open(kind, "").OffPath(c.env)...), func(bin string) bool {
+		_, found := files.Executable(bin, c.env.Get("PATH"))
+		return found
+	})
+}
+
+// adaptDefaults is for a user who has no Copilot.
+func (c *Config) adaptDefaults() {
+	change := func(key, value string) { c.settings[key] = Setting{key, value, "default", fromDefault} }
+	if c.IsDefault("program") && !c.uses(registry.Default) {
+		if i := slices.IndexFunc(registry.Kinds(), c.isInstalled); i >= 0 {
+			c.program = registry.Kinds()[i]
+			change("program", string(c.program))
+		}
+	}
+	if c.program != registry.Default && c.IsDefault(baseKey) && files.Missing(files.CheckDir(c.WorkspaceBase)) {
+		c.WorkspaceBase = filepath.Join(c.Home, "agent-workspace")
+		change(baseKey, c.WorkspaceBase)
+	}
+}
+
+// ProgramOf returns the program for an agent that has never run, and whether its own table
+// chose that.
+func (c *Config) ProgramOf(name string) (kind Program, isOwn bool) {
+	if own := c.file.Agents[name].Program; own != nil {
+		kind, _ = registry.ParseKind(*own)
+		return kind, true
+	}
+	return c.program, false
+}
+
+// HomeOf returns a program's data folder.
+func (c *Config) HomeOf(kind Program) string { return c.programs[kind].home }
+
+// LauncherBase returns the folder in which the shell launcher keeps the workspaces of the
+// agents named <program>-<name>. It is "" for Copilot, whose agents have plain names.
+func (c *Config) LauncherBase(kind Program) string { return c.programs[kind].base }
+
+// Concerns reports whether a setting is of any interest, which those of a program that the
+// user does not have are not.
+func (c *Config) Concerns(s Setting) bool {
+	return s.layer != fromDefault || !slices.ContainsFunc(keys(), func(k key) bool { return k.name == s.Key && k.of != "" && k.of != c.program && !c.uses(k.of) })
+}
+
+// ProgramHome is a program, with what messages call it and its data folder.
+type ProgramHome struct {
+	Program Program `json:"program"`
+	Name    string  `json:"name"`
+	Home    string  `json:"home"`
+}
+
+// Programs returns the default one, and those that the user has.
+func (c *Config) Programs() (all []ProgramHome) {
+	for _, kind := range registry.Kinds() {
+		if kind == c.program || c.uses(kind) {
+			all = append(all, ProgramHome{kind, registry.Open(kind, "").Name(), c.HomeOf(kind)})
+		}
+	}
+	return all
+}
+
+// IsDefaultBase reports whether a folder is a workspace base that nothing has set, and so may
+// be made. One that was set and is missing may be on a drive that is not mounted.
+func (c *Config) IsDefaultBase(dir string) bool {
+	return slices.ContainsFunc(registry.Kinds(), func(kind Program) bool {
+		base := c.settings[keyOf(kind, baseKey)]
+		return base.Value == dir && base.layer == fromDefault
+	})
+}

@@ -1,0 +1,143 @@
+package claude
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"ca/internal/program/kit"
+)
+
+// line is one of a transcript's, with the fields that ca uses.
+type line struct {
+	Type    string    `json:"type"`
+	Subtype string    `json:"subtype"`
+	ID      string    `json:"uuid"`
+	Time    time.Time `json:"timestamp"`
+	Cwd     string    `json:"cwd"`
+	// Entrypoint is "cli" unless another app has run Claude.
+	Entrypoint  string `json:"entrypoint"`
+	IsSidechain bool   `json:"isSidechain"`
+	IsMeta      bool   `json:"isMeta"`
+	IsSummary   bool   `json:"isCompactSummary"`
+	IsError     bool   `json:"isApiErrorMessage"`
+	// Source is "typed" or "queued" for a person's prompt. Older versions give none.
+	Source     string `json:"promptSource"`
+	Background int    `json:"pendingBackgroundAgentCount"`
+	Message    struct {
+		Model   string          `json:"model"`
+		Content json.RawMessage `json:"content"`
+		Stop    string          `json:"stop_reason"`
+	} `json:"message"`
+	Attachment struct {
+		Type   string          `json:"type"`
+		Mode   string          `json:"commandMode"`
+		Prompt json.RawMessage `json:"prompt"`
+	} `json:"attachment"`
+	// Result is an object for most tools, and a string for an error.
+	Result json.RawMessage `json:"toolUseResult"`
+}
+
+// block is one part of a message.
+type block struct {
+	Type    string          `json:"type"`
+	Text    string          `json:"text"`
+	ID      string          `json:"id"`
+	Name    string          `json:"name"`
+	Input   json.RawMessage `json:"input"`
+	Call    string          `json:"tool_use_id"`
+	Content json.RawMessage `json:"content"`
+}
+
+// blocksOf reads content that is a list of blocks, or a string.
+func blocksOf(content json.RawMessage) (blocks []block) {
+	if bytes.HasPrefix(content, []byte(`"`)) {
+		return []block{{Type: "text", Text: kit.Plain(content)}}
+	}
+	kit.Decode(content, &blocks)
+	return blocks
+}
+
+func textOf(blocks []block) string {
+	var parts []string
+	for _, b := range blocks {
+		if b.Type == "text" {
+			parts = append(parts, b.Text)
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+var pasteTag = kit.LazyRegexp(`\n*</?pasted_content id="\w+">\n?`)
+
+func parse(text []byte) kit.Record {
+	// These copies of whole requests are most of a transcript, and begin with their type.
+	if bytes.HasPrefix(text, []byte(`{"type":"api-request`)) {
+		return kit.Record{}
+	}
+	var l line
+	if kit.Decode(text, &l); l.IsSidechain {
+		return kit.Record{}
+	}
+	r := kit.Record{ID: l.ID, Time: l.Time, Dir: l.Cwd}
+	switch {
+	case l.Type == "user":
+		l.readUser(&r)
+	case l.Type == "assistant":
+		l.readAssistant(&r)
+	case l.Type == "system" && l.Subtype == "turn_duration":
+		r.Kind, r.Background = kit.End, l.Background
+	case l.Attachment.Type == "queued_command" && l.Attachment.Mode == "prompt":
+		r.Kind, r.Steers, r.Text = kit.Prompt, true, promptText(textOf(blocksOf(l.Attachment.Prompt)))
+	}
+	return r
+}
+
+func promptText(text string) string {
+	return strings.TrimSpace(pasteTag().ReplaceAllString(text, "\n"))
+}
+
+// readUser tells a prompt from the results, notices and commands that are written as the user's too.
+func (l line) readUser(r *kit.Record) {
+	blocks := blocksOf(l.Message.Content)
+	text := textOf(blocks)
+	switch isTyped := l.Source == "typed" || l.Source == "queued"; {
+	case len(blocks) > 0 && blocks[0].Type == "tool_result":
+		r.Kind, r.Call, r.Text = kit.Result, blocks[0].Call, textOf(blocksOf(blocks[0].Content))
+		var result struct {
+			Answers json.RawMessage `json:"answers"`
+		}
+		if kit.Decode(l.Result, &result); result.Answers != nil {
+			r.Asks, r.Text = true, strings.Join(kit.Values(result.Answers), "\n")
+		}
+	case isTyped:
+		r.Kind, r.Text = kit.Prompt, promptText(text)
+	case strings.HasPrefix(text, "[Request interrupted by user"):
+		r.Kind = kit.Abort
+	case l.IsMeta || l.IsSummary || kit.StartsWith(text, "<local-command", "<command-", "<bash-"):
+	default:
+		r.Kind, r.Text, r.Automatic = kit.Prompt, promptText(text), l.Source != "" || strings.HasPrefix(text, "<")
+	}
+}
+
+func (l line) readAssistant(r *kit.Record) {
+	blocks := blocksOf(l.Message.Content)
+	r.Text = textOf(blocks)
+	call := slices.IndexFunc(blocks, func(b block) bool { return b.Type == "tool_use" })
+	switch {
+	case l.IsError:
+		r.Kind = kit.Failure
+	case l.Message.Model == "<synthetic>":
+		// Claude writes this itself, to close a turn that was cut off.
+	case call >= 0:
+		b := blocks[call]
+		r.Kind, r.Call, r.Text = kit.Call, b.ID, b.Name+": "+strings.Join(kit.Values(b.Input), "\n")
+		if question := kit.QuestionsIn(b.Input); question != "" {
+			r.Asks, r.Text = true, question
+		}
+	case r.Text != "":
+		r.Kind, r.Final = kit.Reply, l.Message.Stop != "tool_use"
+	}
+}

@@ -1,0 +1,161 @@
+package claude
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/internal/program/kit"
+)
+
+type finder struct {
+	sessions
+	table  *proc.Table
+	system proc.System
+}
+
+// Finder implements program.Program.
+func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
+	return finder{home(p).sessions(), table, system}
+}
+
+func (f finder) Instances(among []proc.Process, aliases ...string) []program.Instance {
+	return kit.Instances(f.table, f.system, among, nil, func(argv []string) (kit.Recognised, bool) { return recognise(argv, aliases) })
+}
+
+// Inspect takes its entry for its log.
+func (f finder) Inspect(in *program.Instance, _ program.Trace) {
+	kit.SetRoles(in)
+	in.Inner().Log = f.entryPath(in.Inner().PID)
+}
+
+// Shells tells a tool's command from a hook or the daemon by how Claude wraps it.
+func (f finder) Shells(in program.Instance) []proc.Process {
+	return kit.Detached(f.table, f.system, in.Inner().Process, func(argv []string) bool {
+		return kit.ContainsAny(strings.Join(argv, " "), "/shell-snapshots/", " eval ")
+	})
+}
+
+// cursor is all that a watcher has learnt.
+type cursor struct {
+	Entry entry       `json:"entry"`
+	Stamp files.Stamp `json:"stamp"`
+	// Closed is true once the entry has been removed, as it is at an exit.
+	Closed bool `json:"closed,omitempty"`
+	// Switched is when the session on screen was last seen to change.
+	Switched time.Time    `json:"switched,omitzero"`
+	Log      kit.Follower `json:"log"`
+}
+
+type watcher struct {
+	cursor
+	sessions sessions
+	inner    program.Member
+	hosted   bool
+}
+
+func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher {
+	w := &watcher{sessions: f.sessions, inner: *in.Inner(), hosted: trace.Hosted}
+	if files.DecodeJSON(trace.Cursor, &w.cursor) != nil {
+		w.cursor = cursor{}
+	}
+	return w
+}
+
+func (*watcher) SeeTitle(string) {}
+
+func (*watcher) WholeText() {}
+
+// Others is empty, since Claude has one session open at a time.
+func (*watcher) Others(time.Time) []program.Other { return nil }
+
+func (w *watcher) Cursor() program.Cursor {
+	data, _ := json.Marshal(w.cursor)
+	return data
+}
+
+func (w *watcher) readEntry(now time.Time) {
+	stamp, err := files.StampOf(w.inner.Log)
+	if w.Closed = files.Missing(err) && w.Entry.Session != ""; err != nil || stamp == w.Stamp {
+		return
+	}
+	// One that is half written is read again at the next poll.
+	if e, err := readEntry(w.inner.Log); err == nil && e.isOf(w.inner.Process) {
+		if w.Entry.Session != "" && e.Session != w.Entry.Session {
+			w.Switched = now
+		}
+		w.Entry, w.Stamp = e, stamp
+	}
+}
+
+func (w *watcher) shown() program.Shown {
+	name := filepath.Base(w.inner.Log)
+	switch e := w.Entry; {
+	case e.Parked != "":
+		return program.Shown{Evidence: "its conversation has moved into Claude's daemon, as the job " + e.Parked}
+	case e.Session != "":
+		return program.Shown{Session: e.Session, Rank: program.ByOwnWord, Evidence: "its entry " + name + " names " + e.Session, Since: w.Switched, Changing: w.Closed}
+	case w.hosted && w.inner.StartedOn != "":
+		// It writes none until its first dialogs are answered.
+		return program.Shown{Session: w.inner.StartedOn, Rank: program.ByArgv, Evidence: "it has no entry yet, and its argv names " + w.inner.StartedOn}
+	}
+	return program.Shown{Evidence: fmt.Sprintf("pid %d has no entry in %s", w.inner.PID, w.sessions.entries())}
+}
+
+// warmUp is how long after a switch its screen may still be the old session's.
+const warmUp = 500 * time.Millisecond
+
+func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
+	w.readEntry(now)
+	shown, e := w.shown(), w.Entry
+	if shown.Session != w.Log.Session {
+		w.Log = kit.Follower{Session: shown.Session}
+	}
+	events, err := w.Log.Poll(w.sessions.Logs)
+	statusAt := time.UnixMilli(e.StatusAt)
+	if e.Status != busy && e.dialog() != api.DialogApproval && e.dialog() != api.DialogQuestion {
+		w.Log.DropEarlier(w.inner.Started)
+		events = append(events, w.Log.Rest(statusAt, now)...)
+		if e.Status != waiting && statusAt.After(w.Log.Last) {
+			// A subagent would keep it busy.
+			w.Log.Background = 0
+		}
+	}
+	status := w.Log.Status(w.inner.Started)
+	a := &status.Activity
+	// The entry is ahead of the transcript, but does not tell a turn from a subagent.
+	a.Turn = a.Turn || e.Status == busy && w.Log.Background == 0
+	for i := range w.Log.Background {
+		a.Subagents = append(a.Subagents, strconv.Itoa(i+1))
+	}
+	a.Dialog = e.dialog()
+	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
+	if shown.Missing = w.Log.Missing; shown.Missing {
+		shown.Evidence += ", whose transcript is gone"
+	}
+	status.Shown, status.Err, status.Dir, status.Version = shown, err, e.Cwd, e.Version
+	status.Opened, status.Closed, status.CanStash, status.WarmingUp = e.Session != "", w.Closed, true, now.Sub(w.Switched).Abs() < warmUp
+	return status, events
+}
+
+// LastShown implements program.Sessions. Only a process that was killed leaves its entry.
+func (s sessions) LastShown(trace program.Trace) (program.Shown, string) {
+	var last cursor
+	e, err := readEntry(trace.Log)
+	// Another process may have had that pid since.
+	if errors.Join(err, files.DecodeJSON(trace.Cursor, &last)) != nil || e.StartedAt != last.Entry.StartedAt || e.Parked != "" || !s.Has(e.Session) {
+		return program.Shown{}, ""
+	}
+	shown := program.Shown{Session: e.Session, Rank: program.ByOwnWord, Evidence: "the last session in " + trace.Log}
+	shown.Untouched = last.Switched.IsZero() && e.Session == last.Entry.Session && s.LastActivity(e.Session).Before(time.UnixMilli(e.StartedAt))
+	return shown, e.Cwd
+}

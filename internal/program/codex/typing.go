@@ -1,0 +1,41 @@
+package codex
+
+import (
+	"strings"
+
+	"ca/internal/program"
+	"ca/internal/program/kit"
+)
+
+var commands = kit.Commands{
+	Switch: []string{"/new", "/clear", "/resume", "/fork", "/cd", "/exit", "/quit"},
+	End:    []string{"/exit", "/quit", "/logout", "/archive", "/delete"},
+}
+
+// Compose implements program.Typist.
+func (Program) Compose(text string, command bool) (program.Input, error) {
+	return commands.Compose(program.Input{Submit: "Enter", SubmitOnce: true, Erase: []string{"C-u", "BSpace"}}, text, command, asPrompt)
+}
+
+// asPrompt returns what to paste so that Codex takes text as a prompt. A space before it
+// keeps a ! or a / from being a command, and one after it keeps a final @file or $skill from
+// opening a picker that takes Enter.
+func asPrompt(text string) string {
+	if !kit.StartsPlainly(text) {
+		text = " " + text
+	}
+	return text + " "
+}
+
+// MakeRoom implements program.Typist. Codex cannot put a draft aside, so a send waits.
+func (Program) MakeRoom(program.Screen) (program.Step, bool) { return program.Step{}, false }
+
+// Recorded implements program.Typist.
+func (Program) Recorded(in program.Input, logged string) bool {
+	return strings.Contains(kit.Squeeze(logged), kit.Squeeze(in.Head))
+}
+
+// InterruptKey implements program.Typist. One Ctrl+C on an empty box would end Codex.
+func (Program) InterruptKey(s program.Screen) (string, bool) {
+	return "Escape", s.Dialog != "" || s.Busy != program.NotBusy
+}

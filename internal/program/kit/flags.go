@@ -1,0 +1,159 @@
+package kit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Flags is a command line split into options, each with the words that follow it.
+type Flags [][]string
+
+// Syntax is what must be known of a program's options in order to take them apart.
+type Syntax struct {
+	// Text are those that take free text, which may itself start with a dash.
+	Text []string
+	// Single take one value, so a second replaces the first.
+	Single []string
+	// Synonyms gives the usual name of an option that has another.
+	Synonyms map[string]string
+}
+
+// Parse groups each option with the words that follow it.
+func (s Syntax) Parse(args []string) Flags {
+	var flags Flags
+	start := 0
+	for i := 1; i <= len(args); i++ {
+		isText := i == start+1 && slices.Contains(s.Text, args[start])
+		if i == len(args) || strings.HasPrefix(args[i], "-") && !isText {
+			flags, start = append(flags, args[start:i:i]), i
+		}
+	}
+	return flags
+}
+
+// Minus returns the options that other lacks, however they were spelled.
+func (s Syntax) Minus(f, other Flags) Flags {
+	usual := func(flag []string) []string {
+		name, values := split(flag)
+		return append([]string{cmp.Or(s.Synonyms[name], name)}, values...)
+	}
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool {
+		return slices.ContainsFunc(other, func(o []string) bool { return slices.Equal(usual(flag), usual(o)) })
+	})
+}
+
+// Merge returns the options of both, with own's winning.
+func (s Syntax) Merge(config, own []string) []string {
+	f, other := s.Parse(config), s.Parse(own)
+	for _, name := range s.Single {
+		if other.Has(name) {
+			f = f.Without(name)
+		}
+	}
+	return slices.Concat(f, s.Minus(other, f)).Args()
+}
+
+// Check refuses words that are no options, and the options that are given.
+func (s Syntax) Check(args []string, programName string, refused ...[]string) error {
+	for _, flag := range s.Parse(args) {
+		switch name, _ := split(flag); {
+		case !strings.HasPrefix(name, "-"):
+			return fmt.Errorf("%q is not a %s option; options start with a dash", flag[0], programName)
+		case strings.Contains(name, " "):
+			return fmt.Errorf("%q holds a space; give the option and its value as two items", flag[0])
+		case slices.Contains(slices.Concat(refused...), name):
+			return fmt.Errorf("%s cannot be passed to %s, because ca chooses the session, folder and mode; remove it", flag[0], programName)
+		}
+	}
+	return nil
+}
+
+// ShortOptions returns each letter of the short options by itself, since those can be run
+// together and joined to a value: -C/tmp.
+func (f Flags) ShortOptions() (options []string) {
+	for _, flag := range f {
+		name, _ := split(flag)
+		if short, isOption := strings.CutPrefix(name, "-"); isOption && !strings.HasPrefix(short, "-") {
+			for _, letter := range short {
+				options = append(options, "-"+string(letter))
+			}
+		}
+	}
+	return options
+}
+
+// split returns an option's name and values.
+func split(flag []string) (name string, values []string) {
+	name, value, joined := strings.Cut(flag[0], "=")
+	if joined {
+		return name, append([]string{value}, flag[1:]...)
+	}
+	return name, flag[1:]
+}
+
+func named(flag, names []string) bool {
+	name, _, _ := strings.Cut(flag[0], "=")
+	return slices.Contains(names, name)
+}
+
+// Has reports whether any of the options is present.
+func (f Flags) Has(names ...string) bool {
+	return slices.ContainsFunc(f, func(flag []string) bool { return named(flag, names) })
+}
+
+// Value returns the value of the last of the options given, or "".
+func (f Flags) Value(names ...string) string {
+	for _, flag := range slices.Backward(f) {
+		if _, values := split(flag); named(flag, names) && len(values) > 0 {
+			return values[0]
+		}
+	}
+	return ""
+}
+
+// Args flattens the options again.
+func (f Flags) Args() []string { return slices.Concat(f...) }
+
+// Without returns the other options.
+func (f Flags) Without(names ...string) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
+}
+
+// Arity says how many words each option of a program takes, for one whose command line
+// also has a prompt or a subcommand. An option that is in neither list takes one.
+type Arity struct{ None, Many []string }
+
+// Split takes the words that belong to no option out of the flags.
+func (a Arity) Split(f Flags) (options Flags, words []string) {
+	for i, flag := range f {
+		own := 2
+		switch {
+		case flag[0] == "--":
+			return options, append(words, f[i:].Args()[1:]...)
+		case !strings.HasPrefix(flag[0], "-"):
+			own = 0
+		case named(flag, a.None) || strings.Contains(flag[0], "="):
+			own = 1
+		case named(flag, a.Many):
+			own = len(flag)
+		}
+		if own = min(own, len(flag)); own > 0 {
+			options = append(options, flag[:own])
+		}
+		words = append(words, flag[own:]...)
+	}
+	return options, words
+}
+
+// CheckStart is Check for a program that would take a stray word for a prompt, at every start.
+func CheckStart(programName string, s Syntax, a Arity, args []string, refused ...[]string) error {
+	if err := cmp.Or(s.Check(args, programName, refused...), s.Check(s.Parse(args).ShortOptions(), programName, refused...)); err != nil {
+		return err
+	}
+	if _, words := a.Split(s.Parse(args)); len(words) > 0 {
+		return fmt.Errorf("%q belongs to no option of %s; give a prompt with `ca send`", words[0], programName)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+// Package kit is what the programs' packages share: reading command lines, screens and
+// transcripts. It knows of no one program.
+package kit
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"ca/internal/files"
+)
+
+// ZeroWidthSpace is a character that takes no room.
+const ZeroWidthSpace = "\u200b"
+
+// StartsWith reports whether l begins with any of the marks.
+func StartsWith(l string, marks ...string) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(l, mark) })
+}
+
+// ContainsAny reports whether text has any of the parts.
+func ContainsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+// Squeeze drops white space, which a screen moves about as it wraps text, and
+// ca's invisible guard.
+func Squeeze(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, ZeroWidthSpace, "")), "")
+}
+
+// Letters also drops the marks that a screen may add or restyle.
+func Letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, text)
+}
+
+// Printable makes control characters visible, so that none can end a paste or
+// act as a key. Newlines and tabs stay.
+func Printable(text string) string {
+	const controlPictures = 0x2400
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r < ' ':
+			return controlPictures + r
+		case unicode.IsControl(r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.TrimPrefix(text, "\ufeff")))
+}
+
+// LazyRegexp puts off compiling, which every run of ca would otherwise pay for.
+func LazyRegexp(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+// IsAmong reports whether a recorded folder is one of dirs, however those are spelled.
+func IsAmong(dir string, dirs []string) bool {
+	return filepath.IsAbs(dir) && (slices.Contains(dirs, filepath.Clean(dir)) || slices.ContainsFunc(dirs, func(other string) bool { return files.Same(other, dir) }))
+}
