@@ -3,6 +3,7 @@
 package configs
 
 import (
+	"cmp"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func Load(env []string) (*Config, error) {
 	if c.file, err = readFile(c.Path, c.env.Get("CA_CONFIG") != ""); err != nil {
 		return nil, err
 	}
-	if err := c.checkPrograms(); err != nil {
+	if err := cmp.Or(c.checkPrograms(), c.checkMachines()); err != nil {
 		return nil, err
 	}
 	old, err := readLegacy(c.legacyPath, c.env)
@@ -230,6 +231,9 @@ func (c *Config) Settings() []Setting {
 	}
 	add := func(key, value string) { list = append(list, Setting{key, value, c.Path, fromFile}) }
 	c.file.list("", add)
+	for _, m := range c.Machines() {
+		m.list(add)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.file.Agents)) {
 		c.file.Agents[name].list("agents."+name+".", add)
 	}

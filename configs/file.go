@@ -26,6 +26,7 @@ type file struct {
 	TaskTimeout   *int                   `toml:"task_wait_timeout_seconds"`
 	Mailbox       *bool                  `toml:"mailbox"`
 	Programs      map[string]programFile `toml:"programs"`
+	Machines      map[string]machineFile `toml:"machines"`
 	Agents        map[string]agentFile   `toml:"agents"`
 }
 
@@ -96,7 +97,7 @@ func parseFile(text string) (file, error) {
 	for _, key := range meta.Keys() {
 		// The decoder lets a plain value stand for an empty table.
 		table := len(key) == 1 || len(key) == 3 && strings.EqualFold(key[0], "agents")
-		if last := strings.ToLower(key[len(key)-1]); table && (last == "env" || last == "agents" || last == "programs") && meta.Type(key...) != "Hash" {
+		if last := strings.ToLower(key[len(key)-1]); table && slices.Contains([]string{"env", "agents", "programs", "machines"}, last) && meta.Type(key...) != "Hash" {
 			return f, fmt.Errorf("line %d: %s must be a table; write it as [%[2]s]", lineOf(text, key), key)
 		}
 	}
@@ -111,6 +112,8 @@ func advice(key toml.Key) string {
 		table = reflect.TypeFor[hooks]()
 	case len(key) > 2 && strings.EqualFold(key[0], "programs"):
 		table = reflect.TypeFor[programFile]()
+	case len(key) > 2 && strings.EqualFold(key[0], "machines"):
+		table = reflect.TypeFor[machineFile]()
 	case len(key) > 2:
 		table = reflect.TypeFor[agentFile]()
 	}

@@ -85,6 +85,16 @@ type (
 	Status = api.Status
 	// Examination is one run of the doctor, and gives a Report.
 	Examination = api.Examination
+	// MachineInfo is what a machine has.
+	MachineInfo = api.MachineInfo
+	// Passport is what another machine must know of an agent.
+	Passport = api.Passport
+	// Import is how to take an agent in.
+	Import = api.Import
+	// Admission is a machine's answer to a Passport.
+	Admission = api.Admission
+	// Departure is how to fence an agent, and stop it.
+	Departure = api.Departure
 	// Report is what the doctor found.
 	Report = api.Report
 )

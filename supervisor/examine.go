@@ -85,9 +85,12 @@ func (e examiner) facts(a *fleet.Agent) diagnose.Facts {
 			f.Unfinished = errUnfinished(&r)
 		}
 	}
+	if a.InTransit() {
+		f.Unfinished = a.CheckHere()
+	}
 	// An agent that has never run has no workspace yet, and a drained one's is
 	// being moved.
-	if (a.Record.Workspace != "" || a.Pin != "" || a.Running()) && a.Record.Drain == nil {
+	if (a.Record.Workspace != "" || a.Pin != "" || a.Running()) && a.Record.Drain == nil && a.Record.Away == nil {
 		f.WorkspaceErr = files.CheckDir(a.Workspace)
 	}
 	if a.ObserveErr != nil {
@@ -103,8 +106,8 @@ func (e examiner) facts(a *fleet.Agent) diagnose.Facts {
 		f.Place = a.Place()
 	}
 	onScreen := a.Pin == a.Session() && a.Live != nil && !a.Live.Shown.Missing
-	f.PinLost = a.Pin != "" && !onScreen && !sessions.Has(a.Pin) && !a.IsBlank(a.Pin)
-	if expirer, expires := sessions.(program.Expirer); expires && a.Conversation() != "" {
+	f.PinLost = a.Pin != "" && !onScreen && !sessions.Has(a.Pin) && !a.IsBlank(a.Pin) && a.Record.Away == nil
+	if expirer, expires := sessions.(program.Expirer); expires && a.Conversation() != "" && a.Record.Away == nil {
 		f.Expires, f.KeepBy = expirer.Expires(a.Conversation())
 	}
 	f.SharedWith = slices.DeleteFunc(slices.Clone(e.pinnedBy[a.Pin]), func(name string) bool { return name == a.Name })

@@ -39,11 +39,15 @@ func (s *Supervisor) Unlist(ctx context.Context, name string) (left Forgotten, _
 	if pending, _ := s.fleet.State.ReshapeHolding(name); pending != nil && pending.Verb == state.Rename {
 		return left, errUnfinished(pending)
 	}
+	if away := a.Record.Away; away != nil && !away.Arrived {
+		return left, a.CheckHere()
+	}
 	if tree := a.Record.Worktree; tree != nil && files.Exists(tree.Path) && len(s.othersInTree(name, tree.Path)) == 0 {
 		left.Removal = worktree.Removal(*tree)
 	}
 	s.fleet.Journal.Add(journal.Entry{Agent: name, Kind: journal.Forget, Previous: a.Pin, Evidence: "its workspace was " + a.Workspace})
-	s.warn(s.fleet.State.Remember(name, state.Past{Session: a.Pin}))
+	// A new agent of its name must not take up a conversation that goes on elsewhere.
+	s.warn(s.fleet.State.Remember(name, state.Past{Session: a.Pin, Retired: a.Record.Away != nil}))
 	if err := s.dropFiles(a, ""); err != nil {
 		return left, err
 	}

@@ -96,6 +96,8 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch, existed b
 	}
 	chosen := opts.Fresh || opts.Session != ""
 	switch {
+	case opts.SkipMoved && a.Record.Away != nil:
+		return a, leftStopped, nil
 	case a.ObserveErr != nil && s.fleet.Tmux.Bin == "":
 		return nil, "", a.ObserveErr
 	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !chosen && !needsAdopting(a):

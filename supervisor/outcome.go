@@ -14,16 +14,13 @@ const (
 	woken          = "woken"
 	restarted      = "restarted"
 	leftStopped    = "left stopped"
-	failed         = "failed"
 )
 
 func outcome(a *fleet.Agent, result string) Outcome {
 	return Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.SessionInPane(), Workspace: a.Workspace}
 }
 
-func failure(name string, err error) Outcome {
-	return Outcome{Name: name, Result: failed, State: string(api.Unknown), Detail: err.Error(), Err: err}
-}
+func failure(name string, err error) Outcome { return api.Failure(name, err) }
 
 // parallel runs act for each name, at most limit at a time, and returns the
 // outcomes in the order of the names.

@@ -41,13 +41,18 @@ func claimable(a *fleet.Agent, prefix string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return session, checkUnpinned(a, session)
+}
+
+// checkUnpinned fails for a session that is another agent's pin.
+func checkUnpinned(a *fleet.Agent, session string) error {
 	others, _ := a.Home.Pins.Pinned()
 	for _, other := range others {
 		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name {
-			return "", api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
+			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
 		}
 	}
-	return session, nil
+	return nil
 }
 
 func (s *Supervisor) pinByHand(a *fleet.Agent, session string) error {

@@ -29,7 +29,10 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, er
 	if err := d.deliverInTurn(ctx); err != nil {
 		return Sent{}, timedOut(err, "nothing was sent to %s: %s; try a longer --timeout", name, d.reason)
 	}
-	sent := Sent{Name: name}
+	sent := Sent{Name: name, Session: d.session, Pending: d.pending}
+	if m.Arrived != nil {
+		m.Arrived(sent)
+	}
 	if m.Wait {
 		sent.Reply, err = d.awaitReply(ctx)
 	}

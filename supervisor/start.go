@@ -11,6 +11,7 @@ import (
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -106,8 +107,17 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 }
 
 // freeSession removes a session's dead locks, and fails if a process other than
-// the agent's own has it open. One whose terminal has just gone is given time to exit.
+// the agent's own has it open.
 func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) error {
+	stale, err := s.awaitUnheld(ctx, a, home, session)
+	// The program would take a lock that names a reused pid for a live one.
+	s.warn(s.ender(a, session, "").Unlock(home.Sessions(), stale...))
+	return err
+}
+
+// awaitUnheld is freeSession that only returns the dead locks. A holder whose terminal has
+// just gone is given time to exit.
+func (s *Supervisor) awaitUnheld(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) ([]program.StaleLock, error) {
 	isOwn := func(h fleet.Holder) bool {
 		// Its host may have started a program since the look.
 		p, _ := proc.Lookup(h.PID)
@@ -117,12 +127,10 @@ func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet
 		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Settings(a, nil).Bin))
 		holders := slices.DeleteFunc(use.Holders, isOwn)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if len(holders) == 0 {
-			// The program would take a lock that names a reused pid for a live one.
-			s.warn(s.ender(a, session, "").Unlock(home.Sessions(), use.Stale...))
-			return nil
+			return use.Stale, nil
 		}
 		h := holders[0]
 		if !h.Detached || time.Now().After(deadline) {
@@ -130,10 +138,10 @@ func (s *Supervisor) freeSession(ctx context.Context, a *fleet.Agent, home fleet
 			if h.Detached {
 				next = "its terminal is gone, so end it with `ca doctor --fix " + a.Name + "`"
 			}
-			return api.Errorf(api.ExitHeld, "session %s is open in %s: %s\n%s, or give %s a fresh session with `ca new %[5]s`", session, h, h.Evidence, next, a.Name)
+			return nil, api.Errorf(api.ExitHeld, "session %s is open in %s: %s\n%s, or give %s a fresh session with `ca new %[5]s`", session, h, h.Evidence, next, a.Name)
 		}
 		if err := sleep(ctx, 100*time.Millisecond); err != nil {
-			return err
+			return nil, err
 		}
 	}
 }

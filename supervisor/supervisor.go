@@ -34,7 +34,7 @@ type Supervisor struct {
 	checked []string
 }
 
-var _ api.Fleet = (*Supervisor)(nil)
+var _ api.Machine = (*Supervisor)(nil)
 
 // New returns the supervisor of the fleet that the settings describe.
 func New(cfg *configs.Config, user User) (*Supervisor, error) {

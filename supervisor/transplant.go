@@ -58,6 +58,9 @@ func (t *transplant) checkComeback(ctx context.Context, a *fleet.Agent, workspac
 	if a.PinErr != nil && a.Session() == "" {
 		return api.WithCode(api.ExitUsage, a.PinErr)
 	}
+	if a.InTransit() {
+		return a.CheckHere()
+	}
 	if t.env, err = t.environOf(a); err != nil || !a.Running() {
 		return err
 	}

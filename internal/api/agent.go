@@ -22,6 +22,9 @@ const (
 // it, as after a reboot.
 const NeedsResume = "needs resume"
 
+// MovedTo begins the reason of an agent that is stopped since it is on another machine.
+const MovedTo = "moved to "
+
 // Asleep is the reason of an agent that is idle with no program, which its host
 // starts again when it is needed.
 const Asleep = "asleep"
@@ -36,8 +39,9 @@ func (s State) With(reason string) string {
 
 // Agent is one line of `ca ls`.
 type Agent struct {
-	Name  string `json:"name"`
-	State State  `json:"state"`
+	Name    string `json:"name"`
+	Machine string `json:"machine"`
+	State   State  `json:"state"`
 	// Program is the one that it runs, or would run.
 	Program string `json:"program"`
 	// Session and PID are the live program's. An agent that is asleep has only the first.
@@ -77,6 +81,9 @@ type Agent struct {
 	// Request is what it is asking, if it waits.
 	Request *Request `json:"request"`
 }
+
+// Address is its name, with its machine unless that is this one.
+func (a Agent) Address() string { return Address(a.Name, a.Machine) }
 
 // Active returns the time of its last activity, or the zero time.
 func (a Agent) Active() time.Time {

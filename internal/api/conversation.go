@@ -32,7 +32,9 @@ const (
 // Said is one part of a conversation: a line of `ca log` or `ca search`.
 type Said struct {
 	// Agent and Excerpt are set by a search. Excerpt is the text around the match.
-	Agent   string    `json:"agent,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Machine is set once any machine is configured.
+	Machine string    `json:"machine,omitempty"`
 	Time    time.Time `json:"time"`
 	Session string    `json:"session"`
 	Role    Speaker   `json:"role"`

@@ -9,13 +9,15 @@ type Drain struct {
 	Timeout time.Duration
 	Force   bool
 	// Progress, if set, is shown where every agent stands, after each change.
-	Progress func([]Draining)
+	Progress func([]Draining) `json:"-"`
 }
 
 // Draining is where one agent stands in a drain.
 type Draining struct {
-	Name  string `json:"name"`
-	State string `json:"state"`
+	Name string `json:"name"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
+	State   string `json:"state"`
 	// Session is the one on screen.
 	Session string `json:"session"`
 	Pin     string `json:"pin"`
@@ -47,7 +49,9 @@ type Remains struct {
 
 // Occupant is a process that has its working folder in an agent's workspace.
 type Occupant struct {
-	Agent   string `json:"agent"`
+	Agent string `json:"agent"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
 	PID     int    `json:"pid"`
 	Program string `json:"program"`
 	Dir     string `json:"dir"`

@@ -49,6 +49,8 @@ type Finding struct {
 	Severity Severity    `json:"severity"`
 	Agent    OrNull      `json:"agent"`
 	Session  OrNull      `json:"session"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
 	// PIDs are the processes at fault, and never the live one.
 	PIDs     []int  `json:"pids"`
 	Evidence string `json:"evidence"`

@@ -42,7 +42,9 @@ type Answer struct {
 
 // Answered is an answer that the program has taken.
 type Answered struct {
-	Name    string  `json:"name"`
+	Name string `json:"name"`
+	// Machine is set once any machine is configured.
+	Machine string  `json:"machine,omitempty"`
 	Request Request `json:"request"`
 	// Answer is the choice that was made, in the request's words, or the text.
 	Answer string `json:"answer"`

@@ -8,7 +8,9 @@ import (
 // Pin is the session that an agent starts on.
 type Pin struct {
 	Name string `json:"name"`
-	Pin  OrNull `json:"pin"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
+	Pin     OrNull `json:"pin"`
 }
 
 // Session is one line of `ca sessions`.

@@ -5,6 +5,8 @@ import "time"
 // Outcome is where one agent stands after a command.
 type Outcome struct {
 	Name string `json:"name"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
 	// Result is what the command did, in a word or two.
 	Result string `json:"result"`
 	State  string `json:"state"`
@@ -14,6 +16,11 @@ type Outcome struct {
 	Workspace string `json:"workspace"`
 	// Err is set if Result is "failed".
 	Err error `json:"-"`
+}
+
+// Failure returns the outcome of a command that has failed for an agent.
+func Failure(name string, err error) Outcome {
+	return Outcome{Name: name, Result: "failed", State: string(Unknown), Detail: err.Error(), Err: err}
 }
 
 // Scheduled is the Result of a restart or a renewal that an agent has asked for
@@ -36,6 +43,8 @@ type Launch struct {
 	// the agent's name, unless that is given.
 	Worktree bool
 	Branch   string
+	// SkipMoved leaves an agent that is on another machine, where a launch would fail.
+	SkipMoved bool
 	// Offer asks whether to leave a large session for a fresh one.
 	Offer bool
 }
@@ -52,7 +61,7 @@ type Roll struct {
 	// Flags, unless nil, replace each agent's own.
 	Flags []string
 	// Progress, if set, is shown where every agent stands, after each change.
-	Progress func([]Outcome)
+	Progress func([]Outcome) `json:"-"`
 }
 
 // The Results that an agent passes through in a Roll. The Detail of RollWaiting is what
@@ -101,11 +110,15 @@ type Message struct {
 	Now bool
 	// NoStart fails if the agent is stopped, or stops before it takes the message.
 	NoStart bool
+	// Arrived, if set, is told as soon as the program has taken it.
+	Arrived func(Sent) `json:"-"`
 }
 
 // Sent is a message that the program has taken.
 type Sent struct {
-	Name    string `json:"name"`
+	Name string `json:"name"`
+	// Machine is set once any machine is configured.
+	Machine string `json:"machine,omitempty"`
 	Session string `json:"session"`
 	Reply   string `json:"reply"`
 	// Pending is true if the program holds it for the turn's next step, and so has

@@ -143,3 +143,17 @@ func Executable(name, path string) (string, bool) {
 	}
 	return "", false
 }
+
+// Resolve makes a path absolute: from home if it starts with ~, and otherwise from base. It
+// leaves an empty one empty.
+func Resolve(path, base, home string) string {
+	switch {
+	case path == "":
+		return ""
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return filepath.Join(home, path[1:])
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	}
+	return filepath.Join(base, path)
+}

@@ -31,6 +31,8 @@ const (
 	Rename Kind = "rename"
 	Fork   Kind = "fork"
 	Move   Kind = "move"
+	// Import is an agent that has come from an export, or from another machine.
+	Import Kind = "import"
 	// Answer and Interrupt are keys that ca pressed for the user.
 	Answer    Kind = "answer"
 	Interrupt Kind = "interrupt"
@@ -40,10 +42,12 @@ const (
 
 // Entry is one line of the journal.
 type Entry struct {
-	Time    time.Time `json:"time"`
-	Agent   string    `json:"agent"`
-	Kind    Kind      `json:"kind"`
-	Session string    `json:"session,omitempty"`
+	Time  time.Time `json:"time"`
+	Agent string    `json:"agent"`
+	// Machine is never stored. A reader of several machines' journals sets it.
+	Machine string `json:"machine,omitempty"`
+	Kind    Kind   `json:"kind"`
+	Session string `json:"session,omitempty"`
 	// Previous is the pin that a Pin entry replaced, or the agent that was renamed or forked.
 	Previous string `json:"previous,omitempty"`
 	State    string `json:"state,omitempty"`

@@ -43,6 +43,12 @@ type Sessions interface {
 	// duties that the copy has been freed of, so that none is done twice.
 	Fork(ctx context.Context, from, to, dir string) (Duties, error)
 
+	// Files returns all that another machine needs in order to resume a session, without its
+	// locks. Its own transcript is last.
+	Files(id string) ([]File, error)
+	// PlaceFor returns where one of those belongs in this home, for a session that is to work in dir.
+	PlaceFor(f File, id, dir string) string
+
 	Conversations
 
 	// Claims returns who has a session open without showing it, and its locks
@@ -51,6 +57,14 @@ type Sessions interface {
 	// LockLeftBy returns the lock that a process that has ended left on a session.
 	LockLeftBy(pid int, id string) (StaleLock, bool)
 	Unlock(StaleLock) error
+}
+
+// File is one of a session's.
+type File struct {
+	// Path is relative to the home.
+	Path string
+	// Transcript, unless empty, is the session whose transcript it is.
+	Transcript string
 }
 
 // Info describes a session.

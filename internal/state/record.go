@@ -50,13 +50,21 @@ type Record struct {
 	// Running is whether it should be running: false after a deliberate stop.
 	Running bool   `json:"running"`
 	Drain   *Drain `json:"drain,omitempty"`
+
+	// Away is set once it has been fenced for a move to another machine, and Incoming while
+	// its files are being imported. Either keeps it from starting.
+	Away     *Away `json:"away,omitempty"`
+	Incoming bool  `json:"incoming,omitempty"`
+	// Tickets are those of the moves that have brought it here, and that it made before.
+	Tickets []string `json:"tickets,omitempty"`
 }
 
 func (*Record) format() int { return 2 }
 
-// leastFormat keeps the first release, which would start Copilot, off another program's agent.
+// leastFormat keeps the first release, which would start Copilot, off another program's agent
+// and off a fenced one.
 func (r *Record) leastFormat() int {
-	if r.Program != "" {
+	if r.Program != "" || r.Away != nil || r.Incoming {
 		return 2
 	}
 	return 1

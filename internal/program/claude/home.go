@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -178,4 +179,25 @@ func (h home) Expires(id string) (at time.Time, remedy string) {
 	data, _ := files.Read(path, 1<<20)
 	_ = json.Unmarshal([]byte(files.Text(data)), &settings)
 	return time.Unix(0, stamp.Modified).AddDate(0, 0, settings.Days), "give it a prompt, or raise cleanupPeriodDays in " + path
+}
+
+// Files implements program.Sessions. Its subagents and long tool results are in a folder
+// beside its transcript.
+func (h home) Files(id string) ([]program.File, error) {
+	path := h.Path(id)
+	if path == "" {
+		return nil, nil
+	}
+	all, err := kit.FilesIn(string(h), strings.TrimSuffix(path, ".jsonl"))
+	return append(all, kit.FileAt(string(h), path, id)), err
+}
+
+// PlaceFor implements program.Sessions. With two files of one id, Claude would find neither.
+func (h home) PlaceFor(f program.File, id, dir string) string {
+	_, below, _ := strings.Cut(strings.TrimPrefix(f.Path, "projects/"), "/")
+	if known := h.Path(id); known != "" {
+		return filepath.Dir(known) + "/" + below
+	}
+	name := slug(files.Real(dir))
+	return h.Dir() + "/" + name[:min(len(name), longestSlug)] + "/" + below
 }

@@ -2,7 +2,9 @@ package codex
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -176,4 +178,24 @@ func (s sessions) Fork(ctx context.Context, from, to, _ string) (program.Duties,
 	return program.Duties{}, s.Copy(ctx, from, path, func(line []byte) []byte {
 		return bytes.ReplaceAll(line, []byte(`:"`+from+`"`), []byte(`:"`+to+`"`))
 	})
+}
+
+// Files implements program.Sessions. A /fork needs the transcripts that it was made from.
+func (h home) Files(id string) (all []program.File, _ error) {
+	for next := id; next != ""; {
+		path := h.Path(next)
+		switch {
+		case path == "" && next == id:
+			return nil, nil
+		case path == "" || slices.ContainsFunc(all, func(f program.File) bool { return f.Transcript == next }):
+			return nil, fmt.Errorf("session %s was forked from %s, whose transcript is missing from %s; put it back", id, next, h.Dir())
+		}
+		all, next = slices.Insert(all, 0, kit.FileAt(string(h), path, next)), metaOf(path).ForkedFrom
+	}
+	return all, nil
+}
+
+// PlaceFor implements program.Sessions.
+func (h home) PlaceFor(f program.File, _, _ string) string {
+	return cmp.Or(h.Path(f.Transcript), string(h)+"/"+f.Path)
 }

@@ -13,6 +13,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Home is Copilot's data folder, $COPILOT_HOME.
@@ -160,3 +161,15 @@ func (h Home) CarryOverPrompt(old string) string {
 		"Then say briefly where the work stands.",
 		old, filepath.Join(dir, "plan.md"), filepath.Join(dir, "checkpoints"), filepath.Join(dir, "files"))
 }
+
+// Files implements program.Sessions. Snapshots for a rewind are of this machine's files.
+func (h Home) Files(id string) ([]program.File, error) {
+	all, err := kit.FilesIn(string(h), h.session(id), "events.jsonl", "inuse.", ".", "rewind-", "session.db-shm")
+	if files.Exists(h.events(id)) {
+		all = append(all, kit.FileAt(string(h), h.events(id), id))
+	}
+	return all, err
+}
+
+// PlaceFor implements program.Sessions.
+func (h Home) PlaceFor(f program.File, _, _ string) string { return string(h) + "/" + f.Path }

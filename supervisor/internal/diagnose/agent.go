@@ -60,6 +60,9 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 	if facts.Unfinished != nil {
 		e.add(Report(Unfinished, facts.Unfinished.Error(), "unless that command is still running, run it again; nothing is fixed for this agent until then"))
 	}
+	if away := a.Record.Away; away != nil && away.Arrived && a.Running() {
+		e.add(Report(Duplicate, "it has moved to "+away.To+", and has been started here too", "stop it here, since the two histories would differ"))
+	}
 	if a.ObserveErr != nil && snap.TmuxErr == nil || a.OutsideTmux != nil {
 		e.add(Report(Setup, a.Reason, "nothing is fixed for this agent until it can be seen"))
 	}

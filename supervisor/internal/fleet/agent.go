@@ -207,6 +207,9 @@ func (a *Agent) judgeAbsence(now time.Time) {
 		Hosted: a.Hosted(), Holding: a.Holding(), Asleep: a.Asleep(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
 		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed || a.Asleep() && a.Run.Error != "",
 	}
+	if away := a.Record.Away; away != nil {
+		absence.MovedTo = away.To
+	}
 	a.Since = a.Run.At
 	switch outside := a.OutsideTmux; {
 	case a.ObserveErr != nil:
@@ -231,4 +234,22 @@ func (a *Agent) CheckName() error {
 		return nil
 	}
 	return fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s", a.Name, n.Path, a.Workspace)
+}
+
+// CheckHere fails for an agent that is on another machine, or on its way to or from one.
+func (a *Agent) CheckHere() error {
+	switch away := a.Record.Away; {
+	case a.Record.Incoming:
+		return fmt.Errorf("%s has not finished arriving; run its `ca move` or `ca import` again", a.Name)
+	case away == nil:
+		return nil
+	case away.Arrived:
+		return fmt.Errorf("%s has moved to %s, and only its copy is here; use %[1]s@%[2]s, or bring it back with `ca move`", a.Name, away.To)
+	}
+	return fmt.Errorf("%s is moving to %s; finish that by running its `ca move` again, or give it up by moving it to this machine", a.Name, a.Record.Away.To)
+}
+
+// InTransit reports whether a move or an import of the agent is unfinished.
+func (a *Agent) InTransit() bool {
+	return a.Record.Away != nil && !a.Record.Away.Arrived || a.Record.Incoming
 }

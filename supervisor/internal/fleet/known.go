@@ -84,6 +84,11 @@ func (f *Fleet) Workspace(r state.Record) string {
 	return f.baseDir(r.Name)
 }
 
+// UsualWorkspace returns the one that the settings would give a new agent like a.
+func (f *Fleet) UsualWorkspace(a *Agent) string {
+	return cmp.Or(f.launcherDir(a.Home.Kind(), a.Name), f.baseDir(a.Name))
+}
+
 // Load reads an agent's own files, and looks at no process.
 func (f *Fleet) Load(name string) Agent {
 	a := Agent{Name: name}

@@ -239,6 +239,8 @@ type Absence struct {
 	// Hosted is true if a host is about to start one, is Holding its pane, or is Asleep.
 	Hosted, Holding, Asleep bool
 	Drained, Failed         bool
+	// MovedTo is the machine that it has left for, or "".
+	MovedTo string
 	// Wanted is true if it should be running.
 	Wanted bool
 }
@@ -255,6 +257,8 @@ func JudgeAbsence(a Absence) Verdict {
 		v.State, v.Reason = api.Idle, api.Asleep
 	case a.Hosted:
 		v.State, v.changing = api.Starting, !a.Holding
+	case a.MovedTo != "":
+		v.Reason = api.MovedTo + a.MovedTo
 	case a.Drained:
 		v.State = api.Drained
 	case a.Failed:

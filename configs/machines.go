@@ -1,0 +1,79 @@
+package configs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"ca/internal/api"
+	"ca/internal/names"
+	"ca/internal/render"
+)
+
+// Machine is another computer that has ca, and that ssh reaches.
+type Machine struct {
+	Name string
+	// SSH is the destination, and Args are more of ssh's options.
+	SSH  string
+	Args []string
+	// CA is ca's path there, or "" if it is to be looked for.
+	CA string
+}
+
+// machineFile is a [machines.<name>] table.
+type machineFile struct {
+	SSH  *string  `toml:"ssh"`
+	Args []string `toml:"ssh_args"`
+	CA   *string  `toml:"ca"`
+}
+
+// AllMachines stands for every machine, and so can be the name of none.
+const AllMachines = "all"
+
+// Machines returns the other machines, in order of name.
+func (c *Config) Machines() (all []Machine) {
+	for _, name := range slices.Sorted(maps.Keys(c.file.Machines)) {
+		table := c.file.Machines[name]
+		m := Machine{Name: name, SSH: strings.TrimSpace(*cmp.Or(table.SSH, &name)), CA: strings.TrimSpace(*cmp.Or(table.CA, new(string)))}
+		for _, arg := range table.Args {
+			m.Args = append(m.Args, c.expand(arg))
+		}
+		all = append(all, m)
+	}
+	return all
+}
+
+func (c *Config) checkMachines() error {
+	taken := []string{api.Local, AllMachines}
+	for _, m := range c.Machines() {
+		var err error
+		switch {
+		case !names.Valid(m.Name):
+			err = errors.New("a machine's name has only letters, digits, _ and -; give a host's full name as ssh")
+		case slices.Contains(taken, strings.ToLower(m.Name)):
+			err = errors.New("that name is taken; choose another")
+		case m.SSH == "" || m.SSH[0] == '-' || strings.ContainsFunc(m.SSH, unicode.IsSpace):
+			err = fmt.Errorf("ssh is %q, which is not one destination; give it as user@host, and any options in ssh_args", m.SSH)
+		case len(m.Args) > 0 && !strings.HasPrefix(m.Args[0], "-"):
+			err = errors.New(`ssh_args holds only options, such as ["-p", "2222"]; give the destination as ssh`)
+		}
+		if taken = append(taken, strings.ToLower(m.Name)); err != nil {
+			return fmt.Errorf("%s [machines.%s]: %w", c.Path, m.Name, err)
+		}
+	}
+	return nil
+}
+
+func (m Machine) list(add func(key, value string)) {
+	prefix := "machines." + m.Name + "."
+	if add(prefix+"ssh", m.SSH); m.Args != nil {
+		add(prefix+"ssh_args", render.Shell(m.Args...))
+	}
+	if m.CA != "" {
+		add(prefix+"ca", m.CA)
+	}
+}

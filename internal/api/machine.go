@@ -1,0 +1,124 @@
+package api
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"ca/internal/state"
+)
+
+// Local is the name of the machine that ca runs on.
+const Local = "local"
+
+// Address returns how a user names an agent on a machine: alpha@box, or alpha if it is here.
+func Address(name, machine string) string {
+	if machine == "" || machine == Local {
+		return name
+	}
+	return name + "@" + machine
+}
+
+// Machine is one machine's fleet, with its part in an export or a move. The supervisor
+// implements it, and documents each method.
+type Machine interface {
+	Fleet
+	Describe(context.Context) (MachineInfo, error)
+	Export(ctx context.Context, name, ticket string, to io.Writer) error
+	Import(ctx context.Context, from io.Reader, how Import) Outcome
+
+	// The rest are the steps of a move, in order.
+	Passport(ctx context.Context, name string) (Passport, error)
+	Admit(ctx context.Context, p Passport, how Import) (Admission, error)
+	Depart(ctx context.Context, name string, how Departure) (Passport, error)
+	Refuse(ctx context.Context, name, ticket string) (wasTaken bool, _ error)
+	Settle(ctx context.Context, name, ticket string, arrived bool) error
+}
+
+// MachineInfo is one line of `ca machines`.
+type MachineInfo struct {
+	Name      string `json:"machine"`
+	Reachable bool   `json:"reachable"`
+	// Version is ca's there, and Tmux is null if that is missing.
+	Version  OrNull `json:"version"`
+	Platform OrNull `json:"platform"`
+	Tmux     OrNull `json:"tmux"`
+	// Programs gives the version of each that is installed.
+	Programs map[string]string `json:"programs"`
+	// OutlastsLogout is null for a machine that was not reached.
+	OutlastsLogout *bool `json:"outlasts_logout"`
+	// Problems each end with their fix.
+	Problems []string `json:"problems"`
+	// ID tells its fleet from every other, whatever it is called, and Hostname is for messages.
+	ID       string `json:"id,omitempty"`
+	Hostname string `json:"hostname,omitempty"`
+}
+
+// Passport is what another machine must know of an agent. It heads an export.
+type Passport struct {
+	Name    string `json:"name"`
+	Program string `json:"program"`
+	// Session is "" for an agent that has never had one. HasHistory is false if it has no files.
+	Session    string `json:"session"`
+	HasHistory bool   `json:"has_history"`
+	// Workspace and Cwd are as on its machine, where the user's folder is Home. InBase is true
+	// if the workspace is the one that the base gives it.
+	Workspace string   `json:"workspace"`
+	Cwd       string   `json:"cwd"`
+	Home      string   `json:"home"`
+	InBase    bool     `json:"in_base"`
+	Flags     []string `json:"flags"`
+	Unread    bool     `json:"unread"`
+	// Files and Bytes count the session's.
+	Files int   `json:"files"`
+	Bytes int64 `json:"bytes"`
+
+	// The rest are only for a move. Machine is the ID of its machine, and Tickets are those
+	// of the moves that it has made.
+	Machine string   `json:"machine_id,omitempty"`
+	Tickets []string `json:"tickets,omitempty"`
+	Away    *Away    `json:"away,omitempty"`
+}
+
+// Away is the fence on an agent that has left, or is leaving.
+type Away = state.Away
+
+// Import is how to take an agent in.
+type Import struct {
+	// Name and Dir, unless empty, replace its name and its workspace.
+	Name, Dir string
+	// Ticket is that of the move, if it is one.
+	Ticket string
+}
+
+// Admission is a machine's answer to a passport.
+type Admission struct {
+	// Machine and Hostname are the ID and the name of the machine that answers.
+	Machine, Hostname string
+	// Taken is true if the agent has arrived already.
+	Taken bool
+	// Missing are the folders that must be copied first.
+	Missing []Move
+}
+
+// Departure is how to fence an agent, and stop it.
+type Departure struct {
+	// To is the machine's name for people, and Machine is its ID.
+	To, Machine string
+	// Timeout and Force are as in a Drain.
+	Timeout time.Duration
+	Force   bool
+}
+
+// Transfer is how to move an agent to another machine.
+type Transfer struct {
+	To, Dir string
+	// Timeout and Force are as in a Drain, and Trust as in a Resumption.
+	Timeout      time.Duration
+	Force, Trust bool
+	// Progress is told of each step. sent and total count bytes, while those are copied.
+	Progress func(step string, sent, total int64)
+}
+
+// Unreachable is the kind of the finding for a machine that does not answer.
+const Unreachable FindingKind = "unreachable"

@@ -1,0 +1,158 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/journal"
+	"ca/internal/names"
+	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/internal/program/registry"
+	"ca/internal/render"
+	"ca/internal/state"
+	"ca/supervisor/internal/archive"
+	"ca/supervisor/internal/fleet"
+)
+
+// Import makes an agent of an export, and leaves it stopped. It checks the whole archive
+// before it changes anything, and running it again finishes it.
+func (s *Supervisor) Import(ctx context.Context, from io.Reader, how api.Import) Outcome {
+	in, err := archive.Open(from)
+	if err != nil {
+		return failure(how.Name, err)
+	}
+	i := &importing{Supervisor: s, passport: in.Passport, how: how, result: "imported"}
+	if away := in.Away; away == nil || away.Ticket != how.Ticket {
+		// Only a move, whose source is fenced, may lift a fence here.
+		i.passport.Away, i.passport.Tickets, i.how.Ticket = nil, nil, ""
+	}
+	name := cmp.Or(how.Name, in.Name)
+	kind, err := registry.ParseKind(in.Program)
+	if err = cmp.Or(names.Check(name), err); err != nil {
+		return failure(name, api.WithCode(api.ExitUsage, err))
+	}
+	staging, err := s.makeStaging()
+	if err != nil {
+		return failure(name, err)
+	}
+	defer func() { _ = os.RemoveAll(staging) }()
+	i.unpacked = registry.Open(kind, staging)
+	if i.paths, err = in.Unpack(ctx, staging); err == nil {
+		err = s.withAgent(ctx, name, func(a *fleet.Agent) error { return i.takeIn(context.WithoutCancel(ctx), a) })
+	}
+	if err != nil {
+		return failure(name, err)
+	}
+	a, err := s.look(ctx, name)
+	return report(name)(a, i.result, err)
+}
+
+// makeStaging also removes the folders of imports that were killed.
+func (s *Supervisor) makeStaging() (string, error) {
+	dir := s.fleet.State.Imports()
+	left, _ := files.Names(dir)
+	for _, name := range left {
+		digits, _, _ := strings.Cut(name, "-")
+		if pid, err := strconv.Atoi(digits); err == nil {
+			if _, alive := proc.Lookup(pid); !alive {
+				s.warn(os.RemoveAll(filepath.Join(dir, name)))
+			}
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(dir, fmt.Sprint(os.Getpid(), "-"))
+}
+
+type importing struct {
+	*Supervisor
+	passport api.Passport
+	how      api.Import
+	// unpacked is the program, with a home that holds only the archive's paths.
+	unpacked program.Program
+	paths    []string
+	result   string
+}
+
+// takeIn needs the agent's lock.
+func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
+	p, ticket := i.passport, i.how.Ticket
+	switch {
+	case i.hasTaken(ticket):
+		return nil
+	case ticket != "" && i.fleet.State.HasRefused(ticket):
+		return fmt.Errorf("nothing was imported: %s's move was given up", a.Name)
+	}
+	unlock, err := i.locks.Session(ctx, p.Session)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	to, err := i.planArrival(ctx, a, p, i.how)
+	if err != nil {
+		return err
+	}
+	if len(to.missing) > 0 {
+		return api.Errorf(api.ExitUsage, "nothing was imported: %s worked in %s, and %s is missing; copy the folder there, or give another with --dir", a.Name, to.missing[0].From, to.missing[0].To)
+	}
+	target := archive.Target{Program: a.Home.Program, Dir: to.cwd}
+	if away := a.Record.Away; away != nil && a.Home.Sessions().Size(away.Session) == away.Size {
+		target.Superseded = away.Session
+	}
+	merge, err := archive.Plan(i.unpacked, i.paths, p.Session, target)
+	if err != nil {
+		return err
+	}
+	if merge.IsBehind {
+		i.say("this machine's copy of session %s has all that the archive has, and more, so it is kept", p.Session)
+	}
+	return i.write(a, merge, to)
+}
+
+// write keeps the agent from starting until its last step, which also takes the ticket.
+func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) error {
+	p, r := i.passport, a.Record
+	r.Incoming = true
+	if err := i.saveRecord(a, r); err != nil {
+		return err
+	}
+	backup := filepath.Join(i.fleet.State.Backups(), p.Session+time.Now().UTC().Format("-20060102T150405.000"))
+	backedUp, err := merge.Apply(backup)
+	if err = cmp.Or(err, i.fleet.State.SaveRun(a.Name, state.Run{Session: p.Session, Dir: to.cwd, HasHistory: p.HasHistory})); err == nil && p.Session != "" {
+		err = i.setPin(a, p.Session, "it was imported")
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%w", err, a.CheckHere())
+	}
+	evidence := "from " + p.Workspace + " to " + to.workspace
+	if backedUp {
+		evidence += "; the files that it replaced are in " + backup
+	}
+	i.fleet.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Import, Session: p.Session, Evidence: evidence})
+	if !p.Unread {
+		i.markRead(a.Name, a.Home.Sessions().LastTurn(p.Session, false))
+	}
+	if r.Workspace != to.workspace {
+		r.Dir = to.workspace
+	}
+	r.Workspace, r.Real, r.Home, r.Flags, r.Moves = to.workspace, files.Real(to.workspace), a.Home.Home(), p.Flags, nil
+	r.Incoming, r.Away, r.Drain, r.Running = false, nil, nil, false
+	r.Arrival = &state.Arrival{At: time.Now(), Dirs: []string{r.Real, files.Real(to.cwd)}}
+	if away := p.Away; away != nil {
+		r.Tickets, r.Running = append(p.Tickets, away.Ticket), away.WasRunning
+	} else if len(p.Flags) > 0 {
+		i.say("%s will start with the flags that it had: %s", a.Name, render.Shell(p.Flags...))
+	}
+	return i.saveRecord(a, r)
+}
