@@ -32,7 +32,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"path as a name", nothing, "up alpha ../x", 2, []string{"not an agent name"}},
 		{"long name", nothing, strings.Repeat("a", 65), 2, []string{"64"}},
 		{"slip", nothing, "docter", 2, []string{"did you mean `ca doctor`"}},
-		{"reserved", nothing, "export", 2, []string{"reserved"}},
+		{"reserved", nothing, "remote", 2, []string{"reserved"}},
 		{"bad pin", func(b *bed) { b.Write(b.PinPath("alpha"), "latest\n") }, "alpha", 2, []string{"alpha.sid", "ca pin alpha"}},
 		{"unknown key", config("\nalow_all = true"), "alpha", 2, []string{"line 2", `"allow_all"`}},
 		{"broken config", config("args = ["), "alpha", 2, []string{"config.toml line 1"}},

@@ -40,6 +40,7 @@ need() {
 
 need_tmux() { need tmux tmux tmux tmux; }
 need_node() { need node nodejs nodejs node && need npm npm npm node; }
+need_ssh() { need ssh openssh-client openssh-clients openssh && PATH=$PATH:/usr/sbin need sshd openssh-server openssh-server openssh; }
 
 # need_npm FOLDER PACKAGE@VERSION
 need_npm() {

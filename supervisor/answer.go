@@ -86,7 +86,7 @@ func checkAnswer(answer Answer) error {
 	if (strings.TrimSpace(answer.Choice) == "") == (strings.TrimSpace(answer.Text) == "") {
 		return errors.New("answer with a number, yes or no, or else with text")
 	}
-	return checkText(answer.Text)
+	return api.CheckText(answer.Text)
 }
 
 // requestFor returns the agent's request, if that can be answered and has the id.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-	"unicode/utf8"
 
 	"ca/internal/api"
 	"ca/internal/program"
@@ -52,16 +51,6 @@ func (d *delivery) checkNotSelf(ctx context.Context, m Message) error {
 	return nil
 }
 
-func checkText(text string) error {
-	switch {
-	case len(text) > MaxMessage:
-		return errors.New("the text is over 1 MB; put it in a file, and send the file's path")
-	case !utf8.ValidString(text):
-		return errors.New("the text is not UTF-8; convert it first, as with iconv")
-	}
-	return nil
-}
-
 // composeFor is called at each look, since only its pane may tell which program an agent runs.
 func (d *delivery) composeFor(p program.Program) (err error) {
 	if d.composedFor != p.Kind() {
@@ -72,7 +61,7 @@ func (d *delivery) composeFor(p program.Program) (err error) {
 }
 
 func compose(typist program.Typist, m Message) (program.Input, error) {
-	switch err := checkText(m.Text); {
+	switch err := api.CheckText(m.Text); {
 	case err != nil:
 		return program.Input{}, err
 	case m.Command && m.Now:

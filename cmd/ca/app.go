@@ -16,6 +16,7 @@ import (
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/environ"
+	"ca/internal/machines"
 	"ca/internal/render"
 	"ca/supervisor"
 )
@@ -24,6 +25,10 @@ import (
 type app struct {
 	configPath, socket string
 	json               bool
+	// machines are those of --machine.
+	machines []string
+	// routine is true for a command that runs again and again with nobody asking.
+	routine bool
 	// launcherProgram is the one that the name ca was run by stands for, or "".
 	launcherProgram string
 	// parsed is true once the command line has been accepted.
@@ -31,9 +36,9 @@ type app struct {
 
 	env environ.List
 	cfg *configs.Config
-	// open returns the fleet that the settings describe, and fleet is the one in use.
-	open  func(*configs.Config, api.User) (api.Fleet, error)
-	fleet api.Fleet
+	// local returns this machine, as the settings describe it.
+	local func(*configs.Config, api.User) (api.Machine, error)
+	fleet *machines.Fleet
 
 	in  *bufio.Reader
 	out *results
@@ -53,14 +58,14 @@ func newApp() *app {
 		env:      os.Environ(),
 		terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout),
 		paint:    render.Painter(isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"),
-		open:     openLocal,
+		local:    openLocal,
 		in:       bufio.NewReader(os.Stdin),
 		out:      &results{to: os.Stdout},
 		err:      os.Stderr,
 	}
 }
 
-func openLocal(cfg *configs.Config, user api.User) (api.Fleet, error) {
+func openLocal(cfg *configs.Config, user api.User) (api.Machine, error) {
 	return supervisor.New(cfg, user)
 }
 
@@ -87,8 +92,24 @@ func (a *app) load(ctx context.Context) (err error) {
 	if a.cfg, err = configs.Load(a.environ()); err != nil {
 		return api.WithCode(api.ExitUsage, err)
 	}
-	a.fleet, err = a.open(a.cfg, user)
+	return a.open(user, machines.Options{Machines: a.machines, Routine: a.routine})
+}
+
+// open replaces the fleet.
+func (a *app) open(user api.User, opts machines.Options) error {
+	local, err := a.local(a.cfg, user)
+	if err != nil {
+		return err
+	}
+	a.close()
+	a.fleet, err = machines.New(a.cfg, local, user, opts)
 	return err
+}
+
+func (a *app) close() {
+	if a.fleet != nil {
+		a.fleet.Close()
+	}
 }
 
 type runFunc func(cmd *cobra.Command, args []string) error

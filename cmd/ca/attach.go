@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -26,15 +27,14 @@ func (o *launchOptions) register(a *app, cmd *cobra.Command) {
 }
 
 func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
-	launch = api.Launch{Program: o.program, Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
+	launch = api.Launch{Program: o.program, Dir: o.dir, Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
 	if err := checkSessionFlag(cmd, o.session); err != nil {
 		return launch, err
 	}
 	if o.program == "" && cmd.Flags().Changed("program") {
 		return launch, api.Errorf(api.ExitUsage, "--program is empty; name a program, or leave it out")
 	}
-	launch.Dir, err = absolute(o.dir)
-	return launch, err
+	return launch, nil
 }
 
 // checkSessionFlag keeps an unset variable in a script from meaning whichever
@@ -86,10 +86,20 @@ func (a *app) attach(cmd *cobra.Command, name string, opts launchOptions, flags 
 		a.say("not attaching, since there is no terminal")
 		return nil
 	}
-	client, err := a.fleet.Attach(ctx, up)
-	if client == nil {
+	return becomeClient(a.fleet.Attach(ctx, up))
+}
+
+// becomeClient lets tmux or ssh take this process's place, and so get its signals. There is no
+// client if tmux has only switched.
+func becomeClient(client *exec.Cmd, err error) error {
+	if client == nil || err != nil {
 		return err
 	}
-	// tmux takes this process's place, and so gets its signals.
-	return fmt.Errorf("cannot run %s: %w", client.Path, os.NewSyscallError("exec", syscall.Exec(client.Path, client.Args, client.Env)))
+	if client.Dir != "" {
+		err = os.Chdir(client.Dir)
+	}
+	if err == nil {
+		err = os.NewSyscallError("exec", syscall.Exec(client.Path, client.Args, client.Env))
+	}
+	return fmt.Errorf("cannot run %s: %w", client.Path, err)
 }

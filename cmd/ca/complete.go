@@ -13,12 +13,12 @@ import (
 // many is for commands that take any number of agents.
 const many = 1 << 30
 
-// completeAgents offers agents' names for the first arguments.
+// completeAgents offers agents' names for the first arguments. It asks no other machine.
 func (a *app) completeAgents(limit int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var known []string
 		if len(args) < limit && a.load(cmd.Context()) == nil {
-			known, _ = a.fleet.Known()
+			known = a.fleet.Remembered()
 		}
 		return slices.DeleteFunc(known, func(name string) bool {
 			return !strings.HasPrefix(name, typed) || slices.Contains(args, name)
@@ -36,7 +36,7 @@ func (a *app) completeSessions(cmd *cobra.Command, args []string, typed string) 
 			}
 		}
 	}
-	if a.load(cmd.Context()) != nil {
+	if a.routine = true; a.load(cmd.Context()) != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
 	if len(args) > 0 {
@@ -80,6 +80,13 @@ func (a *app) completePrograms(cmd *cobra.Command, _ []string, _ string) (offers
 		for _, p := range a.cfg.Programs() {
 			offers = append(offers, string(p.Program))
 		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeMachines(cmd *cobra.Command, _ []string, _ string) (offers []string, _ cobra.ShellCompDirective) {
+	if a.machines = nil; a.load(cmd.Context()) == nil {
+		offers = a.fleet.Names()
 	}
 	return offers, cobra.ShellCompDirectiveNoFileComp
 }

@@ -36,6 +36,7 @@ Without --fix it changes nothing. It exits 3 while any fault remains.`,
 			return nil
 		},
 		ValidArgsFunction: a.completeAgents(many),
+		PreRun:            func(*cobra.Command, []string) { a.routine = opts.every > 0 },
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
 				if opts.sweep.Agents, err = a.fleet.Known(args...); err != nil {

@@ -57,9 +57,9 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 	var table [][]string
 	var unsafe []string
 	for _, r := range rows {
-		table = append(table, []string{r.Name, r.State, render.Short(r.Session), render.Short(r.Pin), cmp.Or(r.Busy, "nothing")})
+		table = append(table, []string{r.Address(), r.State, render.Short(r.Session), render.Short(r.Pin), cmp.Or(r.Busy, "nothing")})
 		if r.Busy != "" {
-			unsafe = append(unsafe, r.Name)
+			unsafe = append(unsafe, r.Address())
 		}
 	}
 	if a.json {
@@ -77,10 +77,10 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 func (a *app) printNotes(rows []api.Draining) {
 	for _, r := range rows {
 		if r.Schedules > 0 {
-			a.println("%s has %s, which will not run until it is resumed", r.Name, render.Count(r.Schedules, "schedule"))
+			a.println("%s has %s, which will not run until it is resumed", r.Address(), render.Count(r.Schedules, "schedule"))
 		}
 		for _, other := range r.Others {
-			a.println("%s also has session %s open (%s)", r.Name, other.Session, cmp.Or(other.Busy, "idle"))
+			a.println("%s also has session %s open (%s)", r.Address(), other.Session, cmp.Or(other.Busy, "idle"))
 		}
 	}
 }
@@ -97,8 +97,8 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 			switch {
 			case r.Result == api.DrainWaiting || r.Result == api.DrainStopping:
 				jobs = append(jobs, view.Job{Line: drainLine(r), HeldUp: r.Result == api.DrainWaiting})
-			case r.Result != "" && !shown[r.Name] && !a.json:
-				finished, shown[r.Name] = append(finished, r), true
+			case r.Result != "" && !shown[r.Address()] && !a.json:
+				finished, shown[r.Address()] = append(finished, r), true
 			}
 		}
 		progress.Show(jobs)
@@ -124,7 +124,7 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 }
 
 func drainLine(r api.Draining) string {
-	line := r.Name + ": " + r.Result
+	line := r.Address() + ": " + r.Result
 	if session := cmp.Or(r.Session, r.Pin); session != "" && r.Result == api.DrainDone {
 		line += " on session " + session
 	}
@@ -134,7 +134,7 @@ func drainLine(r api.Draining) string {
 func (r drainReport) with(result string) (agents []string) {
 	for _, row := range r.Agents {
 		if row.Result == result {
-			agents = append(agents, row.Name)
+			agents = append(agents, row.Address())
 		}
 	}
 	return agents
@@ -160,9 +160,9 @@ func (r drainReport) verdict(err error) error {
 func (a *app) printRemains(r drainReport) {
 	a.printNotes(r.Agents)
 	for _, f := range r.Findings {
-		fmt.Fprint(a.out, f.Agent, "\n", view.Finding(a.paint, f))
+		fmt.Fprint(a.out, f.Address(), "\n", view.Finding(a.paint, f))
 	}
 	for _, o := range r.Occupants {
-		a.println("pid %d (%s) is still working in %s's workspace: %s", o.PID, o.Program, o.Agent, o.Dir)
+		a.println("pid %d (%s) is still working in %s's workspace: %s", o.PID, o.Program, api.Address(o.Agent, o.Machine), o.Dir)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"ca/internal/api"
 	"ca/internal/duration"
 	"ca/internal/journal"
-	"ca/internal/names"
 	"ca/internal/render"
 )
 
@@ -25,8 +24,9 @@ func (a *app) eventsCommand() *cobra.Command {
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, agents []string) error {
 			from, err := parseSince(since, time.Now())
-			for _, name := range agents {
-				err = errors.Join(err, names.Check(name))
+			for _, address := range agents {
+				_, _, addressErr := a.fleet.Neighbours(address)
+				err = errors.Join(err, addressErr)
 			}
 			if err != nil {
 				return api.WithCode(api.ExitUsage, err)
@@ -85,5 +85,5 @@ func describeEntry(e journal.Entry) string {
 	if e.Evidence != "" && what != "" {
 		what += ": "
 	}
-	return fmt.Sprintf("%s  %-12s %-7s %s%s", e.Time.Local().Format(time.DateTime), e.Agent, e.Kind, what, e.Evidence)
+	return fmt.Sprintf("%s  %-12s %-7s %s%s", e.Time.Local().Format(time.DateTime), api.Address(e.Agent, e.Machine), e.Kind, what, e.Evidence)
 }

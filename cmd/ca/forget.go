@@ -20,7 +20,7 @@ func (a *app) forgetCommand() *cobra.Command {
 					a.println("  %s", left.Removal)
 				}
 				if _, err := a.fleet.Known(name); err == nil {
-					a.say(name + " stays listed for as long as it has a table in " + a.cfg.Path)
+					a.say(name + " stays listed for as long as it has a table in its machine's config.toml")
 				}
 			}
 			return nil

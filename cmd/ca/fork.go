@@ -18,12 +18,8 @@ environment. The first is left as it is. The two work in one folder, unless you 
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			dir, err := absolute(place.dir)
-			if err != nil {
-				return err
-			}
 			a.sayIfCommand(cmd.Root(), args[1])
-			return a.showPlaced(a.fleet.Fork(cmd.Context(), args[0], args[1], api.Fork{Dir: dir, Worktree: place.worktree.wanted, Branch: place.worktree.branch}))
+			return a.showPlaced(a.fleet.Fork(cmd.Context(), args[0], args[1], api.Fork{Dir: place.dir, Worktree: place.worktree.wanted, Branch: place.worktree.branch}))
 		}),
 	}
 	place.register(cmd, "give the new agent this `folder`, or with --worktree a worktree of it")

@@ -19,6 +19,7 @@ func (a *app) lsCommand() *cobra.Command {
 		Use:               "ls [agent...]",
 		Short:             "List the agents and what each is doing",
 		ValidArgsFunction: a.completeAgents(many),
+		PreRun:            func(*cobra.Command, []string) { a.routine = summary },
 		RunE: a.loaded(func(cmd *cobra.Command, agents []string) (err error) {
 			if len(agents) > 0 {
 				if agents, err = a.fleet.Known(agents...); err != nil {
@@ -35,7 +36,7 @@ func (a *app) lsCommand() *cobra.Command {
 func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 	listing, err := a.fleet.List(ctx, api.ListOptions{Agents: wanted, Memory: a.json || !summary, Titles: a.json, Work: true})
 	if listing.Incomplete != "" {
-		a.say("ca: " + listing.Incomplete)
+		a.say(render.Indent("ca: ", listing.Incomplete))
 	}
 	switch agents := listing.Agents; {
 	case agents == nil:
@@ -43,6 +44,7 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 		err = errors.Join(a.printJSON(agents), err)
 	case summary:
 		a.println("%s", view.Summary(agents, true))
+	case len(agents) == 0 && listing.Incomplete != "":
 	case len(agents) == 0:
 		a.say("no agents yet; make one with `ca <name>`")
 	default:
@@ -52,7 +54,7 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 			a.println("%s", "total memory: "+memory)
 		}
 		if down := view.NeedResume(agents); down > 0 {
-			a.say(fmt.Sprintf("%d should be running: run `ca resume`", down))
+			a.say(fmt.Sprintf("%d should be running: run `%s`", down, view.ResumeCommand(agents)))
 		}
 	}
 	return err
@@ -90,7 +92,7 @@ func (a *app) listRows(agents []api.Agent) (rows [][]string) {
 		case agent.PID != nil && agent.Session != agent.Pin:
 			session = fmt.Sprintf("%s (pin %s)", shown, session)
 		}
-		rows = append(rows, []string{agent.Name, view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.Memory()), render.Tilde(agent.Cwd, a.cfg.Home), ""})
+		rows = append(rows, []string{agent.Address(), view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.Memory()), a.folder(agent.Cwd, agent.Machine), ""})
 	}
 	return rows
 }

@@ -47,5 +47,8 @@ func run(argv []string) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// The first Ctrl+C stops cleanly, and a second one at once.
 	context.AfterFunc(ctx, stop)
+	if isFar, err := runFar(ctx, argv[1:]); isFar {
+		return err
+	}
 	return newApp().execute(ctx, filepath.Base(argv[0]), argv[1:])
 }

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,12 +21,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			from, fromErr := filepath.Abs(args[0])
-			to, toErr := filepath.Abs(args[1])
-			if err := errors.Join(fromErr, toErr); err != nil {
-				return err
-			}
-			m, err := a.fleet.Migrate(cmd.Context(), from, to, dryRun)
+			m, err := a.fleet.Migrate(cmd.Context(), args[0], args[1], dryRun)
 			if err != nil {
 				return err
 			}
@@ -38,7 +32,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			case a.json:
 				return a.printJSON(m)
 			case len(m.Moves)+len(m.Files) == 0:
-				a.println("nothing to do: no setting or agent points under %s", from)
+				a.println("nothing to do: no setting or agent points under %s", args[0])
 				return nil
 			}
 			var rows [][]string
@@ -46,7 +40,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 				rows = append(rows, []string{move.Name, render.Tilde(move.From, a.cfg.Home), render.Tilde(move.To, a.cfg.Home)})
 			}
 			fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
-			verb, next := "edited", "bring the agents back with `ca resume`"
+			verb, next := "edited", "bring the agents back with `"+strings.Join(append([]string{"ca resume"}, a.machines...), " --machine ")+"`"
 			if dryRun {
 				verb, next = "would edit", "nothing was changed"
 			}

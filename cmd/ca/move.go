@@ -1,37 +1,81 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/view"
+	"ca/internal/api"
+	"ca/internal/render"
 )
 
 func (a *app) moveCommand() *cobra.Command {
-	var dir string
-	var force bool
+	how := api.Transfer{Timeout: 10 * time.Minute}
 	cmd := &cobra.Command{
-		Use:   "move <agent> --dir <folder>",
-		Short: "Give one agent another workspace",
+		Use:   "move <agent> [--to <machine>] [--dir <folder>]",
+		Short: "Give one agent another workspace, or move it to another machine",
 		Long: `Give one agent another workspace, which must exist. It moves no files, and leaves other
 agents in the old folder. A running agent is started again there; for a busy one it asks
-first, or exits 3. If it is interrupted, running it again finishes it.`,
+first, or exits 3. If it is interrupted, running it again finishes it.
+
+With --to, it waits until the agent is idle, stops it, copies its conversation to that machine,
+and starts it there. The copy that is left behind cannot be started.`,
+		Example: "  ca move web --dir ~/src/web2\n  ca move alpha --to box\n  ca move alpha@box --to local",
 		Args: func(cmd *cobra.Command, args []string) error {
-			if dir == "" {
-				return errors.New("give the new workspace with --dir")
+			switch given := cmd.Flags().Changed; {
+			case how.To == "" && given("to"):
+				return errors.New("--to is empty; name a machine, or leave it out")
+			case how.To == "" && how.Dir == "":
+				return errors.New("give the new workspace with --dir, or a machine with --to")
+			case how.To == "" && (given("timeout") || given("trust")):
+				return errors.New("--timeout and --trust go with --to")
+			case how.Force && !given("timeout"):
+				how.Timeout = 0
 			}
 			return cobra.ExactArgs(1)(cmd, args)
 		},
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			dir, err := absolute(dir)
-			if err != nil {
-				return err
+			if how.To == "" {
+				return a.showPlaced(a.fleet.Move(cmd.Context(), args[0], how.Dir, how.Force))
 			}
-			return a.showPlaced(a.fleet.Move(cmd.Context(), args[0], dir, force))
+			return a.showPlaced(a.moveTo(cmd.Context(), args[0], how))
 		}),
 	}
-	cmd.Flags().StringVar(&dir, "dir", "", "the `folder` that is to be its workspace")
+	cmd.Flags().StringVar(&how.Dir, "dir", "", "the `folder` that is to be its workspace")
 	_ = cmd.MarkFlagDirname("dir")
-	cmd.Flags().BoolVar(&force, "force", false, forceHelp)
+	cmd.Flags().StringVar(&how.To, "to", "", "the `machine` that it is to run on; local is this one")
+	_ = cmd.RegisterFlagCompletionFunc("to", a.completeMachines)
+	durationVar(cmd, &how.Timeout, "timeout", "wait this `long` for a busy agent")
+	cmd.Flags().BoolVar(&how.Trust, "trust", false, "answer folder trust for its folder on that machine")
+	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
 	return a.withJSON(cmd)
+}
+
+// moveTo gives each step a line that stays, and on a terminal counts the bytes below them.
+func (a *app) moveTo(ctx context.Context, agent string, how api.Transfer) api.Outcome {
+	progress := view.NewProgress(a.err)
+	a.progress = progress
+	defer progress.Show(nil)
+	var mu sync.Mutex
+	lastStep, lastCount := "", ""
+	how.Progress = func(step string, sent, total int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		if step != lastStep {
+			progress.Show(nil)
+			a.say(agent + ": " + step)
+		}
+		count := fmt.Sprintf("  %d%% of %s", 100*sent/max(total, 1), render.Bytes(total))
+		if total > 0 && count != lastCount {
+			progress.Show([]view.Job{{Line: count}})
+		}
+		lastStep, lastCount = step, count
+	}
+	return a.fleet.MoveTo(ctx, agent, how)
 }

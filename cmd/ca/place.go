@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 )
@@ -18,14 +17,6 @@ func (o *placeOptions) register(cmd *cobra.Command, dirHelp string) {
 	_ = cmd.MarkFlagDirname("dir")
 	cmd.Flags().Var(&o.worktree, "worktree", "give a new agent its own git worktree, on a `branch` that is named after it by default")
 	cmd.Flags().Lookup("worktree").NoOptDefVal = ownBranch
-}
-
-// absolute leaves a folder that was not given empty.
-func absolute(dir string) (string, error) {
-	if dir == "" {
-		return "", nil
-	}
-	return filepath.Abs(dir)
 }
 
 // ownBranch is the value of a bare --worktree. With its space it can be no branch's name.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -26,7 +27,7 @@ func (a *app) show(o api.Outcome) {
 	if a.json || o.Err != nil {
 		return
 	}
-	line := o.Name + ": " + o.Result
+	line := o.Address() + ": " + o.Result
 	switch o.Result {
 	case api.Scheduled:
 		a.println("%s: %s", line, o.Detail)
@@ -40,7 +41,7 @@ func (a *app) show(o api.Outcome) {
 	}
 	switch api.State(o.State) {
 	case api.Waiting:
-		line += fmt.Sprintf(", waiting at a dialog (%s); see `ca answer %s`", o.Detail, o.Name)
+		line += fmt.Sprintf(", waiting at a dialog (%s); see `ca answer %s`", o.Detail, o.Address())
 	case api.Unknown:
 		line += ", but " + o.Detail
 	case api.Idle:
@@ -89,7 +90,9 @@ func (a *app) showAll(outcomes ...api.Outcome) error {
 // showPlaced is showAll for a command after which the agent's workspace is news.
 func (a *app) showPlaced(o api.Outcome) error {
 	placed := o
-	placed.Result += ", in " + render.Tilde(o.Workspace, a.cfg.Home)
+	placed.Result += ", in " + a.folder(o.Workspace, o.Machine)
 	a.show(placed)
 	return a.conclude(o)
 }
+
+func (a *app) folder(path, machine string) string { return view.Folder(path, machine, a.cfg.Home) }

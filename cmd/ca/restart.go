@@ -35,7 +35,7 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
 			var agents []string
 			if agents, how.Flags = splitDash(cmd, args); all {
-				agents, err = a.running(cmd.Context())
+				agents, err = a.running(a.fleet.Running(cmd.Context()))
 			} else {
 				agents, err = a.fleet.Known(agents...)
 			}
@@ -71,13 +71,13 @@ func (a *app) roll(ctx context.Context, agents []string, how api.Roll) error {
 		var jobs []view.Job
 		var finished []api.Outcome
 		for _, o := range outcomes {
-			switch line := o.Name + ": " + o.Result; {
+			switch line := o.Address() + ": " + o.Result; {
 			case o.Result == api.RollWaiting:
 				jobs = append(jobs, view.Job{Line: line + ": " + o.Detail, HeldUp: true})
 			case o.Result == api.RollQueued || o.Result == api.RollRestarting:
 				jobs = append(jobs, view.Job{Line: line})
-			case !shown[o.Name]:
-				finished, shown[o.Name] = append(finished, o), true
+			case !shown[o.Address()]:
+				finished, shown[o.Address()] = append(finished, o), true
 			}
 		}
 		progress.Show(jobs)

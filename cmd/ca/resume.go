@@ -7,7 +7,6 @@ import (
 
 	"ca/cmd/ca/internal/service"
 	"ca/internal/api"
-	"ca/internal/render"
 )
 
 func (a *app) resumeCommand() *cobra.Command {
@@ -52,7 +51,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 
 func (a *app) showResumed(o api.Outcome) {
 	if o.Session != "" {
-		o.Result += " in " + render.Tilde(o.Workspace, a.cfg.Home)
+		o.Result += " in " + a.folder(o.Workspace, o.Machine)
 	}
 	a.show(o)
 }

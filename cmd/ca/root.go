@@ -3,14 +3,18 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/dashboard"
 	"ca/internal/api"
+	"ca/internal/machines"
 )
 
 func (a *app) execute(ctx context.Context, name string, args []string) error {
+	defer a.close()
 	args, err := a.asLauncher(ctx, name, args)
 	if err != nil {
 		return err
@@ -47,7 +51,8 @@ func (a *app) rootCommand() *cobra.Command {
 		Long: `ca keeps named coding agents alive in tmux.
 
 "ca <agent>" starts the agent if it is not running, on the session that it last
-showed, and attaches. "ca" alone opens the dashboard.
+showed, and attaches. "ca" alone opens the dashboard. An agent on another
+machine is named as in alpha@box.
 
 Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 faults remain, or an
 agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
@@ -57,7 +62,7 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		ValidArgsFunction: a.completeAgents(1),
-		PersistentPreRun:  func(*cobra.Command, []string) { a.parsed = true },
+		PersistentPreRunE: a.accept,
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			agents, flags := splitDash(cmd, args)
 			if len(agents) == 0 {
@@ -73,6 +78,8 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 	opts.register(a, root)
 	root.PersistentFlags().StringVar(&a.configPath, "config", "", "read this `file` in place of config.toml")
 	root.PersistentFlags().StringVar(&a.socket, "tmux-socket", "", "use the tmux server with this `name` or socket path")
+	root.PersistentFlags().StringSliceVar(&a.machines, "machine", nil, "cover only the `machines` named, with commas between, or all")
+	_ = root.RegisterFlagCompletionFunc("machine", a.completeMachines)
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -84,6 +91,7 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		{"Talk:", []*cobra.Command{a.sendCommand(), a.answerCommand(), a.interruptCommand(), a.waitCommand()}},
 		{"Keep healthy:", []*cobra.Command{a.doctorCommand(), a.repairCommand(), a.serviceCommand()}},
 		{"Move the fleet:", []*cobra.Command{a.drainCommand(), a.migrateCommand(), a.resumeCommand()}},
+		{"Other machines:", []*cobra.Command{a.machinesCommand(), a.exportCommand(), a.importCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
@@ -95,6 +103,21 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 	return root
 }
 
+// accept runs before any command whose command line could be parsed.
+func (a *app) accept(cmd *cobra.Command, _ []string) error {
+	a.parsed = true
+	if len(a.machines) == 0 && cmd.Flags().Changed("machine") {
+		// An unset variable in a script must not mean this machine.
+		return api.Errorf(api.ExitUsage, "--machine is empty; name a machine, or leave it out")
+	}
+	words := strings.Fields(cmd.CommandPath())
+	isOwn := len(words) > 1 && slices.Contains([]string{"service", "config", "version"}, words[1]) || cmd.Name() == "resume" && cmd.Flags().Changed("login")
+	if isOwn && slices.ContainsFunc(a.machines, func(name string) bool { return name != api.Local }) {
+		return api.Errorf(api.ExitUsage, "this is only for the machine that it runs on; log in to the other, and run `%s` there", cmd.CommandPath())
+	}
+	return nil
+}
+
 // home is bare `ca`.
 func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 	if hasLaunchOptions {
@@ -102,7 +125,10 @@ func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 	}
 	if a.terminal && a.env.Get("TERM") != "dumb" {
 		return dashboard.Run(ctx, dashboard.Options{
-			Open: func(user api.User) (api.Fleet, error) { return a.open(a.cfg, user) },
+			Open: func(user api.User) (api.Fleet, error) {
+				err := a.open(user, machines.Options{Machines: a.machines, Live: true})
+				return a.fleet, err
+			},
 			Home: a.cfg.Home, Paint: a.paint, Popup: a.env.Get("TMUX") != "" && a.env.Get("TMUX_PANE") == "",
 		})
 	}

@@ -31,7 +31,10 @@ Put "--" before a text that starts with a dash.`,
 			if what.Since, err = parseSince(since, time.Now()); err != nil {
 				return api.WithCode(api.ExitUsage, err)
 			}
-			agents, err := a.fleet.Known(args[1:]...)
+			agents := args[1:]
+			if len(agents) > 0 {
+				agents, err = a.fleet.Known(agents...)
+			}
 			if api.CodeOf(err) == api.ExitUsage {
 				return api.Errorf(api.ExitUsage, "%w\na text of several words goes in quotes", err)
 			} else if err != nil {

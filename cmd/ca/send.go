@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,16 +76,16 @@ func (a *app) sendToOne(ctx context.Context, agent string, m api.Message) error 
 
 func (a *app) showSent(sent api.Sent) {
 	if sent.Pending {
-		a.println("%s: sent to session %s, which reads it when its present step ends", sent.Name, sent.Session)
+		a.println("%s: sent to session %s, which reads it when its present step ends", api.Address(sent.Name, sent.Machine), sent.Session)
 		return
 	}
-	a.println("%s: sent to session %s", sent.Name, sent.Session)
+	a.println("%s: sent to session %s", api.Address(sent.Name, sent.Machine), sent.Session)
 }
 
 // recipients splits the arguments into agents and the words of the text.
 func (a *app) recipients(ctx context.Context, all bool, args []string) (agents, words []string, err error) {
 	if all {
-		agents, err = a.running(ctx)
+		agents, err = a.running(a.fleet.Running(ctx))
 		words = args
 	} else {
 		// A stray comma is no name, and neither is nothing but commas.
@@ -110,8 +111,8 @@ func (a *app) checkRecipients(ctx context.Context, agent string, words []string)
 	if len(words) < 2 {
 		return nil
 	}
-	if _, err := a.fleet.Known(words[0]); err != nil {
-		return nil //nolint:nilerr // It is just a word.
+	if !slices.Contains(a.fleet.Remembered(), words[0]) {
+		return nil
 	}
 	doubt := fmt.Sprintf("%s is an agent too, but it is taken as part of the text", words[0])
 	text := render.Clip(strings.Join(words, " "), 60)

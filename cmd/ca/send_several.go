@@ -26,7 +26,7 @@ func (a *app) sendToSeveral(ctx context.Context, agents []string, m api.Message)
 		wg.Go(func() {
 			sent, err := a.fleet.Send(ctx, name, m)
 			results[i], errs[i] = sendResult{Sent: sent, Result: "sent"}, err
-			switch results[i].Name = name; {
+			switch {
 			case err != nil:
 				results[i].Result, results[i].Error = "failed", api.OrNull(err.Error())
 				if !a.json {

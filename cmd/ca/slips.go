@@ -17,10 +17,10 @@ import (
 // Any word that is no command is an agent's name, so a slip would make an agent.
 
 // reserved are kept for later commands.
-var reserved = []string{"remote", "export", "import"}
+var reserved = []string{"remote"}
 
 // laterCommands came after the first release, so an agent may have the same name.
-var laterCommands = []string{"log", "search", "answer", "interrupt", "sleep", "rename", "fork", "move"}
+var laterCommands = []string{"log", "search", "answer", "interrupt", "sleep", "rename", "fork", "move", "machines", "export", "import"}
 
 // launchesNamesake reports whether the arguments are a launch of such an agent: its
 // name, and nothing else but a launch's options.
@@ -83,32 +83,32 @@ func (a *app) mistypedCommand(ctx context.Context, cmd *cobra.Command) error {
 }
 
 // checkNewName keeps a slip such as `ca docter` from making an agent.
-func (a *app) checkNewName(cmd *cobra.Command, name string) error {
-	if err := names.Check(name); err != nil {
-		return api.WithCode(api.ExitUsage, err)
+func (a *app) checkNewName(cmd *cobra.Command, address string) error {
+	name, known, err := a.fleet.Neighbours(address)
+	if err != nil {
+		return err
 	}
-	if slices.Contains(reserved, name) {
+	if slices.Contains(reserved, address) {
 		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
 	}
-	known, _ := a.fleet.Known()
 	if slices.Contains(known, name) {
 		return nil
 	}
-	meant, isHabit := meantCommand(cmd, name), habits[strings.ToLower(name)] != ""
+	meant, isHabit := meantCommand(cmd, address), habits[strings.ToLower(address)] != ""
 	if slices.Contains(laterCommands, meant) && !isHabit && !a.terminal {
 		// A script may have been making an agent of this name, such as blog, all along.
 		meant = ""
 	}
 	if i := slices.IndexFunc(known, func(agent string) bool { return names.OneSlip(name, agent) }); i >= 0 && !isHabit {
-		meant = known[i]
+		meant = known[i] + address[len(name):]
 	}
-	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", name, meant)) {
+	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", address, meant)) {
 		return nil
 	}
-	if _, err := a.fleet.Known(name); errors.Is(err, api.ErrRenamed) {
-		return fmt.Errorf("%w; to make a new one, run `ca attach %s`", err, name)
+	if _, err := a.fleet.Known(address); errors.Is(err, api.ErrRenamed) {
+		return fmt.Errorf("%w; to make a new one, run `ca attach %s`", err, address)
 	}
-	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", name, meant)
+	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", address, meant)
 }
 
 // sayIfCommand is for a new name that `ca <name>` will not reach.

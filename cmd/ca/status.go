@@ -34,7 +34,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printStatus(s api.Status) {
-	fmt.Fprintf(a.out, "%s: %s\n", a.paint.Paint(render.Bold, s.Name), a.paint.Paint(render.ColourOf(string(s.State)), s.State.With(s.Reason)))
+	fmt.Fprintf(a.out, "%s: %s\n", a.paint.Paint(render.Bold, s.Address()), a.paint.Paint(render.ColourOf(string(s.State)), s.State.With(s.Reason)))
 	field := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(a.out, "  %-10s %s\n", name, strings.TrimSpace(render.Indent(strings.Repeat(" ", 13), render.Lines(value))))
@@ -51,7 +51,7 @@ func (a *app) printStatus(s api.Status) {
 	field("title", render.Clip(s.Title, 70))
 	field("branch", render.Line(string(s.Branch)))
 	if s.Request != nil {
-		field("asks", render.Clip(view.Gist(s.Request.Text), 70)+"\nsee `ca answer "+s.Name+"`")
+		field("asks", render.Clip(view.Gist(s.Request.Text), 70)+"\nsee `ca answer "+s.Address()+"`")
 	}
 	if s.Outcome != "" {
 		field("last turn", strings.TrimSuffix(view.Turn(s.Agent)+": "+render.Clip(string(s.LastError), 70), ": "))

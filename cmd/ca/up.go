@@ -40,7 +40,7 @@ func (a *app) upCommand() *cobra.Command {
 			agents, flags := splitDash(cmd, args)
 			launch, err := opts.launch(cmd, flags)
 			if err == nil && all {
-				launch.Program = ""
+				launch.Program, launch.SkipMoved = "", true
 				agents, err = a.fleet.Known()
 			}
 			if err != nil {

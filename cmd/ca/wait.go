@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,11 +16,14 @@ func (a *app) waitCommand() *cobra.Command {
 		Long:              "Wait until every agent named is in one of the states, and print them. Drained and crashed count as stopped.",
 		Args:              namesOrAll(&all),
 		ValidArgsFunction: a.completeAgents(many),
-		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) (err error) {
+		RunE: a.loaded(func(cmd *cobra.Command, agents []string) (err error) {
 			if all {
-				if agents, err = a.running(cmd.Context()); err != nil {
-					return err
-				}
+				agents, err = a.running(a.fleet.RunningAnywhere(cmd.Context()))
+			} else {
+				agents, err = a.fleet.Known(agents...)
+			}
+			if err != nil {
+				return err
 			}
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
@@ -33,7 +35,7 @@ func (a *app) waitCommand() *cobra.Command {
 				return a.printJSON(reached)
 			}
 			for _, o := range reached {
-				a.println("%s: %s", o.Name, o.State)
+				a.println("%s: %s", o.Address(), o.State)
 			}
 			return nil
 		}),
@@ -47,8 +49,7 @@ func (a *app) waitCommand() *cobra.Command {
 }
 
 // running is for --all. It never returns nil, which would stand for every agent.
-func (a *app) running(ctx context.Context) ([]string, error) {
-	agents, err := a.fleet.Running(ctx)
+func (a *app) running(agents []string, err error) ([]string, error) {
 	if err == nil && len(agents) == 0 {
 		a.say("no agent is running")
 	}

@@ -22,10 +22,10 @@ var layers = [][]string{
 	{"internal/program/copilot", "internal/program/claude", "internal/program/codex"},
 	{"internal/program/registry"},
 	{"configs", "resolver"},
-	{"supervisor/internal/policy", "supervisor/internal/terminate"},
+	{"supervisor/internal/policy", "supervisor/internal/terminate", "supervisor/internal/archive", "internal/remote"},
 	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
-	{"supervisor"},
+	{"supervisor", "internal/machines"},
 	{"cmd/ca/internal/view", "cmd/ca/internal/service"},
 	{"cmd/ca/internal/dashboard"},
 	{"cmd/ca"},
@@ -54,7 +54,7 @@ var importsOnly = map[string][]string{
 	"internal/program/codex":     belowPrograms,
 	"cmd/ca": {
 		"supervisor", "configs", "internal/api", "internal/journal", "internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render",
-		"cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",
+		"internal/machines", "internal/remote", "cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",
 	},
 }
 

@@ -25,6 +25,9 @@ const NeedsResume = "needs resume"
 // MovedTo begins the reason of an agent that is stopped since it is on another machine.
 const MovedTo = "moved to "
 
+// NoAnswer is the reason of an agent that is unknown since its machine cannot be asked.
+const NoAnswer = "no answer"
+
 // Asleep is the reason of an agent that is idle with no program, which its host
 // starts again when it is needed.
 const Asleep = "asleep"

@@ -32,6 +32,9 @@ type Draining struct {
 	Result string `json:"result"`
 }
 
+// Address is its name, with its machine unless that is this one.
+func (d Draining) Address() string { return Address(d.Name, d.Machine) }
+
 // The Drain results. The first two are only passed through.
 const (
 	DrainWaiting  = "waiting"

@@ -62,6 +62,9 @@ type Finding struct {
 	Wait    string `json:"wait,omitempty"`
 }
 
+// Address is its agent's, or for a finding about a whole machine, that without the name.
+func (f Finding) Address() string { return Address(string(f.Agent), f.Machine) }
+
 // Remains reports whether a fault is still there.
 func (f Finding) Remains() bool { return f.Severity == Fault && f.Outcome != Fixed }
 

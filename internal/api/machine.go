@@ -49,6 +49,8 @@ type MachineInfo struct {
 	OutlastsLogout *bool `json:"outlasts_logout"`
 	// Problems each end with their fix.
 	Problems []string `json:"problems"`
+	// NeedsLogin is true if ssh would have to ask the user something.
+	NeedsLogin bool `json:"needs_login"`
 	// ID tells its fleet from every other, whatever it is called, and Hostname is for messages.
 	ID       string `json:"id,omitempty"`
 	Hostname string `json:"hostname,omitempty"`

@@ -1,6 +1,10 @@
 package api
 
-import "time"
+import (
+	"errors"
+	"time"
+	"unicode/utf8"
+)
 
 // Outcome is where one agent stands after a command.
 type Outcome struct {
@@ -17,6 +21,9 @@ type Outcome struct {
 	// Err is set if Result is "failed".
 	Err error `json:"-"`
 }
+
+// Address is its name, with its machine unless that is this one.
+func (o Outcome) Address() string { return Address(o.Name, o.Machine) }
 
 // Failure returns the outcome of a command that has failed for an agent.
 func Failure(name string, err error) Outcome {
@@ -98,6 +105,17 @@ type Renewal struct {
 
 // MaxMessage is the most bytes that one send takes.
 const MaxMessage = 1 << 20
+
+// CheckText passes a text that can be typed into a program.
+func CheckText(text string) error {
+	switch {
+	case len(text) > MaxMessage:
+		return errors.New("the text is over 1 MB; put it in a file, and send the file's path")
+	case !utf8.ValidString(text):
+		return errors.New("the text is not UTF-8; convert it first, as with iconv")
+	}
+	return nil
+}
 
 // Message is something to say to an agent.
 type Message struct {

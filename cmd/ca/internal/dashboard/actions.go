@@ -76,7 +76,7 @@ func (m *model) finish(done doneMsg) tea.Cmd {
 	case done.client != nil:
 		return tea.ExecProcess(done.client, func(err error) tea.Msg {
 			if err != nil {
-				return statusMsg("tmux ended with " + err.Error())
+				return statusMsg(filepath.Base(done.client.Path) + " ended with " + err.Error())
 			}
 			return statusMsg("")
 		})
@@ -107,18 +107,7 @@ func (m *model) start(agent string, launch api.Launch, attach bool) tea.Cmd {
 // create takes a name, and after it a folder if there is one.
 func (m *model) create(line string) tea.Cmd {
 	name, dir, _ := strings.Cut(line, " ")
-	if dir = strings.Trim(strings.TrimSpace(dir), `"'`); dir == "" {
-		return m.start(name, api.Launch{}, true)
-	}
-	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		dir = m.home + dir[1:]
-	}
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		m.status = err.Error()
-		return nil
-	}
-	return m.start(name, api.Launch{Dir: dir}, true)
+	return m.start(name, api.Launch{Dir: strings.Trim(strings.TrimSpace(dir), `"'`)}, true)
 }
 
 // actOnOne runs a verb that takes agents on one, and shows its outcome.

@@ -54,7 +54,7 @@ func (m *model) cellsOf(r api.Agent) cells {
 	}
 	var worst api.Severity
 	for _, f := range m.findings {
-		if string(f.Agent) == r.Name && worst != api.Fault {
+		if f.Address() == r.Name && worst != api.Fault {
 			row.tag, row.tagColour, worst = "["+string(f.Kind)+"]", render.ColourOf(string(f.Severity)), f.Severity
 		}
 	}

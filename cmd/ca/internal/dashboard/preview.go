@@ -38,7 +38,7 @@ func (m *model) fit(p page, room int) (lines []string, more bool) {
 // rule heads the preview.
 func (m *model) rule(r api.Agent, position string) string {
 	label := position + r.Name + ": " + r.State.With(r.Reason)
-	for _, detail := range []string{string(r.Branch), render.Tilde(r.Cwd, m.home), r.Title} {
+	for _, detail := range []string{string(r.Branch), view.Folder(r.Cwd, r.Machine, m.home), r.Title} {
 		if longer := label + " · " + detail; detail != "" && ansi.StringWidth(longer)+6 <= m.width {
 			label = longer
 		}
@@ -57,7 +57,7 @@ func (m *model) previewOf(r api.Agent, room int) (p page) {
 	}
 	var notes []string
 	for _, f := range m.findings {
-		if string(f.Agent) == r.Name || f.Agent == "" {
+		if f.Address() == r.Name || f.Address() == api.Address("", r.Machine) {
 			notes = append(notes, m.paint.Paint(render.ColourOf(string(f.Severity)), string(f.Kind))+" "+render.Line(f.Evidence))
 		}
 	}
@@ -85,8 +85,13 @@ func (m *model) requestPage(r api.Request) page {
 func (m *model) exchangePage(r api.Agent) (p page) {
 	if r.Pane == "" {
 		next := "Stopped: enter starts and attaches, u starts."
-		if r.State == api.Drained {
-			next = "Drained: `ca resume` brings it back."
+		switch {
+		case r.State == api.Drained:
+			next = "Drained: `ca resume " + r.Name + "` brings it back."
+		case r.State == api.Unknown:
+			next = "It may be running, but cannot be seen."
+		case strings.HasPrefix(r.Reason, api.MovedTo):
+			next = "This is the copy that it left behind."
 		}
 		p.below = m.painted(render.Dim, next)
 	} else if r.IsAsleep() {
@@ -107,7 +112,7 @@ func (m *model) exchangePage(r api.Agent) (p page) {
 	case r.Outcome == api.TurnInterrupted || r.State == api.Crashed:
 		p.body = m.painted(render.Red, view.News(r))
 	case m.preview.prompt == "" && m.preview.reply == "":
-		p.body = m.painted(render.Dim, fmt.Sprintf("No conversation yet in %s.", render.Tilde(r.Cwd, m.home)))
+		p.body = m.painted(render.Dim, fmt.Sprintf("No conversation yet in %s.", view.Folder(r.Cwd, r.Machine, m.home)))
 	}
 	if m.preview.reply != "" {
 		p.body = append(p.body, m.wrap(m.preview.reply)...)

@@ -91,6 +91,10 @@ func (m *model) observe(periodic bool) tea.Cmd {
 		if err == nil && listing.Incomplete != "" {
 			err = errors.New(listing.Incomplete)
 		}
+		// From here on an agent goes by its address.
+		for i, r := range listing.Agents {
+			listing.Agents[i].Name = r.Address()
+		}
 		return fleetMsg{periodic, listing.Agents, err}
 	}
 }
@@ -111,7 +115,7 @@ func (m *model) capture(periodic bool) tea.Cmd {
 			msg = m.readExchange(r)
 		}
 		if msg.periodic = periodic; live && r.Pane != "" {
-			msg.pane, _ = m.fleet.Preview(m.ctx, string(r.Pane))
+			msg.pane, _ = m.fleet.Preview(m.ctx, api.Address(string(r.Pane), r.Machine))
 		}
 		return msg
 	}

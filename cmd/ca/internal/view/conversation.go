@@ -41,6 +41,7 @@ func Message(paint render.Painter, said api.Said, agent string, width int) strin
 // Match gives one match of a search. In a pipe it is a line that stands by itself. On
 // a terminal, those of one session come under a heading.
 func Match(paint render.Painter, said, previous api.Said, width int) string {
+	said.Agent, previous.Agent = api.Address(said.Agent, said.Machine), api.Address(previous.Agent, previous.Machine)
 	if width == 0 {
 		return fmt.Sprintf("%s  %s  %s  %s: %s\n", said.Agent, render.Short(said.Session), stamp(said.Time), said.Role, render.Line(said.Excerpt))
 	}

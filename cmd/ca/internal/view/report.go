@@ -1,7 +1,9 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ca/internal/api"
@@ -14,15 +16,12 @@ func Report(paint render.Painter, report api.Report, fixing bool) string {
 	found := report.Findings
 	var b strings.Builder
 	for i, f := range found {
-		if i == 0 || f.Agent != found[i-1].Agent {
-			heading := string(f.Agent)
-			if heading == "" {
-				heading = "(all agents)"
-			}
-			b.WriteString(paint.Paint(render.Bold, heading) + "\n" + Trees(paint, report.Trees[string(f.Agent)]))
+		if i == 0 || f.Address() != found[i-1].Address() {
+			heading := api.Address(cmp.Or(string(f.Agent), "(all agents)"), f.Machine)
+			b.WriteString(paint.Paint(render.Bold, heading) + "\n" + Trees(paint, report.Trees[f.Address()]))
 		}
 		b.WriteString(Finding(paint, f))
-		if i == len(found)-1 || f.Agent != found[i+1].Agent {
+		if i == len(found)-1 || f.Address() != found[i+1].Address() {
 			b.WriteString("\n")
 		}
 	}
@@ -80,7 +79,11 @@ func summary(report api.Report, fixing bool) string {
 		line += ", " + render.Count(notes, "note")
 	}
 	if fixable > 0 && !fixing {
-		line += fmt.Sprintf("; `ca doctor --fix` can repair %d", fixable)
+		command := "ca doctor --fix"
+		if slices.ContainsFunc(found, func(f api.Finding) bool { return f.Fixable && api.Address("", f.Machine) != "" }) {
+			command += " --machine all"
+		}
+		line += fmt.Sprintf("; `%s` can repair %d", command, fixable)
 	}
 	return line
 }

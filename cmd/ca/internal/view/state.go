@@ -3,6 +3,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"ca/internal/api"
@@ -55,6 +56,14 @@ func NeedResume(agents []api.Agent) (count int) {
 	return count
 }
 
+// ResumeCommand is the one that brings those back.
+func ResumeCommand(agents []api.Agent) string {
+	if slices.ContainsFunc(agents, func(a api.Agent) bool { return needsResume(a) && api.Address("", a.Machine) != "" }) {
+		return "ca resume --machine all"
+	}
+	return "ca resume"
+}
+
 // Summary counts the agents by their standing. With names, it names those that are
 // waiting or have failed, if they are few.
 func Summary(agents []api.Agent, withNames bool) string {
@@ -63,12 +72,12 @@ func Summary(agents []api.Agent, withNames bool) string {
 	for _, a := range agents {
 		// One that is down counts as that, whatever its news.
 		if !needsResume(a) {
-			by[StandingOf(a)] = append(by[StandingOf(a)], a.Name)
+			by[StandingOf(a)] = append(by[StandingOf(a)], a.Address())
 		}
 	}
 	var parts []string
 	if down := NeedResume(agents); down > 0 {
-		parts = append(parts, fmt.Sprintf("%d %s (ca resume)", down, Down))
+		parts = append(parts, fmt.Sprintf("%d %s (%s)", down, Down, ResumeCommand(agents)))
 	}
 	for _, standing := range urgency {
 		names, isNamed := by[standing], standing == Standing(api.Waiting) || standing == Failed
@@ -84,4 +93,12 @@ func Summary(agents []api.Agent, withNames bool) string {
 		return "no agents"
 	}
 	return strings.Join(parts, ", ")
+}
+
+// Folder shortens a path that is on this machine, whose user's folder is home.
+func Folder(path, machine, home string) string {
+	if api.Address("", machine) != "" {
+		return path
+	}
+	return render.Tilde(path, home)
 }

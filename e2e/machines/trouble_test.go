@@ -1,0 +1,118 @@
+package machines
+
+import (
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestFindingTheFarCa(t *testing.T) {
+	p := standIn(t)
+	p.box.Write(p.box.Home+"/.bashrc", `echo 'Welcome {"kind":"hello"}'; printf '\036{ no newline'; echo noise >&2; read -r -t 0.2 _`+"\n")
+	p.ca(0, "up alpha@box", "alpha@box: started")
+
+	odd := p.box.Home + `/it's "$(odd)" %s \n/ca`
+	p.Must(os.MkdirAll(strings.TrimSuffix(odd, "/ca"), 0o700))
+	p.Must(os.Rename(p.box.Home+"/.local/bin/ca", odd))
+	p.ca(0, "status alpha@box", "idle")
+	p.Must(os.Rename(p.box.Root+"/bin/ca", p.box.Root+"/bin/gone"))
+	p.ca(3, "machines", "box: ca was not found there")
+	p.Must(os.Remove(odd))
+	p.Must(os.Symlink(tools.CA, odd))
+	p.configure(patient, "ca = '''~"+strings.TrimPrefix(odd, p.box.Home)+"'''")
+	p.ca(0, "status alpha@box", "idle")
+	p.configure(patient, "ca = '/no/such/ca'")
+	p.ca(3, "machines", "it has no ca at /no/such/ca")
+
+	t.Run("released", func(t *testing.T) {
+		if tools.Released == "" {
+			t.Skip("needs the released ca; run scripts/test")
+		}
+		p.configure(patient, "ca = '"+tools.Released+"'")
+		p.ca(1, "up beta@box", "its ca is too old")
+	})
+}
+
+func TestALoginThatFailsIsNotRetried(t *testing.T) {
+	p := standIn(t)
+	hostKey, userKey := p.Read(p.box.KnownHosts), p.Read(p.box.Root+"/ssh/user.pub")
+	p.Write(p.box.KnownHosts, "box "+userKey)
+	p.ca(3, "machines", "its host key has changed")
+	p.Write(p.box.KnownHosts, "")
+	p.ca(3, "machines", "its host key is unknown", "ssh -F")
+
+	// Only `ca machines`, on a terminal, lets ssh ask.
+	screen, pane := p.Terminal(200, 30)
+	screen.Line(pane, "ca machines; echo checked=$?")
+	screen.See(pane, "Log in now?")
+	screen.Line(pane, "y")
+	screen.See(pane, "Are you sure you want to continue connecting")
+	screen.Line(pane, "yes")
+	screen.See(pane, "checked=0")
+	p.ca(0, "up alpha@box")
+	p.ca(0, "ls")
+
+	p.Write(p.box.KnownHosts, hostKey)
+	p.Write(p.box.Root+"/ssh/user.pub", "")
+	p.box.Net.Cut()
+	p.Until("it is refused", func() bool { return strings.Contains(p.ca(0, "ls"), "it refused the login") })
+	tries := strings.Count(p.box.SSHLog(), "Connection from")
+	p.ca(0, "ls", "alpha@box", "unknown", "the next try is in")
+	p.ca(0, "ls --summary", "1 unknown")
+	p.ca(3, "doctor", "unreachable")
+	equal(p, "tries", strings.Count(p.box.SSHLog(), "Connection from"), tries)
+	p.ca(1, "wait alpha@box --for stopped", "refused the login")
+	p.Write(p.box.Root+"/ssh/user.pub", userKey)
+	p.ca(0, "machines")
+	equal(p, "ls", p.states(), "alpha@box idle")
+}
+
+func TestASilentMachineIsNeverStopped(t *testing.T) {
+	p := standIn(t)
+	p.ca(0, "up alpha beta@box")
+	p.ca(0, "ls")
+	for _, silence := range []struct{ begin, end func() }{
+		{func() { p.box.Signal(syscall.SIGSTOP) }, func() { p.box.Signal(syscall.SIGCONT) }},
+		{p.box.Kill, p.box.Start},
+	} {
+		p.configure("timeout = '1s'")
+		silence.begin()
+		equal(p, "ls", p.states(), "alpha@local idle, beta@box unknown")
+		p.ca(1, "status beta@box", "beta@box: unknown", "cannot reach box")
+		p.ca(3, "doctor", "(all agents)@box", "unreachable")
+		p.ca(1, "search hello", "cannot reach box")
+		p.ca(1, "send beta@box hello", "nothing was sent")
+		p.ca(1, "drain --machine box", "cannot reach box")
+		p.ca(5, "wait beta@box --for stopped --timeout 2s", "timed out")
+		waiter := p.start("wait beta@box")
+		p.Until("it waits", func() bool { return strings.Contains(waiter.Output(), "still waiting") })
+		silence.end()
+		p.configure(patient)
+		p.ca(0, "machines")
+		p.Expect(waiter.Wait(), 0, "beta@box: idle")
+		equal(p, "ls", p.states(), "alpha@local idle, beta@box idle")
+	}
+	p.remembers("beta@box")
+
+	// The shared connection has outlived its network.
+	logins := p.logins()
+	p.box.Net.Lose()
+	equal(p, "ls", p.states(), "alpha@local idle, beta@box idle")
+	equal(p, "whether it logged in anew", p.logins() > logins, true)
+}
+
+func TestASendWhoseLinkDrops(t *testing.T) {
+	p := standIn(t)
+	p.ca(0, "up alpha@box")
+	waiting := p.start("send alpha@box '[gate held]' --wait")
+	p.box.Await("alpha", "working")
+	queued := p.start("send alpha@box second")
+	p.Until("it is queued", func() bool { return strings.Contains(queued.Output(), "waiting to send") })
+	p.box.Net.Cut()
+	p.Expect(waiting.Wait(), 1, "the message arrived, but its reply was not seen")
+	p.Expect(queued.Wait(), 1, "it is unknown whether the message arrived")
+	p.Until("the far side has given up", func() bool { return len(p.box.Find("--serve-ssh")) == 0 })
+	p.box.Model.Open("held")
+	p.remembers("alpha@box", "[gate held]")
+}

@@ -1,0 +1,138 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+)
+
+// link is the near end of a wire whose far end has greeted it.
+type link struct {
+	wire    *wire
+	version string
+
+	mu    sync.Mutex
+	last  uint64
+	calls map[uint64]*nearCall
+	// broken is closed once cause is set.
+	broken chan struct{}
+	cause  error
+}
+
+// nearCall is a call that awaits its result. done is closed when it no longer does.
+type nearCall struct {
+	frames chan frame
+	done   chan struct{}
+}
+
+// greet reads up to the far side's greeting, past whatever its login prints.
+func greet(w *wire) (frame, error) {
+	for {
+		f, err := w.receive()
+		if f.Kind == kindHello || err != nil && !errors.Is(err, errGarbled) {
+			return f, err
+		}
+	}
+}
+
+func newLink(w *wire, version string, patience time.Duration) *link {
+	l := &link{wire: w, version: version, calls: map[uint64]*nearCall{}, broken: make(chan struct{})}
+	w.patience = patience
+	go w.beat(nearBeat)
+	go l.read()
+	return l
+}
+
+func (l *link) read() {
+	for {
+		f, err := l.wire.receive()
+		if err != nil {
+			l.cause = err
+			close(l.broken)
+			l.wire.close()
+			return
+		}
+		l.mu.Lock()
+		c := l.calls[f.Call]
+		l.mu.Unlock()
+		if c != nil {
+			select {
+			case c.frames <- f:
+			case <-c.done:
+			}
+		}
+	}
+}
+
+func (l *link) isBroken() bool {
+	select {
+	case <-l.broken:
+		return true
+	default:
+		return false
+	}
+}
+
+// errBroken is a link that broke during a call. Its cause says how.
+var errBroken = errors.New("the link broke")
+
+// exchange makes a call, and returns its result. visit gets the frames before that, and may
+// return one to send back. A call that is cancelled is still seen to its end, so that the
+// far side can say where things stand.
+func (l *link) exchange(ctx context.Context, call frame, upload io.Reader, visit func(frame) *frame) (frame, error) {
+	c := &nearCall{make(chan frame), make(chan struct{})}
+	l.mu.Lock()
+	l.last++
+	id := l.last
+	l.calls[id] = c
+	l.mu.Unlock()
+	defer func() {
+		close(c.done)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.calls, id)
+	}()
+	// A write fails only on a link that its reader is about to find broken.
+	send := func(f frame) error { f.Call = id; return l.wire.send(f) }
+	if deadline, has := ctx.Deadline(); has {
+		call.Timeout = max(time.Until(deadline), 1)
+	}
+	_ = send(call)
+	defer context.AfterFunc(ctx, func() {
+		// The far side has the deadline too, and knows what it was waiting for.
+		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			_ = send(frame{Kind: kindCancel})
+		}
+	})()
+	if upload != nil {
+		go c.feed(upload, send)
+	}
+	for {
+		select {
+		case <-l.broken:
+			return frame{}, errBroken
+		case f := <-c.frames:
+			if f.Kind == kindResult {
+				return f, nil
+			}
+			if reply := visit(f); reply != nil {
+				_ = send(*reply)
+			}
+		}
+	}
+}
+
+// feed ends the upload even if it cannot be read, since an archive that is cut short is refused.
+func (c *nearCall) feed(upload io.Reader, send func(frame) error) {
+	_, _ = io.Copy(itemWriter(func(i item) error {
+		select {
+		case <-c.done:
+			return io.ErrClosedPipe
+		default:
+			return send(frame{Kind: kindItem, Item: i})
+		}
+	}), upload)
+	_ = send(frame{Kind: kindEnd})
+}
