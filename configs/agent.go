@@ -171,13 +171,17 @@ func (c *Config) checkAgents() error {
 }
 
 // checkProgramOf checks a table's program and args. If it names none, the agent may have
-// been started as Copilot or as the default one.
+// been given any of the user's with --program, and its start checks them again.
 func (c *Config) checkProgramOf(a agentFile) error {
 	if a.Program == nil {
-		if err := checkArgs(registry.Default, a.Args); err == nil || c.program == registry.Default {
-			return err
+		err := checkArgs(c.program, a.Args)
+		suits := func(kind Program) bool {
+			return checkArgs(kind, a.Args) == nil && (kind == registry.Default || c.uses(kind))
 		}
-		return checkArgs(c.program, a.Args)
+		if err != nil && slices.ContainsFunc(registry.Kinds(), suits) {
+			return nil
+		}
+		return err
 	}
 	kind, err := registry.ParseKind(*a.Program)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"ca/internal/program/copilot"
 	"ca/internal/program/registry"
 	"ca/internal/render"
+	"ca/internal/state"
 )
 
 // Which program a new agent runs, and each program's own settings.
@@ -157,15 +158,24 @@ func (c *Config) isInstalled(kind Program) bool {
 func (c *Config) adaptDefaults() {
 	change := func(key, value string) { c.settings[key] = Setting{key, value, "default", fromDefault} }
 	if c.IsDefault("program") && !c.uses(registry.Default) {
-		if i := slices.IndexFunc(registry.Kinds(), c.isInstalled); i >= 0 {
+		if i := slices.IndexFunc(registry.Kinds(), c.uses); i >= 0 {
 			c.program = registry.Kinds()[i]
 			change("program", string(c.program))
 		}
 	}
-	if c.program != registry.Default && c.IsDefault(baseKey) && files.Missing(files.CheckDir(c.WorkspaceBase)) {
-		c.WorkspaceBase = filepath.Join(c.Home, "agent-workspace")
+	// Once it has been made, it stays the base when Copilot is installed.
+	neutral := filepath.Join(c.Home, "agent-workspace")
+	if c.IsDefault(baseKey) && files.Missing(files.CheckDir(c.WorkspaceBase)) && (c.program != registry.Default || c.hasUsed(neutral)) {
+		c.WorkspaceBase = neutral
 		change(baseKey, c.WorkspaceBase)
 	}
+}
+
+// hasUsed tells a base of ca's own making from one that only the shell launcher has had.
+func (c *Config) hasUsed(base string) bool {
+	made, _ := files.Names(base)
+	recorded, _ := state.Dir(c.StateDir).Names()
+	return slices.ContainsFunc(recorded, func(name string) bool { return slices.Contains(made, c.DirPrefix+name) })
 }
 
 // ProgramOf returns the program for an agent that has never run, and whether its own table

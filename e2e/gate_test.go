@@ -154,7 +154,7 @@ func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
 		b.Type("alpha", "my draft")
 		b.See("alpha", "my draft")
 		b.Must(os.Rename(b.Session(alphaID), b.Root+"/away"))
-		b.Expect(b.Run("ca", "stop", "alpha"), 3, "a draft is in the input box", "folder is gone")
+		b.Expect(b.Run("ca", "stop", "alpha"), 3, "a draft is in the input box", "files are gone")
 		b.Must(os.RemoveAll(b.Session(alphaID)))
 		b.Must(os.Rename(b.Root+"/away", b.Session(alphaID)))
 		b.Expect(b.Run("ca", "send", "alpha", "--command", "/new", "--timeout", "2s"), 5, "a draft is in the input box")

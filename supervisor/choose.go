@@ -5,6 +5,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -46,6 +47,11 @@ func (s *Supervisor) choosePlace(a *fleet.Agent, p *plan) error {
 	}
 	if place.Decision == policy.NotPrompted && a.Live != nil {
 		s.say("%s was showing session %s, which nobody had prompted, so it goes back to its pin", a.Name, a.Session())
+	}
+	if forwarder, forwards := p.home.Sessions().(program.Forwarder); forwards {
+		if next := forwarder.Successor(p.session); next != "" {
+			return fmt.Errorf("%s's conversation has gone on as session %s, in the background; follow it with `ca up %[1]s --session %[2]s`, or keep the old with `--session %[3]s`", a.Name, next, p.session)
+		}
 	}
 	if err := s.checkSession(a, p); err != nil {
 		return err

@@ -78,11 +78,8 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	if !d.sees(ctx, echoLimit, d.showsText) {
 		return d.recoverPaste(ctx, began)
 	}
-	for _, piece := range pieces[1:] {
-		// While its box holds text, a program that takes pieces gives no key to a dialog.
-		if err := d.keys.Anywhere().Type(ctx, piece); err != nil {
-			return d.withdraw(ctx, began, err)
-		}
+	if err := d.pasteRest(ctx, pieces[1:]); err != nil {
+		return d.withdraw(ctx, began, err)
 	}
 	// A turn or a switch may have begun by itself meanwhile. Only a refusal proves
 	// that the key did not go in: after any other error of tmux's, the log tells.
@@ -98,6 +95,24 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	} else if d.message.Command && len(d.undo) > 0 {
 		d.restoreAfterCommand(ctx)
 	}
+	return nil
+}
+
+// pasteRest needs no guard once the first piece is seen in the box: while that holds text, a
+// program that takes pieces gives no key to a dialog.
+func (d *delivery) pasteRest(ctx context.Context, pieces []string) error {
+	if len(pieces) == 0 {
+		return nil
+	}
+	if !d.live.Screen.Box || !d.live.Screen.Draft {
+		return errNotNow
+	}
+	for _, piece := range pieces {
+		if err := d.keys.Anywhere().Type(ctx, piece); err != nil {
+			return err
+		}
+	}
+	d.refresh(ctx)
 	return nil
 }
 

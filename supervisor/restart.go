@@ -161,7 +161,7 @@ func (r *replacement) finish(ctx context.Context, a *fleet.Agent) (err error) {
 	}
 	r.after, err = r.start(ctx, a, r.plan)
 	// A start that fell back to its old flags is an error, but on the new session.
-	if err == nil || r.after != nil && r.after.Session() == r.plan.session {
+	if err == nil || r.after != nil && r.after.Session() != "" && r.after.Session() != r.retiring {
 		if err := r.fleet.State.Remember(a.Name, state.Past{Session: r.retiring, Retired: true}); err != nil {
 			r.say("the old session %s was not retired: %v", r.retiring, err)
 		}

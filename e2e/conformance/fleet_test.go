@@ -50,7 +50,7 @@ func TestAMixedFleetMigrates(t *testing.T) {
 	equal(b, "pins in the programs' own folders", strings.Join(pins, " "), b.PinPath("one"))
 
 	if tools.Released == "" {
-		return
+		t.Skip("the rest needs the released ca; run scripts/test")
 	}
 	b.ca(0, "stop one two")
 	b.Config("workspace_base = '" + to + "'\n")

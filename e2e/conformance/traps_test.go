@@ -2,8 +2,11 @@ package conformance
 
 import (
 	"os"
+	"strings"
 	"testing"
 	"time"
+
+	"ca/e2e/internal/testbed"
 )
 
 func TestClaudeStaysInItsPaneAndItsTranscriptsExpire(t *testing.T) {
@@ -56,4 +59,24 @@ func TestCodexsDaemonIsABystander(t *testing.T) {
 		b.ca(0, "doctor --fix")
 		equal(b, "the daemon lives", daemon.Alive(), true)
 	}, "codex")
+}
+
+func TestClaudesDaemonIsABystander(t *testing.T) {
+	each(t, func(b bed) {
+		b.Config("allow_all = true\nworkspace_base = '~/w'\n")
+		pane := b.Shell("alpha", b.Home+"/w/agent-alpha")
+		b.Line(pane, "claude")
+		old := b.await("alpha", "it is seen", func(a testbed.Agent) bool { return a.State == "idle" && a.Session != "" }).Session
+		b.Ask("alpha", "first")
+		b.enter(pane, "/background")
+		b.Until("the transcript says where it went", func() bool { return strings.Contains(b.Read(b.transcriptOf(old)), `"continued-in"`) })
+		b.Await("alpha", "stopped")
+		daemon := b.Find("daemon run")[0]
+		b.ca(1, "up alpha", "has gone on as session")
+		b.Run("ca", "doctor", "--fix")
+		equal(b, "the daemon lives", daemon.Alive(), true)
+		b.ca(0, "up alpha --session "+old)
+		b.remembers("alpha", "first")
+		b.ca(0, "restart alpha")
+	}, "claude")
 }

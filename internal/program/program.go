@@ -48,7 +48,7 @@ type Traits struct {
 	ChoosesID bool
 	// WritesLate is true if a session has no files until its first prompt.
 	WritesLate bool
-	// AsksFirst is true if it may show a dialog before it has opened a session.
+	// AsksFirst is true if it may show a dialog while nothing, not even its argv, names a session.
 	AsksFirst bool
 	// TellsInTitle is true if its Watcher needs the pane's title.
 	TellsInTitle bool

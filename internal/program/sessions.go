@@ -125,6 +125,12 @@ type Expirer interface {
 	Expires(id string) (at time.Time, remedy string)
 }
 
+// Forwarder is for Sessions that the program can leave for a copy without that being seen.
+type Forwarder interface {
+	// Successor returns the session in which a conversation has gone on, or "".
+	Successor(id string) string
+}
+
 // SharedStore is for Sessions that share a database, which one process can keep
 // from all the others.
 type SharedStore interface {

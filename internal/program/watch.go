@@ -114,6 +114,8 @@ type Activity struct {
 	Lapse time.Duration
 	// Subagents are the ids of those at work.
 	Subagents []string
+	// Shell is true if the program says that it has a command in the background.
+	Shell bool
 	// Dialog is the kind of the open dialog, or "", and DialogID tells it from the next.
 	Dialog   api.DialogKind
 	DialogID string

@@ -39,7 +39,12 @@ type status string
 const (
 	busy    status = "busy"
 	waiting status = "waiting"
+	idle    status = "idle"
+	// shell is idle, with a command in the background.
+	shell status = "shell"
 )
+
+func (s status) isKnown() bool { return slices.Contains([]status{busy, waiting, idle, shell}, s) }
 
 func (h home) entries() string { return string(h) + "/sessions" }
 
@@ -56,13 +61,16 @@ func readEntry(path string) (e entry, err error) {
 
 // isOf tells a process's entry from one that an earlier process with its pid has left.
 func (e entry) isOf(p proc.Process) bool {
-	const clockSlack = 2 * time.Second
-	if ticks, err := strconv.ParseUint(e.ProcStart, 10, 64); err == nil && ticks != p.Start {
-		return false
+	slack := 2 * time.Second
+	if ticks, err := strconv.ParseUint(e.ProcStart, 10, 64); err == nil {
+		if ticks != p.Start {
+			return false
+		}
+		// The clock now only has to rule out an earlier boot, whose ticks may have been the
+		// same. So it may have been set since.
+		slack = time.Hour
 	}
-	// Ticks count from the boot, so an entry from an earlier one may have the same.
-	return e.ProcStart == strconv.FormatUint(p.Start, 10) && time.UnixMilli(e.StartedAt).After(p.Started.Add(-time.Hour)) ||
-		time.UnixMilli(e.StartedAt).After(p.Started.Add(-clockSlack))
+	return time.UnixMilli(e.StartedAt).After(p.Started.Add(-slack))
 }
 
 // dialog returns the kind that the entry says is open, or "".

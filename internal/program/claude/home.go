@@ -33,6 +33,7 @@ type sessions struct {
 var _ interface {
 	program.Sessions
 	program.Expirer
+	program.Forwarder
 } = sessions{}
 
 func (h home) sessions() sessions { return sessions{h, kit.Logs{Format: h}} }
@@ -89,9 +90,25 @@ func (h home) FirstID(string) string { return h.NewID() }
 
 // isEmpty reports whether a transcript holds only settings, so that Claude would not resume it.
 func (h home) isEmpty(id string) bool {
-	empty := true
-	h.sessions().Back(id, func(r kit.Record) bool { empty = r.Dir == ""; return empty })
-	return empty
+	return h.sessions().HoldsOnly(id, func(r kit.Record) bool { return r.Dir == "" && r.Kind == kit.Other })
+}
+
+// Successor implements program.Forwarder. In a Claude that ca did not start, the left arrow
+// and /background go on with the conversation in a daemon, under a new id.
+func (h home) Successor(id string) (successor string) {
+	const reach = 1 << 20
+	kit.LastLines(h.Path(id), reach, func(text []byte) bool {
+		var l struct {
+			Type string `json:"type"`
+			In   string `json:"continuedInSessionId"`
+		}
+		if kit.Decode(text, &l); l.Type == "continued-in" {
+			successor, _ = program.ParseID(l.In)
+		}
+		// A prompt since then means that the user has chosen to go on with this one.
+		return successor == "" && parse(text).Kind != kit.Prompt
+	})
+	return successor
 }
 
 // idsIn returns the sessions in the projects that pass a test.

@@ -124,7 +124,9 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	statusAt := time.UnixMilli(e.StatusAt)
 	if e.Status != busy && e.dialog() != api.DialogApproval && e.dialog() != api.DialogQuestion {
 		w.Log.DropEarlier(w.inner.Started)
-		events = append(events, w.Log.Rest(statusAt, now)...)
+		if e.Status.isKnown() {
+			events = append(events, w.Log.Rest(statusAt, now)...)
+		}
 		if e.Status != waiting && statusAt.After(w.Log.Last) {
 			// A subagent would keep it busy.
 			w.Log.Background = 0
@@ -137,7 +139,11 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	for i := range w.Log.Background {
 		a.Subagents = append(a.Subagents, strconv.Itoa(i+1))
 	}
-	a.Dialog = e.dialog()
+	a.Dialog, a.Shell = e.dialog(), e.Status == shell
+	// It writes no status until it has started.
+	if !e.Status.isKnown() && (e.Status != "" || status.Prompted) {
+		err = cmp.Or(err, fmt.Errorf("%s does not say what it is doing; this version of Claude Code may be too old or too new for ca", w.inner.Log))
+	}
 	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
 	if shown.Missing = w.Log.Missing; shown.Missing {
 		shown.Evidence += ", whose transcript is gone"

@@ -171,7 +171,8 @@ func (h home) Title(id string) string {
 // LastShown implements program.Sessions. Codex leaves no word of that.
 func (home) LastShown(program.Trace) (program.Shown, string) { return program.Shown{}, "" }
 
-// Fork implements program.Sessions. Unlike /fork's, the copy does not need the first's file.
+// Fork implements program.Sessions. Unlike /fork's, the copy does not need the first's file,
+// though it needs any that the first does.
 func (s sessions) Fork(ctx context.Context, from, to, _ string) (program.Duties, error) {
 	began := timeOf(to)
 	path := s.dayFolder(began) + began.Format("/rollout-2006-01-02T15-04-05-") + to + ".jsonl"

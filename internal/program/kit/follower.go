@@ -85,6 +85,19 @@ func lastTurnStart(logs Logs, file files.File) (at logtail.Position) {
 	return at
 }
 
+// isBegunBy reports whether a record is the first of a turn.
+func (f *Follower) isBegunBy(r Record) bool {
+	switch r.Kind {
+	case Begin:
+		return true
+	case Prompt:
+		return !f.InTurn || !r.Steers && !f.Unprompted
+	case Reply, Call:
+		return !f.InTurn
+	}
+	return false
+}
+
 func (f *Follower) apply(r Record, events []program.Event) []program.Event {
 	if r.Dir != "" {
 		f.Dir, f.DirAt = r.Dir, r.Time
@@ -92,7 +105,7 @@ func (f *Follower) apply(r Record, events []program.Event) []program.Event {
 	if r.Kind == Other {
 		return events
 	}
-	begins := r.Kind == Begin || r.Kind == Prompt && !r.Steers && !f.Unprompted || r.Kind < End && r.Kind != Result && !f.InTurn
+	begins := f.isBegunBy(r)
 	if begins {
 		f.InTurn, f.TurnID, f.Unprompted, f.Before, f.Began, f.Since = true, r.ID, r.Kind == Begin, f.Outcome, r.Time, r.Time
 	}

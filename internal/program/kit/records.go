@@ -3,9 +3,11 @@ package kit
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -279,10 +281,21 @@ func LastLines(path string, reach int64, visit func(line []byte) bool) {
 
 // Unprompted implements program.Sessions.
 func (g Logs) Unprompted(id string) bool {
-	unprompted := g.Size(id) < MaxLine
-	FirstLines(g.Path(id), func(line []byte) bool {
-		unprompted = unprompted && g.Parse(line).Kind == Other
-		return unprompted
-	})
-	return unprompted
+	return !g.Has(id) || g.HoldsOnly(id, func(r Record) bool { return r.Kind == Other })
+}
+
+// HoldsOnly reports whether all of a session's file could be read, and every record passes
+// a test. So a file that is unreadable or damaged never passes for one with nothing in it.
+func (g Logs) HoldsOnly(id string, passes func(Record) bool) bool {
+	f, err := files.Open(g.Path(id))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return f.Size < MaxLine && logtail.Forward(f, 0, f.Size, MaxLine, func(l logtail.Line) error {
+		if len(l.Head) > 0 && (!json.Valid(l.Head) || !passes(g.Parse(l.Head))) {
+			return fs.ErrInvalid
+		}
+		return nil
+	}) == nil
 }

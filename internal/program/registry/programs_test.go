@@ -198,3 +198,13 @@ func FuzzTranscripts(f *testing.F) {
 		}
 	})
 }
+
+func TestADamagedTranscriptIsNotBlank(t *testing.T) {
+	for _, kind := range kitPrograms {
+		p := withTranscript(t, kind, make([]byte, 4096))
+		args, _ := p.Command(program.Launch{Session: sessionID})
+		if p.Sessions().Unprompted(sessionID) || !slices.Contains(args, sessionID) {
+			t.Errorf("%s: it passes for blank, and starts with %q", kind, args)
+		}
+	}
+}

@@ -141,7 +141,7 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 			}
 		}
 	}
-	// For a while the shell launcher named its sessions <program>-<name>.
+	// The shell launcher names its tmux sessions <program>-<name>, and once did so for Copilot too.
 	for _, name := range []string{a.Name, string(a.Home.Kind()) + "-" + a.Name} {
 		panes := x.bySession[name]
 		if len(panes) == 0 {

@@ -57,6 +57,10 @@ func (h *host) launch(m machine) event {
 // chooseAgain picks the session and folder for a start after the first, and makes
 // sure that both are still there.
 func (h *host) chooseAgain(cause Cause) error {
+	if h.Session == "" {
+		// A fresh session that had no id yet: the pin is still that of the one before.
+		return nil
+	}
 	h.Prompt, h.Why = "", "its pin, after a "+string(cause)
 	pin, err := h.home.Pins.Pin(h.Agent)
 	h.swallow("reading the pin", err)

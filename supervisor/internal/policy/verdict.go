@@ -127,7 +127,7 @@ func (f Facts) work(now time.Time) api.Blockers {
 		for _, pid := range f.Shells {
 			work = append(work, api.Blocker{Kind: api.Shell, PID: pid})
 		}
-		add(busy == program.BusyShells, api.Blocker{Kind: api.Shell})
+		add(busy == program.BusyShells || f.Activity.Shell, api.Blocker{Kind: api.Shell})
 	}
 	return work
 }
@@ -209,7 +209,7 @@ func (f Facts) unseen(state api.State, now time.Time) api.Blockers {
 	case f.Err != nil:
 		return unseen("its events cannot be read: " + f.Err.Error())
 	case f.Shown.Missing:
-		return unseen("its session's folder is gone, so the conversation exists only in this process")
+		return unseen("its session's files are gone, so the conversation exists only in this process")
 	case !f.OnTerminal && f.Recoverable:
 		return unseen("it is suspended or in the background, so a draft cannot be ruled out")
 	case !f.OnTerminal:
