@@ -32,6 +32,10 @@ func TestTheDefaultProgram(t *testing.T) {
 		".local/bin/claude":                   "claude agent-workspace",
 		"bin/claude copilot-workspace/x":      "claude copilot-workspace",
 		"bin/claude .copilot/session-state/x": "copilot copilot-workspace",
+		// Under cron, and once Copilot has been installed too.
+		".claude/projects/x": "claude agent-workspace",
+		"bin/copilot agent-workspace/agent-a/x .local/state/ca/agents/a.json": "copilot agent-workspace",
+		"bin/copilot agent-workspace/agent-a/x":                               "copilot copilot-workspace",
 	} {
 		contents := map[string]string{}
 		for _, path := range strings.Fields(have) {

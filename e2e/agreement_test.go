@@ -64,7 +64,7 @@ func (w *witness) agree(state, reason string, hooks ...string) {
 }
 
 func TestEveryReaderAgreesInEveryState(t *testing.T) {
-	on(t, tools.Real, func(_ *testing.T, b *bed) {
+	on(t, usual(), func(_ *testing.T, b *bed) {
 		b.Env = b.Env.Without("COPILOT_ALLOW_ALL").With("EDITOR=" + editor(b))
 		w := &witness{bed: b, hooks: logHooks(b, "")}
 		b.CA("up", "alpha", "--", "--allow-tool", "shell(sleep)")
@@ -132,7 +132,7 @@ func editor(b *bed) string {
 func closeEditor(b *bed) { b.Write(b.Home+"/saved", "") }
 
 func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		hooks := logHooks(b, "")
 		b.Write(b.Home+"/.copilot/hooks/stop.json", `{"version":1,"hooks":{"agentStop":[{"type":"command","bash":"sleep 1; cat ~/verdict; : >~/verdict"}]}}`)
 		b.Write(b.Home+"/verdict", `{"decision":"block","reason":"keep going"}`)
@@ -153,7 +153,7 @@ func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
 }
 
 func TestStatusLineAndKeepAliveAreNoWork(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		useStatusLine(b)
 		for _, name := range []string{"systemd-inhibit", "caffeinate"} {
 			b.Write(b.Root+"/bin/"+name, "#!/bin/sh\ntouch ~/awake\nsleep 999\n")

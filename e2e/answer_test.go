@@ -65,7 +65,7 @@ func cautious(b *bed, agent string) {
 }
 
 func TestEachKindOfDialogIsAnswered(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
 		b.Config(`hooks.on_waiting = 'printf "%s|%s|%s\n" "$CA_REASON" "$CA_REQUEST" "$CA_TEXT" >>~/asked'`)
 		heard := func(r testbed.Request) {

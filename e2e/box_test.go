@@ -76,7 +76,7 @@ func TestSendWaitsForADraftThatCannotBeStashed(t *testing.T) {
 }
 
 func TestSendWaitsForAPastedBlock(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.Type("alpha", "\x1b[I\x1b[200~"+strings.Repeat("a line\r", 20)+"\x1b[201~")
 		b.See("alpha", "[Paste #1")
@@ -96,7 +96,7 @@ func TestDraftComesBackAfterACommand(t *testing.T) {
 }
 
 func TestSendBesideAShellInANarrowPane(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "[bg sleep 777]")
 		for _, columns := range []string{"48", "40", "30"} {
 			b.Tmux("resize-window", "-t", "=alpha:", "-x", columns, "-y", "15")
@@ -137,7 +137,7 @@ func TestSendAfterForkLandsInTheFork(t *testing.T) {
 const onePixelPNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 func TestRewrittenPromptCountsAsSent(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		image, err := base64.StdEncoding.DecodeString(onePixelPNG)
 		b.Must(err)
 		path := b.Workspace("alpha") + "/pixel.png"

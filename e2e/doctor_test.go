@@ -37,7 +37,7 @@ func kinds(found []finding) []string {
 }
 
 func TestStackInAShellPane(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.Write(b.PinPath("alpha"), id(1))
 		shown := drift(b, "alpha", id(1), "--allow-all --add-dir "+b.Root)
 		pane, stack := b.Format("alpha", "#{pane_id}"), b.Natives()

@@ -121,7 +121,7 @@ func TestWaitForALockNamesItsHolder(t *testing.T) {
 }
 
 func TestSubagentAndDevServerAreSparedAndTakePrompts(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "[delegate helper]")
 		equal(t, "a reply beside the subagent", b.Ask("alpha", "meanwhile"), "echo: meanwhile\n")
 		b.Expect(b.Run("ca", "stop", "alpha"), 3, "a subagent is working")
@@ -140,7 +140,7 @@ func TestSubagentAndDevServerAreSparedAndTakePrompts(t *testing.T) {
 }
 
 func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
-	on(t, tools.Real, func(_ *testing.T, b *bed) {
+	on(t, usual(), func(_ *testing.T, b *bed) {
 		b.With("EDITOR="+editor(b)).CA("up", "alpha")
 		b.Keys("alpha", "C-g")
 		b.See("alpha", "in the editor")

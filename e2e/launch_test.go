@@ -25,7 +25,7 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 		equal(t, "starts", len(journal(b, "start")), 1)
 		live := b.Copilots()[0]
 		a := b.Agents()["alpha"]
-		equal(t, "ls", a, testbed.Agent{Name: "alpha", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, RSS: max(a.RSS, 1)})
+		equal(t, "ls", a, testbed.Agent{Name: "alpha", Program: "copilot", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, RSS: max(a.RSS, 1)})
 		equal(t, "pin file", b.Read(b.PinPath("alpha")), alphaID+"\n")
 		if b.Program.Real {
 			contains(t, b.Log(live), b.Program.Name)
@@ -113,7 +113,7 @@ func startSDK(b *bed, session string) {
 }
 
 func TestSessionHeldByTheSDK(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.CA("stop", "alpha")
 		startSDK(b, alphaID)
@@ -131,7 +131,7 @@ func up(b *bed, agent string, args ...string) string {
 }
 
 func TestStates(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
 		b.Config(fmt.Sprintf("[hooks]\non_waiting = 'echo \"$CA_AGENT $CA_REASON\" >>%s/waits'\n", b.Root))
 		b.Expect(b.Run("ca", "up", "alpha"), 0, "folder trust")
@@ -167,7 +167,7 @@ func TestStates(t *testing.T) {
 }
 
 func TestWorkIsNotInterrupted(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		live := only(b).PID
 		b.Type("alpha", "half a thought")

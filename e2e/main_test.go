@@ -1,5 +1,5 @@
 // Package e2e drives the ca binary in real tmux. Tests that use each run
-// against the stand-in, and against every real Copilot in CA_TEST_COPILOTS.
+// against the stand-in, and against the real Copilot if CA_TEST_COPILOTS names it.
 package e2e
 
 import (
@@ -43,13 +43,26 @@ func on(t *testing.T, copilots []testbed.Program, test func(*testing.T, *bed)) {
 	}
 }
 
-// each runs a test against the stand-in and the real Copilots.
+// usual returns the real Copilots for a test that turns on nothing in which their versions are
+// known to differ. That is the first, or with CA_TEST_THOROUGH all of them.
+func usual() []testbed.Program {
+	if os.Getenv("CA_TEST_THOROUGH") != "" {
+		return tools.Real
+	}
+	return tools.Real[:min(len(tools.Real), 1)]
+}
+
+// each runs a test against the stand-in and the usual real Copilots.
 func each(t *testing.T, test func(*testing.T, *bed)) {
+	on(t, append([]testbed.Program{tools.StandIn}, usual()...), test)
+}
+
+// eachVersion is each for a test that turns on Copilot's processes, files or screens.
+func eachVersion(t *testing.T, test func(*testing.T, *bed)) {
 	on(t, append([]testbed.Program{tools.StandIn}, tools.Real...), test)
 }
 
-// once is each for a test that turns on ca or tmux, and on nothing in which Copilot's
-// versions differ. It takes only the first real one.
+// once is each for a test that turns only on ca or tmux, and never takes a second version.
 func once(t *testing.T, test func(*testing.T, *bed)) {
 	on(t, append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...), test)
 }

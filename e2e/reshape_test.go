@@ -122,7 +122,7 @@ func TestMoveTakesOneAgentOutOfASharedFolder(t *testing.T) {
 }
 
 func TestFork(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.Config(alphaTable)
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--experimental")
 		b.Ask("alpha", "first")

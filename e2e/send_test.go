@@ -95,7 +95,7 @@ func TestSendQueuesAndReportsFailure(t *testing.T) {
 }
 
 func TestSendCommand(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.CA("send", "alpha", "--command", "/new")
 		// The next send must go to the session that the command opened.

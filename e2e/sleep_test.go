@@ -37,7 +37,7 @@ func surroundings(b *bed, agent string) string {
 }
 
 func TestSleepAndWake(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	eachVersion(t, func(t *testing.T, b *bed) {
 		hooks := logHooks(b, "")
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--add-dir", b.Root)
 		sub := b.Workspace("alpha") + "/sub"
@@ -100,7 +100,7 @@ func TestSendThatRacesSleepArrivesOnce(t *testing.T) {
 }
 
 func TestNothingIsSleptOn(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Write(b.Root+"/bin/systemd-inhibit", "#!/bin/sh\nwhile sleep 1; do :; done\n")
 		b.CA("up", "alpha", "--", "--experimental")
 		copilot := only(b)
@@ -132,7 +132,8 @@ func TestNothingIsSleptOn(t *testing.T) {
 
 		b.CA("send", "alpha", "--command", "/every 1h tick")
 		refused("it has 1 schedule")
-		contains(t, b.CA("drain", "--dry-run"), "alpha has 1 schedule")
+		// The shell's end may start a turn at any time, so the exit code is left open.
+		contains(t, b.Run("ca", "drain", "--dry-run").Out, "alpha has 1 schedule")
 		b.CA("send", "alpha", "--command", "/keep-alive on")
 		refused("keep-alive is on")
 		b.Type("alpha", "my draft")

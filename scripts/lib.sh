@@ -65,14 +65,19 @@ need_copilot() {
 			COPILOT_OFFLINE=true COPILOT_AUTO_UPDATE=false "$copilot" --version >/dev/null
 }
 
-# need_go_tool NAME PACKAGE VERSION puts the tool on PATH.
-need_go_tool() {
-	local dir=$cache/$1-$3
-	if [ ! -x "$dir/$1" ]; then
-		say "building $1 $3 into .cache"
-		GOBIN=$dir go install "$2@$3"
+# need_linter puts golangci-lint on PATH. conda-forge's build saves compiling it.
+need_linter() {
+	local version=2.12.2
+	local dir=$cache/golangci-lint-$version
+	if [ ! -x "$dir/bin/golangci-lint" ] && have micromamba; then
+		say "installing golangci-lint $version from conda-forge into .cache"
+		micromamba create -q -y -p "$dir" -c conda-forge "golangci-lint=$version" >&2 || true
 	fi
-	PATH=$dir:$PATH
+	if [ ! -x "$dir/bin/golangci-lint" ]; then
+		say "building golangci-lint $version into .cache"
+		GOBIN=$dir/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
+	fi
+	PATH=$dir/bin:$PATH
 }
 
 # need_test_copilots installs the real Copilots and the SDK for the test bed.

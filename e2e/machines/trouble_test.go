@@ -116,3 +116,9 @@ func TestASendWhoseLinkDrops(t *testing.T) {
 	p.box.Model.Open("held")
 	p.remembers("alpha@box", "[gate held]")
 }
+
+func TestAMachineThatEndsAgentsAtLogout(t *testing.T) {
+	p := standIn(t)
+	p.box.Write(p.box.Root+"/bin/busctl", "#!/bin/sh\nprintf 'b true\\nas 0\\nas 1 \"nobody\"\\n'\n")
+	p.ca(3, "machines box", "agents end", "KillUserProcesses=no")
+}

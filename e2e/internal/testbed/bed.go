@@ -59,6 +59,11 @@ func New(t T, tools Tools, program Program) *Bed {
 	for _, dir := range []string{b.Home, root + "/bin", filepath.Dir(b.Socket)} {
 		b.Must(os.MkdirAll(dir, 0o700))
 	}
+	// The real Copilot leaves the race detector no processor time, and the stand-in's tests run
+	// the same code with it.
+	if program.Real && program.Kind == "copilot" {
+		tools.CA = tools.Plain
+	}
 	b.Must(os.Symlink(tools.CA, root+"/bin/ca"))
 	for _, tool := range []string{"tmux", "node"} {
 		if path, err := exec.LookPath(tool); err == nil {
@@ -135,7 +140,7 @@ const Patience = time.Minute
 // Eventually polls until check passes, and otherwise reports its last error.
 func (b *Bed) Eventually(check func() error) {
 	b.T.Helper()
-	for began := time.Now(); ; time.Sleep(min(20*time.Millisecond+time.Since(began)/10, 300*time.Millisecond)) {
+	for began := time.Now(); ; time.Sleep(min(20*time.Millisecond+time.Since(began)/4, 400*time.Millisecond)) {
 		err := check()
 		if err == nil {
 			return

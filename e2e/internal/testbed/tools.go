@@ -33,7 +33,8 @@ func UnpackIn(dir string) []string {
 
 // Tools are the programs that beds share.
 type Tools struct {
-	CA string
+	// CA has the race detector if this program does, and Plain never has.
+	CA, Plain string
 	// Released is the first release of ca, or "" unless CA_TEST_RELEASED names it.
 	Released string
 	StandIn  Program
@@ -74,15 +75,19 @@ func build(dir string) (Tools, error) {
 	}
 	source := filepath.Dir(strings.TrimSpace(string(module)))
 	cache := source + "/.cache"
-	tools := Tools{CA: dir + "/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
+	tools := Tools{CA: dir + "/ca", Plain: dir + "/plain/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
 	tools.Released = os.Getenv("CA_TEST_RELEASED")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, target := range []struct {
-		pkg  string
-		race bool
-	}{{"./cmd/ca", race}, {"./e2e/cmd/copilot", false}} {
-		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), "-o", dir, target.pkg)
+		pkg, out string
+		race     bool
+	}{{"./cmd/ca", tools.CA, race}, {"./cmd/ca", tools.Plain, false}, {"./e2e/cmd/copilot", tools.StandIn.Bin, false}} {
+		if target.out == tools.Plain && !race {
+			tools.Plain = tools.CA
+			continue
+		}
+		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), "-o", target.out, target.pkg)
 		if cmd.Dir = source; !target.race {
 			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		}
