@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/render"
+	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 )
 
@@ -17,16 +19,14 @@ import (
 
 // Admit says whether a move could end here, and changes nothing.
 func (s *Supervisor) Admit(ctx context.Context, p api.Passport, how api.Import) (answer api.Admission, err error) {
-	answer.Hostname, _ = os.Hostname()
-	if answer.Machine, err = s.fleet.State.ID(); err != nil || answer.Machine == p.Machine || p.Away != nil && p.Away.Machine != answer.Machine {
-		return answer, err
+	if p.Away != nil {
+		if answer.Receipt, err = s.receiptOf(p.Away.Ticket); err != nil || answer.Taken {
+			return answer, err
+		}
 	}
 	a, err := s.look(ctx, p.Name)
 	if err != nil {
 		return answer, err
-	}
-	if answer.Taken = p.Away != nil && s.hasTaken(p.Away.Ticket); answer.Taken {
-		return answer, nil
 	}
 	arrival, err := s.planArrival(ctx, a, p, how)
 	if answer.Missing = arrival.missing; err != nil || len(answer.Missing) > 0 {
@@ -34,28 +34,71 @@ func (s *Supervisor) Admit(ctx context.Context, p api.Passport, how api.Import) 
 	}
 	// All that a start would check is checked before the agent is stopped on its own machine.
 	a.Record.Away, a.Record.Incoming, a.Record.Drain, a.Workspace = nil, false, nil, arrival.workspace
-	_, err = s.prepare(ctx, a, Launch{Flags: append([]string{}, p.Flags...)})
+	if _, err = s.prepare(ctx, a, Launch{Flags: append([]string{}, p.Flags...)}); err == nil {
+		s.sayIfConfigDiffers(a, p)
+	}
 	return answer, err
 }
 
-// Refuse makes sure that a move never arrives here, unless it has already.
-func (s *Supervisor) Refuse(ctx context.Context, name, ticket string) (wasTaken bool, _ error) {
-	err := s.withAgent(ctx, name, func(*fleet.Agent) error {
-		if wasTaken = s.hasTaken(ticket); wasTaken {
-			return nil
-		}
-		return s.fleet.State.RefuseTicket(ticket)
-	})
-	return wasTaken, err
+// sayIfConfigDiffers is for options that may be permissions, or restrictions.
+func (s *Supervisor) sayIfConfigDiffers(a *fleet.Agent, p api.Passport) {
+	here := optionNames(s.fleet.Settings(a, nil).Flags)
+	minus := func(all, others []string) string {
+		return render.Shell(slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+			return slices.Contains(others, name) || slices.Contains(optionNames(p.Flags), name)
+		})...)
+	}
+	if lost := minus(p.Configured, here); lost != "" {
+		s.say("%s had %s from its old machine's config, which %s does not give it", a.Name, lost, s.fleet.Config.Path)
+	}
+	if gained := minus(here, p.Configured); gained != "" {
+		s.say("%s gains %s from %s", a.Name, gained, s.fleet.Config.Path)
+	}
 }
 
-// hasTaken reports whether a move has brought an agent here. It may have been renamed since.
-func (s *Supervisor) hasTaken(ticket string) bool {
-	recorded, _ := s.fleet.State.Names()
-	return ticket != "" && slices.ContainsFunc(recorded, func(name string) bool {
-		r, _ := s.fleet.State.Record(name)
-		return slices.Contains(r.Tickets, ticket)
+func optionNames(flags []string) (names []string) {
+	for _, flag := range flags {
+		if name, _, _ := strings.Cut(flag, "="); strings.HasPrefix(name, "-") && !strings.Contains(name, " ") && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Refuse makes sure that a move never arrives here, unless it has already.
+func (s *Supervisor) Refuse(ctx context.Context, name, ticket string) (receipt api.Receipt, _ error) {
+	err := s.withAgent(ctx, name, func(a *fleet.Agent) (err error) {
+		if receipt, err = s.receiptOf(ticket); err != nil || receipt.Taken {
+			return err
+		}
+		r := a.Record
+		if err := s.fleet.State.SealTicket(ticket, state.Refused); err != nil || r.IncomingTicket != ticket {
+			return err
+		}
+		// Its import was cut short, and will never be finished.
+		if r.Incoming, r.IncomingTicket = false, ""; r.Workspace == "" {
+			return s.dropFiles(a, "")
+		}
+		return s.saveRecord(a, r)
 	})
+	return receipt, err
+}
+
+// receiptOf looks in the records, since one write both takes a ticket and lets the agent start.
+// A ticket is sealed before its record goes.
+func (s *Supervisor) receiptOf(ticket string) (api.Receipt, error) {
+	recorded, unread := s.fleet.State.Names()
+	for _, name := range recorded {
+		r, err := s.fleet.State.Record(name)
+		if unread = cmp.Or(unread, err); slices.Contains(r.Tickets, ticket) {
+			return api.Receipt{Taken: true, Name: name}, nil
+		}
+	}
+	fate, err := s.fleet.State.FateOf(ticket)
+	if fate == "" {
+		err = cmp.Or(err, unread)
+	}
+	return api.Receipt{Taken: fate == state.Taken}, err
 }
 
 // arrival is where an agent is to work here.
@@ -72,7 +115,7 @@ func (s *Supervisor) planArrival(ctx context.Context, a *fleet.Agent, p api.Pass
 	}
 	if p.Session != "" {
 		_, heldErr := s.awaitUnheld(ctx, a, a.Home, p.Session)
-		if err := cmp.Or(checkUnpinned(a, p.Session), heldErr); err != nil {
+		if err := cmp.Or(checkUnpinned(a, p.Session, s.formerNames(a, p)...), heldErr); err != nil {
 			return arrival{}, err
 		}
 	}
@@ -90,18 +133,32 @@ func (s *Supervisor) planArrival(ctx context.Context, a *fleet.Agent, p api.Pass
 		to.workspace = a.Workspace
 	}
 	below, isInside := files.Under(p.Workspace, p.Cwd)
-	if to.cwd = filepath.Join(to.workspace, below); !isInside && how.Dir == "" {
+	switch {
+	case isInside:
+		to.cwd = filepath.Join(to.workspace, below)
+	case how.Dir != "":
+		to.cwd = to.workspace
+	default:
 		to.cwd = counterpart(p.Cwd)
 	}
 	for _, folder := range []Move{{From: p.Workspace, To: to.workspace}, {From: p.Cwd, To: to.cwd}} {
 		switch err := files.CheckDir(folder.To); {
-		case files.Missing(err) && (len(to.missing) == 0 || !isInside && how.Dir == ""):
+		case files.Missing(err) && (len(to.missing) == 0 || !isInside && to.cwd != to.workspace):
 			to.missing = append(to.missing, folder)
 		case err != nil && !files.Missing(err):
 			return to, fmt.Errorf("cannot use %w", err)
 		}
 	}
 	return to, nil
+}
+
+// formerNames returns the copies that the agent has left here under other names than it has now.
+func (s *Supervisor) formerNames(a *fleet.Agent, p api.Passport) []string {
+	recorded, _ := s.fleet.State.Names()
+	return slices.DeleteFunc(recorded, func(name string) bool {
+		r, _ := s.fleet.State.Record(name)
+		return name == a.Name || r.Away == nil || !slices.Contains(p.Tickets, r.Away.Ticket)
+	})
 }
 
 // checkVacant passes a name that is free here, or that is this very agent's.
@@ -113,7 +170,7 @@ func checkVacant(a *fleet.Agent, p api.Passport) error {
 	case away != nil && slices.Contains(p.Tickets, away.Ticket):
 		// It is on its way back.
 	case away != nil:
-		return fmt.Errorf("the name %s is that of an agent that has moved from here to %s; free it with `ca forget %[1]s`, or bring that one back with `ca move`", a.Name, away.To)
+		return fmt.Errorf("the name %s is that of an agent that has moved from here to %s; free it with `ca forget %[1]s`, or rename the other", a.Name, away.To)
 	case a.PinErr != nil || a.Pin != "" && a.Pin != p.Session && !a.Record.Incoming:
 		return fmt.Errorf("there is an agent named %s here already, on another conversation; rename one of the two, or `ca forget %[1]s`", a.Name)
 	}

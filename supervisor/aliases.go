@@ -87,6 +87,10 @@ type (
 	Examination = api.Examination
 	// MachineInfo is what a machine has.
 	MachineInfo = api.MachineInfo
+	// Identity is who a machine is.
+	Identity = api.Identity
+	// Receipt is what the target of a move knows of it.
+	Receipt = api.Receipt
 	// Passport is what another machine must know of an agent.
 	Passport = api.Passport
 	// Import is how to take an agent in.

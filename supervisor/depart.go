@@ -54,6 +54,10 @@ func (s *Supervisor) fence(a *fleet.Agent, how api.Departure) error {
 	if away := a.Record.Away; away != nil && away.Machine != how.Machine || a.Record.Incoming {
 		return a.CheckHere()
 	}
+	// It may have been renamed or forgotten during the wait.
+	if _, err := s.Known(a.Name); err != nil {
+		return err
+	}
 	if err := s.checkNotMigrating(); err != nil {
 		return err
 	}
@@ -62,7 +66,7 @@ func (s *Supervisor) fence(a *fleet.Agent, how api.Departure) error {
 		return err
 	}
 	if r.Away == nil {
-		r.Away = &state.Away{To: how.To, Machine: how.Machine, Ticket: rand.Text(), WasRunning: a.Running() || r.Running && a.Run.Phase != state.Exited}
+		r.Away = &state.Away{To: how.To, Machine: how.Machine, IsKnown: how.IsKnown, Drain: r.Drain, Ticket: rand.Text(), WasRunning: a.Running() || r.Running && a.Run.Phase != state.Exited}
 	}
 	r.Running, r.Drain = false, nil
 	return s.saveRecord(a, r)
@@ -95,7 +99,7 @@ func (s *Supervisor) Settle(ctx context.Context, name, ticket string, arrived bo
 		}
 		away, evidence := *r.Away, "it has arrived on "+r.Away.To
 		if away.Arrived, r.Away = true, &away; !arrived {
-			r.Away, r.Running, evidence = nil, away.WasRunning, "its move to "+away.To+" was given up"
+			r.Away, r.Drain, r.Running, evidence = nil, away.Drain, away.WasRunning, "its move to "+away.To+" was given up"
 		}
 		s.fleet.Journal.Add(journal.Entry{Agent: name, Kind: journal.Move, Session: a.Pin, Evidence: evidence})
 		return s.saveRecord(a, r)

@@ -42,9 +42,12 @@ func (s *Supervisor) assessEach(ctx context.Context, agents []string, assess fun
 	if err != nil {
 		return nil, err
 	}
-	all := make([]Draining, len(snap.Agents))
+	all := []Draining{}
 	for i := range snap.Agents {
-		all[i] = assess(&snap.Agents[i])
+		// The copy of one that has moved is fenced already.
+		if a := &snap.Agents[i]; a.Record.Away == nil || a.Running() {
+			all = append(all, assess(a))
+		}
 	}
 	return all, snap.TmuxErr
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
+	"strings"
 
 	"ca/internal/api"
 	"ca/internal/files"
@@ -39,6 +39,9 @@ func (s *Supervisor) passportOf(a *fleet.Agent) (p api.Passport, all []program.F
 		Name: a.Name, Program: string(a.Home.Kind()), Session: place.Session, Flags: describe(a, s.fleet).Flags, Unread: s.fleet.Unread(a, a.LastTurn(false)),
 		Workspace: a.Workspace, Cwd: a.Relocated(place.Dir), Home: s.fleet.Config.Home, InBase: a.Workspace == s.fleet.UsualWorkspace(a),
 	}
+	// The config stays behind, so what it has taken away goes along as the agent's own flags.
+	configured := s.fleet.Settings(a, nil).Flags
+	p.Flags, p.Configured = a.Home.MergeFlags(a.Home.Restrictions(configured), p.Flags), optionNames(configured)
 	if a.PinErr != nil && a.Session() == "" {
 		return p, nil, api.WithCode(api.ExitUsage, a.PinErr)
 	}
@@ -61,8 +64,8 @@ func (s *Supervisor) passportOf(a *fleet.Agent) (p api.Passport, all []program.F
 // checkNoSecret refuses a flag that holds a credential, as an inline MCP config may. Leaving
 // it out instead could leave out a restriction.
 func checkNoSecret(name string, flags []string) error {
-	secret := regexp.MustCompile(`(?i)(token|secret|password|api[-_]?key|authorization)["']?\s*[=:]\s*\S`)
-	if slices.ContainsFunc(flags, secret.MatchString) {
+	secret := regexp.MustCompile(`(?i)(token|secret|password|api[-_]?key|authorization)(["']?\s*[=:]\s*\S|\x00[^-])|://[^/\s:]+:[^/\s]+@`)
+	if secret.MatchString(strings.Join(flags, "\x00")) {
 		return api.Errorf(api.ExitUsage, "a flag of %s's seems to hold a credential, which must not leave this machine; move it into the config, and drop it with `ca restart %[1]s -- <its other flags>`", name)
 	}
 	return nil

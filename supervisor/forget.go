@@ -39,7 +39,8 @@ func (s *Supervisor) Unlist(ctx context.Context, name string) (left Forgotten, _
 	if pending, _ := s.fleet.State.ReshapeHolding(name); pending != nil && pending.Verb == state.Rename {
 		return left, errUnfinished(pending)
 	}
-	if away := a.Record.Away; away != nil && !away.Arrived {
+	// Half of an import can be given up too, but not half of a departure.
+	if a.InTransit() && !a.Record.Incoming {
 		return left, a.CheckHere()
 	}
 	if tree := a.Record.Worktree; tree != nil && files.Exists(tree.Path) && len(s.othersInTree(name, tree.Path)) == 0 {
@@ -56,6 +57,12 @@ func (s *Supervisor) Unlist(ctx context.Context, name string) (left Forgotten, _
 
 // dropFiles removes the pin first, since only the record leads to a home of the agent's own.
 func (s *Supervisor) dropFiles(a *fleet.Agent, renamedTo string) error {
+	// A move's source must never hear that an agent which has come here did not.
+	for _, ticket := range a.Record.Tickets {
+		if err := s.fleet.State.SealTicket(ticket, state.Taken); err != nil {
+			return err
+		}
+	}
 	if err := files.Remove(a.Home.Pins.PinPath(a.Name)); err != nil {
 		return err
 	}

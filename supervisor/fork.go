@@ -105,7 +105,7 @@ func (f *forking) readSource(ctx context.Context) (err error) {
 	}
 	source := f.source
 	env, err := f.environOf(source)
-	if err != nil {
+	if err = cmp.Or(source.CheckHere(), err); err != nil {
 		return err
 	}
 	if f.env = env; source.PinErr != nil && source.Session() == "" {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -88,11 +89,14 @@ type importing struct {
 // takeIn needs the agent's lock.
 func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
 	p, ticket := i.passport, i.how.Ticket
-	switch {
-	case i.hasTaken(ticket):
-		return nil
-	case ticket != "" && i.fleet.State.HasRefused(ticket):
-		return fmt.Errorf("nothing was imported: %s's move was given up", a.Name)
+	if ticket != "" {
+		receipt, err := i.receiptOf(ticket)
+		if fate, _ := i.fleet.State.FateOf(ticket); fate == state.Refused {
+			err = fmt.Errorf("nothing was imported: %s's move was given up", a.Name)
+		}
+		if err != nil || receipt.Taken {
+			return err
+		}
 	}
 	unlock, err := i.locks.Session(ctx, p.Session)
 	if err != nil {
@@ -114,6 +118,14 @@ func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
 	if err != nil {
 		return err
 	}
+	for _, parent := range merge.Parents {
+		if _, err := i.awaitUnheld(ctx, a, a.Home, parent); err != nil {
+			return err
+		}
+	}
+	if ticket == "" {
+		i.sayIfConfigDiffers(a, p)
+	}
 	if merge.IsBehind {
 		i.say("this machine's copy of session %s has all that the archive has, and more, so it is kept", p.Session)
 	}
@@ -123,9 +135,15 @@ func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
 // write keeps the agent from starting until its last step, which also takes the ticket.
 func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) error {
 	p, r := i.passport, a.Record
-	r.Incoming = true
+	r.Incoming, r.IncomingTicket = true, i.how.Ticket
 	if err := i.saveRecord(a, r); err != nil {
 		return err
+	}
+	for _, name := range i.formerNames(a, p) {
+		former := i.fleet.Load(name)
+		if err := i.dropFiles(&former, a.Name); err != nil {
+			return err
+		}
 	}
 	backup := filepath.Join(i.fleet.State.Backups(), p.Session+time.Now().UTC().Format("-20060102T150405.000"))
 	backedUp, err := merge.Apply(backup)
@@ -147,10 +165,11 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) erro
 		r.Dir = to.workspace
 	}
 	r.Workspace, r.Real, r.Home, r.Flags, r.Moves = to.workspace, files.Real(to.workspace), a.Home.Home(), p.Flags, nil
-	r.Incoming, r.Away, r.Drain, r.Running = false, nil, nil, false
+	r.Incoming, r.IncomingTicket, r.Away, r.Drain, r.Running = false, "", nil, nil, false
 	r.Arrival = &state.Arrival{At: time.Now(), Dirs: []string{r.Real, files.Real(to.cwd)}}
 	if away := p.Away; away != nil {
-		r.Tickets, r.Running = append(p.Tickets, away.Ticket), away.WasRunning
+		r.Tickets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Tickets, p.Tickets, []string{away.Ticket}))))
+		r.Running = away.WasRunning
 	} else if len(p.Flags) > 0 {
 		i.say("%s will start with the flags that it had: %s", a.Name, render.Shell(p.Flags...))
 	}

@@ -37,15 +37,18 @@ func (s *Supervisor) interrupt(ctx context.Context, a *fleet.Agent) (result stri
 	case !a.Live.OnTerminal:
 		return "", fmt.Errorf("%s is %s; look with `ca %[1]s`", a.Name, a.Describe())
 	}
-	if a.Live.Screen.Pending {
-		s.say("%s has a prompt pending for this turn, which may be dropped with it; `ca log %[1]s` shows whether it was taken", a.Name)
+	wasPending := a.Live.Screen.Pending
+	if wasPending {
+		s.say("%s has a prompt pending for this turn, which may be dropped with it or run next; `ca log %[1]s` shows whether it was taken", a.Name)
 	}
 	i := &interruption{name: a.Name, turn: a.Live.Activity.TurnID}
 	if err := s.typeAlone(ctx, a, func(t *soleTypist) error { i.soleTypist = t; return i.run(ctx) }); err != nil {
 		return "", err
 	}
 	i.look(ctx)
-	if a.Judge(time.Now()); i.pressed.IsZero() || a.LastTurn(false).Outcome == api.TurnDone {
+	// A pending prompt may have had a whole turn of its own since.
+	isLater := a.Live.Activity.TurnID != i.turn && wasPending
+	if a.Judge(time.Now()); i.pressed.IsZero() || a.LastTurn(false).Outcome == api.TurnDone && !isLater {
 		return "its turn ended first", nil
 	}
 	s.markCutShort(a)

@@ -17,12 +17,18 @@ import (
 	"ca/supervisor/internal/fleet"
 )
 
+// Identify says who this machine is.
+func (s *Supervisor) Identify(context.Context) (who api.Identity, err error) {
+	who.Hostname, _ = os.Hostname()
+	who.ID, err = s.fleet.State.ID()
+	return who, err
+}
+
 // Describe checks what this machine needs in order to keep agents. It leaves the name and
 // ca's version to the caller.
 func (s *Supervisor) Describe(ctx context.Context) (info api.MachineInfo, _ error) {
 	info = api.MachineInfo{Reachable: true, Platform: api.OrNull(runtime.GOOS + "/" + runtime.GOARCH), Programs: map[string]string{}, Problems: []string{}}
-	info.Hostname, _ = os.Hostname()
-	info.ID, _ = s.fleet.State.ID()
+	info.Identity, _ = s.Identify(ctx)
 	version, err := s.fleet.Tmux.Version(ctx)
 	if info.Tmux = api.OrNull(version); err != nil {
 		info.Problems = append(info.Problems, err.Error())

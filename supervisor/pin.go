@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"ca/internal/api"
 	"ca/internal/state"
@@ -19,7 +21,7 @@ func (s *Supervisor) Pinned(name string) (api.Pin, error) {
 func (s *Supervisor) Pin(ctx context.Context, name, prefix string) error {
 	return s.withAgent(ctx, name, func(a *fleet.Agent) error {
 		session, err := claimable(a, prefix)
-		if err != nil {
+		if err = cmp.Or(a.CheckHere(), err); err != nil {
 			return err
 		}
 		return s.pinByHand(a, session)
@@ -44,11 +46,11 @@ func claimable(a *fleet.Agent, prefix string) (string, error) {
 	return session, checkUnpinned(a, session)
 }
 
-// checkUnpinned fails for a session that is another agent's pin.
-func checkUnpinned(a *fleet.Agent, session string) error {
+// checkUnpinned fails for a session that is the pin of any other agent than those excepted.
+func checkUnpinned(a *fleet.Agent, session string, excepted ...string) error {
 	others, _ := a.Home.Pins.Pinned()
 	for _, other := range others {
-		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name {
+		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name && !slices.Contains(excepted, other) {
 			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
 		}
 	}

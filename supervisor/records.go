@@ -128,6 +128,9 @@ func needsAdopting(a *fleet.Agent) bool {
 
 // adopt brings the files into line with the live program, and leaves it as it is.
 func (s *Supervisor) adopt(a *fleet.Agent) error {
+	if err := a.CheckHere(); err != nil {
+		return err
+	}
 	if err := s.saveRecord(a, describe(a, s.fleet)); err != nil {
 		return err
 	}
@@ -141,7 +144,7 @@ func (s *Supervisor) adopt(a *fleet.Agent) error {
 // adoptable reports whether there is a program in a shell pane to record, so
 // that it comes back on the right session after a crash or a reboot.
 func adoptable(a *fleet.Agent) bool {
-	filesUsable := a.PinErr == nil && a.RecordErr == nil && a.Record.Drain == nil
+	filesUsable := a.PinErr == nil && a.RecordErr == nil && a.Record.Drain == nil && a.CheckHere() == nil
 	return a.Live != nil && !a.Hosted() && filesUsable && a.Live.Shown.Settled()
 }
 

@@ -20,6 +20,9 @@ func (s *Supervisor) Repair(ctx context.Context, name string, dryRun bool) (r Re
 		if a.Running() {
 			return api.Errorf(api.ExitHeld, "%s is %s, and its session must stay closed; `ca stop %[1]s` first", name, a.Describe())
 		}
+		if err := a.CheckHere(); err != nil {
+			return err
+		}
 		if a.PinErr != nil {
 			return api.WithCode(api.ExitUsage, a.PinErr)
 		}

@@ -93,6 +93,8 @@ func (s *Supervisor) resume(ctx context.Context, a *fleet.Agent, how Resumption)
 	switch {
 	case drain != nil && how.AtLogin:
 		return outcome(a, "left drained"), nil
+	case a.Record.Away != nil && !a.Running():
+		return outcome(a, leftStopped), s.liftDrain(a.Name)
 	case drain == nil && !a.Running() && !a.Wanted():
 		return outcome(a, leftStopped), nil
 	}

@@ -60,7 +60,7 @@ func (s *Supervisor) rows(snap *fleet.Snapshot, memory fleet.Memory, opts ListOp
 
 func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
 	row := api.Agent{
-		Name: a.Name, Machine: api.Local, Program: string(a.Home.Kind()), State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.SessionInPane()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
+		Name: a.Name, Program: string(a.Home.Kind()), State: a.State, Reason: a.Reason, Since: a.Since, Session: api.OrNull(a.SessionInPane()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
 		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live),
 	}
 	if a.Live != nil {

@@ -28,7 +28,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if err := s.setUpWorktree(ctx, a, &p); err != nil {
 		return nil, err
 	}
-	unlock, err := s.admit(ctx, a, p.home, p.session)
+	unlock, err := s.lockForStart(ctx, a, p.home, p.session)
 	if err != nil {
 		if now, _ := s.look(ctx, a.Name); a.Live == nil && now != nil && now.Live != nil {
 			return nil, appeared(now)
@@ -66,9 +66,9 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	return a, s.recordStart(a)
 }
 
-// admit takes the locks under which a program may be started on a session, and makes
+// lockForStart takes the locks under which a program may be started on a session, and makes
 // sure that nobody else has that open.
-func (s *Supervisor) admit(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) (unlock func(), _ error) {
+func (s *Supervisor) lockForStart(ctx context.Context, a *fleet.Agent, home fleet.Home, session string) (unlock func(), _ error) {
 	unlockSession, err := s.locks.Session(ctx, session)
 	if err != nil {
 		return nil, err

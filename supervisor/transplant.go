@@ -58,8 +58,8 @@ func (t *transplant) checkComeback(ctx context.Context, a *fleet.Agent, workspac
 	if a.PinErr != nil && a.Session() == "" {
 		return api.WithCode(api.ExitUsage, a.PinErr)
 	}
-	if a.InTransit() {
-		return a.CheckHere()
+	if err := a.CheckHere(); err != nil {
+		return err
 	}
 	if t.env, err = t.environOf(a); err != nil || !a.Running() {
 		return err

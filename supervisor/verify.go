@@ -44,7 +44,7 @@ func (s *Supervisor) Verify(ctx context.Context, agents []string, force bool) ([
 	dirs := proc.Cwds(proc.PIDs(proc.IDs(snap.Table.All())))
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
-		if a.State != api.Drained {
+		if a.State != api.Drained && (a.Record.Away == nil || a.Running()) {
 			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run `ca drain` again")
 			f.Agent = a.Name
 			found = append(found, f)

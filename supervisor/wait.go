@@ -37,6 +37,8 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 				switch a := &snap.Agents[i]; {
 				case targetOf[a.State] != "":
 					reached = append(reached, outcome(a, targetOf[a.State]))
+				case a.Record.Away != nil && a.Record.Away.Arrived && !a.Running():
+					return nil, a.CheckHere()
 				case runsUnder(a, snap.Table) && (!anyOne || len(snap.Agents) == 1):
 					return nil, errWaitsOnItself(a.Name)
 				default:

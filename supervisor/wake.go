@@ -18,7 +18,7 @@ func (s *Supervisor) wake(ctx context.Context, a *fleet.Agent) (*fleet.Agent, er
 	if err := cmp.Or(s.checkWake(a), fleet.CheckHistory(a.Home, a.Name, session, a.Run)); err != nil {
 		return nil, err
 	}
-	unlock, err := s.admit(ctx, a, a.Home, session)
+	unlock, err := s.lockForStart(ctx, a, a.Home, session)
 	if err != nil {
 		return nil, err
 	}

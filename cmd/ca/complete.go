@@ -84,9 +84,11 @@ func (a *app) completePrograms(cmd *cobra.Command, _ []string, _ string) (offers
 	return offers, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) completeMachines(cmd *cobra.Command, _ []string, _ string) (offers []string, _ cobra.ShellCompDirective) {
+func (a *app) completeMachines(cmd *cobra.Command, _ []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
 	if a.machines = nil; a.load(cmd.Context()) == nil {
-		offers = a.fleet.Names()
+		for _, name := range a.fleet.Names() {
+			offers = append(offers, typed[:strings.LastIndex(typed, ",")+1]+name)
+		}
 	}
 	return offers, cobra.ShellCompDirectiveNoFileComp
 }

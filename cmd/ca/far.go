@@ -23,6 +23,7 @@ import (
 // runFar reports whether the arguments are those of such a run.
 func runFar(ctx context.Context, args []string) (bool, error) {
 	login := &farLogin{given: os.Environ()}
+	defer login.refreshing.Wait()
 	switch {
 	case len(args) == 1 && args[0] == remote.ServeFlag:
 		return true, remote.Server{Version: version(), Home: login.given.Get("HOME"), Open: login.open}.Serve(ctx)
@@ -48,9 +49,11 @@ type farLogin struct {
 	mu    sync.Mutex
 	whole environ.List
 	read  time.Time
+	// refreshing is for a look that has found the kept variables old.
+	refreshing sync.WaitGroup
 }
 
-// loginLasts is how long a change to the rc files may go unnoticed by a command that only looks.
+// loginLasts is how long the login shell's word is taken to hold.
 const loginLasts = 10 * time.Minute
 
 func (l *farLogin) open(ctx context.Context, need remote.Need, user api.User) (api.Machine, error) {
@@ -64,12 +67,23 @@ func (l *farLogin) open(ctx context.Context, need remote.Need, user api.User) (a
 // settings spares a look the login shell, which can take seconds, by keeping the variables that
 // lead to the fleet. Those are no secrets.
 func (l *farLogin) settings(ctx context.Context, need remote.Need, user api.User) (*configs.Config, error) {
-	path := filepath.Join(l.given.Get("HOME"), ".cache", "ca", "login")
-	if info, err := os.Stat(path); need == remote.Looks && err == nil && time.Since(info.ModTime()).Abs() < loginLasts {
-		if kept, err := files.Read(path, 1<<20); err == nil && len(kept) > 0 {
-			return configs.Load(configs.Relocated(l.given, strings.Split(string(kept), "\x00")))
-		}
+	kept, err := files.Read(l.keptPath(), 1<<20)
+	if need == remote.Acts || err != nil || len(kept) == 0 {
+		return l.wholeSettings(ctx, user.Say)
 	}
+	if info, err := os.Stat(l.keptPath()); err == nil && time.Since(info.ModTime()).Abs() > loginLasts {
+		// The new time keeps other looks from doing the same.
+		_ = os.Chtimes(l.keptPath(), time.Now(), time.Now())
+		l.refreshing.Go(func() { _, _ = l.wholeSettings(context.WithoutCancel(ctx), func(string) {}) })
+	}
+	return configs.Load(configs.Relocated(l.given, strings.Split(string(kept), "\x00")))
+}
+
+func (l *farLogin) keptPath() string {
+	return filepath.Join(l.given.Get("HOME"), ".cache", "ca", "login")
+}
+
+func (l *farLogin) wholeSettings(ctx context.Context, say func(string)) (*configs.Config, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.whole == nil || time.Since(l.read) > loginLasts {
@@ -81,13 +95,13 @@ func (l *farLogin) settings(ctx context.Context, need remote.Need, user api.User
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		} else if err != nil {
-			user.Say(err.Error())
+			say(err.Error())
 		}
 		l.whole, l.read = whole, time.Now()
 	}
 	cfg, err := configs.Load(l.whole)
 	if err == nil {
-		_ = files.WriteCache(path, []byte(strings.Join(l.whole.Only("PATH").With(cfg.Locators()...), "\x00")))
+		_ = files.WriteCache(l.keptPath(), []byte(strings.Join(l.whole.Only("PATH").With(cfg.Locators()...), "\x00")))
 	}
 	return cfg, err
 }

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+)
 
 func (a *app) forgetCommand() *cobra.Command {
 	return &cobra.Command{
@@ -20,7 +24,11 @@ func (a *app) forgetCommand() *cobra.Command {
 					a.println("  %s", left.Removal)
 				}
 				if _, err := a.fleet.Known(name); err == nil {
-					a.say(name + " stays listed for as long as it has a table in its machine's config.toml")
+					config := a.cfg.Path
+					if strings.Contains(name, "@") {
+						config = "its machine's config.toml"
+					}
+					a.say(name + " stays listed for as long as it has a table in " + config)
 				}
 			}
 			return nil

@@ -43,7 +43,7 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 	case a.json:
 		err = errors.Join(a.printJSON(agents), err)
 	case summary:
-		a.println("%s", view.Summary(agents, true))
+		a.println("%s", view.Summary(view.Addressed(agents), true))
 	case len(agents) == 0 && listing.Incomplete != "":
 	case len(agents) == 0:
 		a.say("no agents yet; make one with `ca <name>`")
@@ -92,7 +92,11 @@ func (a *app) listRows(agents []api.Agent) (rows [][]string) {
 		case agent.PID != nil && agent.Session != agent.Pin:
 			session = fmt.Sprintf("%s (pin %s)", shown, session)
 		}
-		rows = append(rows, []string{agent.Address(), view.State(agent), session, render.Ago(agent.Active()), render.Bytes(agent.Memory()), a.folder(agent.Cwd, agent.Machine), ""})
+		active := render.Ago(agent.Active())
+		if agent.Reason == api.NoAnswer {
+			active = ""
+		}
+		rows = append(rows, []string{agent.Address(), view.State(agent), session, active, render.Bytes(agent.Memory()), a.folder(agent.Cwd, agent.Machine), ""})
 	}
 	return rows
 }

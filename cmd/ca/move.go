@@ -32,8 +32,8 @@ and starts it there. The copy that is left behind cannot be started.`,
 				return errors.New("--to is empty; name a machine, or leave it out")
 			case how.To == "" && how.Dir == "":
 				return errors.New("give the new workspace with --dir, or a machine with --to")
-			case how.To == "" && (given("timeout") || given("trust")):
-				return errors.New("--timeout and --trust go with --to")
+			case how.To == "" && (given("timeout") || given("trust") || given("revive")):
+				return errors.New("--timeout, --trust and --revive go with --to")
 			case how.Force && !given("timeout"):
 				how.Timeout = 0
 			}
@@ -53,6 +53,7 @@ and starts it there. The copy that is left behind cannot be started.`,
 	_ = cmd.RegisterFlagCompletionFunc("to", a.completeMachines)
 	durationVar(cmd, &how.Timeout, "timeout", "wait this `long` for a busy agent")
 	cmd.Flags().BoolVar(&how.Trust, "trust", false, "answer folder trust for its folder on that machine")
+	cmd.Flags().BoolVar(&how.Revive, "revive", false, "start the copy of an agent whose new machine is gone for good")
 	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
 	return a.withJSON(cmd)
 }

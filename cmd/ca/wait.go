@@ -17,6 +17,8 @@ func (a *app) waitCommand() *cobra.Command {
 		Args:              namesOrAll(&all),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, agents []string) (err error) {
+			ctx, cancel := within(cmd.Context(), timeout)
+			defer cancel()
 			if all {
 				agents, err = a.running(a.fleet.RunningAnywhere(cmd.Context()))
 			} else {
@@ -25,8 +27,6 @@ func (a *app) waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			ctx, cancel := within(cmd.Context(), timeout)
-			defer cancel()
 			reached, err := a.fleet.Wait(ctx, agents, target, anyOne)
 			if err != nil {
 				return err

@@ -80,3 +80,27 @@ func TestClaudesDaemonIsABystander(t *testing.T) {
 		b.ca(0, "restart alpha")
 	}, "claude")
 }
+
+func TestCodexKeepsNeitherFullAccessNorASideChat(t *testing.T) {
+	each(t, func(b bed) {
+		outside := b.Root + "/outside"
+		b.ca(0, "up alpha")
+		b.Ask("alpha", "first")
+		main := b.Agents()["alpha"].Session
+
+		b.Tmux("resize-window", "-t", "=alpha:", "-x", "80", "-y", "30")
+		b.enter("alpha", "/btw aside")
+		b.See("alpha", "echo: aside")
+		a := b.await("alpha", "it is aside", func(a testbed.Agent) bool { return a.Reason == "in a side chat" })
+		equal(b, "session and pin", a.Session+a.Pin, main+main)
+		b.ca(5, "send alpha hello --timeout 1s", "in a side chat")
+		b.ca(3, "stop alpha", "a side chat is open")
+
+		b.Config("")
+		b.ca(0, "restart alpha --force", main)
+		b.remembers("alpha", "first")
+		b.ca(0, "send alpha '[risky touch "+outside+"]'")
+		equal(b, "what it waits at", b.Await("alpha", "waiting").Reason, "approval")
+		equal(b, "whether it ran", b.exists(outside), false)
+	}, "codex")
+}

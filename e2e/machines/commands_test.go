@@ -26,6 +26,7 @@ func TestCommandsReachAnotherMachine(t *testing.T) {
 		p.ca(0, "pin alpha@box", p.box.Pin("alpha"))
 		p.ca(0, "who --machine box "+p.box.Pin("alpha"), "it is alpha's pin")
 		p.ca(0, "sessions alpha@box", "pinned")
+		p.Ask("alpha", "a stranger of the same name")
 		p.ca(0, "doctor", "2 agents examined: no faults")
 
 		p.ca(0, "send alpha@box '[gate held]'")

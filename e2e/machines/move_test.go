@@ -40,7 +40,7 @@ func TestEachProgramMovesAndComesBack(t *testing.T) {
 		p.remembers("web@box", "first", "[gate held]")
 		p.ca(0, "send web@box '[run pwd]' --wait", there)
 
-		for _, command := range []string{"web", "send web hello", "new web", "restart web"} {
+		for _, command := range []string{"web", "send web hello", "new web", "restart web", "fork web twin", "repair web", "pin web " + session} {
 			p.ca(1, command, "has moved to box")
 		}
 		p.ca(0, "up --all", "left stopped")
@@ -75,6 +75,7 @@ func TestAMoveThatCannotEnd(t *testing.T) {
 	p.ca(0, "export alpha -o alpha.tar")
 	p.ca(0, "import alpha.tar --name alpha@box")
 	p.Ask("alpha@box", "there")
+	p.ca(3, "doctor", "twin", "is open in alpha too")
 	p.ca(0, "stop alpha@box")
 	p.Ask("alpha", "here")
 	p.ca(1, "move alpha --to box", "each copy has turns that the other lacks", "alpha stays on local")
@@ -93,7 +94,18 @@ func TestTheCopyOfAMovedAgent(t *testing.T) {
 	p.ca(0, "move alpha --to local", "alpha: moved")
 	p.remembers("alpha", "first", "second")
 
+	// Under another name, it still takes the place of its copy.
 	p.ca(0, "move alpha --to box")
+	p.ca(0, "rename alpha@box beta")
+	p.ca(0, "move beta@box --to local")
+	equal(p, "ls", p.states("--machine", "local"), "beta@local idle")
+	p.ca(0, "rename beta alpha")
+
+	p.ca(0, "move alpha --to box")
+	p.ca(1, "wait alpha", "has moved to box")
+	p.ca(2, "move alpha --to local --revive", "is not gone")
+	p.ca(0, "drain")
+	p.ca(0, "resume", "left stopped")
 	t.Run("released", func(t *testing.T) {
 		if tools.Released == "" {
 			t.Skip("needs the released ca; run scripts/test")
@@ -104,9 +116,31 @@ func TestTheCopyOfAMovedAgent(t *testing.T) {
 	})
 	p.box.CA("stop", "alpha")
 	p.box.Kill()
-	p.ca(1, "move alpha --to local", "may be on box", "--force")
-	p.ca(0, "move alpha --to local --force", "alpha: kept", "there are now two")
+	p.ca(1, "move alpha --to local --force", "may be on box", "--revive")
+	p.ca(0, "move alpha --to local --revive", "alpha: kept", "there are now two")
 	p.remembers("alpha", "first", "second")
+}
+
+func TestAMoveWhoseSourceNeverHeard(t *testing.T) {
+	p := settled(standIn(t))
+	p.box.Config("")
+	p.configure(patient, "[agents.alpha]", "args = ['--deny-tool', 'shell', '--no-color']")
+	p.ca(0, "move alpha --to box", "alpha had --no-color --allow-all from its old machine's config")
+	p.ca(0, "status alpha@box", "--deny-tool shell")
+	unheard := strings.Replace(p.Read(p.State("agents/alpha.json")), `"arrived":true,`, "", 1)
+	p.Write(p.State("agents/alpha.json"), unheard)
+	p.ca(3, "doctor", "unfinished")
+	p.ca(0, "ls", "moving to box")
+	p.ca(0, "rename alpha@box beta")
+	p.ca(0, "move alpha --to box", "beta@box: moved")
+
+	// It might have gone on to a third machine before it was forgotten there.
+	p.Write(p.State("agents/alpha.json"), unheard)
+	p.ca(0, "stop beta@box")
+	p.ca(0, "forget beta@box")
+	p.ca(2, "move alpha --to local", "is only the copy")
+	p.ca(2, "move alpha --to box", "is only the copy")
+	equal(p, "ls", p.states(), "alpha@local stopped")
 }
 
 func TestExportAndImport(t *testing.T) {
@@ -116,6 +150,8 @@ func TestExportAndImport(t *testing.T) {
 	listing := p.Expect(p.Start(archive, "tar", "-t").Wait(), 0, "ca-agent.json", "events.jsonl").Out
 	equal(p, "locks and secrets", strings.Contains(listing, ".lock") || strings.Contains(archive, "hush"), false)
 	p.ca(0, "export alpha -o /dev/null")
+	p.ca(0, "up leaky -- --api-key hush")
+	p.ca(2, "export leaky", "seems to hold a credential")
 
 	importThere := func(archive string, args ...string) testbed.Result {
 		return p.Start(archive, "ca", append([]string{"import", "--machine", "box"}, args...)...).Wait()

@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // State is what an agent is doing. There are eight for good: detail goes in a
 // reason.
@@ -22,8 +25,11 @@ const (
 // it, as after a reboot.
 const NeedsResume = "needs resume"
 
-// MovedTo begins the reason of an agent that is stopped since it is on another machine.
-const MovedTo = "moved to "
+// These begin the reason of an agent that is stopped since it is on another machine, or on its way.
+const (
+	MovedTo  = "moved to "
+	MovingTo = "moving to "
+)
 
 // NoAnswer is the reason of an agent that is unknown since its machine cannot be asked.
 const NoAnswer = "no answer"
@@ -98,6 +104,11 @@ func (a Agent) Active() time.Time {
 
 // Memory is that of its program and its host.
 func (a Agent) Memory() uint64 { return a.RSS + a.HostRSS }
+
+// HasLeft reports whether this is only the copy of an agent that has gone to another machine.
+func (a Agent) HasLeft() bool {
+	return a.State == Stopped && (strings.HasPrefix(a.Reason, MovedTo) || strings.HasPrefix(a.Reason, MovingTo))
+}
 
 // IsAsleep reports whether the agent sleeps.
 func (a Agent) IsAsleep() bool { return a.State == Idle && a.Reason == Asleep }

@@ -11,9 +11,12 @@ import (
 // Local is the name of the machine that ca runs on.
 const Local = "local"
 
+// IsFar reports whether a result's machine is another than this one.
+func IsFar(machine string) bool { return machine != "" && machine != Local }
+
 // Address returns how a user names an agent on a machine: alpha@box, or alpha if it is here.
 func Address(name, machine string) string {
-	if machine == "" || machine == Local {
+	if !IsFar(machine) {
 		return name
 	}
 	return name + "@" + machine
@@ -28,10 +31,11 @@ type Machine interface {
 	Import(ctx context.Context, from io.Reader, how Import) Outcome
 
 	// The rest are the steps of a move, in order.
+	Identify(context.Context) (Identity, error)
 	Passport(ctx context.Context, name string) (Passport, error)
 	Admit(ctx context.Context, p Passport, how Import) (Admission, error)
 	Depart(ctx context.Context, name string, how Departure) (Passport, error)
-	Refuse(ctx context.Context, name, ticket string) (wasTaken bool, _ error)
+	Refuse(ctx context.Context, name, ticket string) (Receipt, error)
 	Settle(ctx context.Context, name, ticket string, arrived bool) error
 }
 
@@ -51,7 +55,12 @@ type MachineInfo struct {
 	Problems []string `json:"problems"`
 	// NeedsLogin is true if ssh would have to ask the user something.
 	NeedsLogin bool `json:"needs_login"`
-	// ID tells its fleet from every other, whatever it is called, and Hostname is for messages.
+	Identity
+}
+
+// Identity is who a machine is, whatever a config calls it.
+type Identity struct {
+	// ID tells its fleet from every other, and Hostname is for messages.
 	ID       string `json:"id,omitempty"`
 	Hostname string `json:"hostname,omitempty"`
 }
@@ -71,6 +80,8 @@ type Passport struct {
 	InBase    bool     `json:"in_base"`
 	Flags     []string `json:"flags"`
 	Unread    bool     `json:"unread"`
+	// Configured are the options that its machine's config gives it, without their values.
+	Configured []string `json:"configured,omitempty"`
 	// Files and Bytes count the session's.
 	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
@@ -93,12 +104,17 @@ type Import struct {
 	Ticket string
 }
 
+// Receipt is what the target of a move knows of its ticket.
+type Receipt struct {
+	// Taken is true if the agent has arrived. Name is what it is called now, and is empty if it
+	// has been forgotten since.
+	Taken bool
+	Name  string
+}
+
 // Admission is a machine's answer to a passport.
 type Admission struct {
-	// Machine and Hostname are the ID and the name of the machine that answers.
-	Machine, Hostname string
-	// Taken is true if the agent has arrived already.
-	Taken bool
+	Receipt
 	// Missing are the folders that must be copied first.
 	Missing []Move
 }
@@ -107,6 +123,8 @@ type Admission struct {
 type Departure struct {
 	// To is the machine's name for people, and Machine is its ID.
 	To, Machine string
+	// IsKnown is true if the source's own config has it under that name.
+	IsKnown bool
 	// Timeout and Force are as in a Drain.
 	Timeout time.Duration
 	Force   bool
@@ -118,9 +136,16 @@ type Transfer struct {
 	// Timeout and Force are as in a Drain, and Trust as in a Resumption.
 	Timeout      time.Duration
 	Force, Trust bool
+	// Revive lifts the fence of a copy on the user's word alone.
+	Revive bool
 	// Progress is told of each step. sent and total count bytes, while those are copied.
 	Progress func(step string, sent, total int64)
 }
 
-// Unreachable is the kind of the finding for a machine that does not answer.
-const Unreachable FindingKind = "unreachable"
+// The findings that no one machine can make.
+const (
+	// Unreachable is a machine that does not answer.
+	Unreachable FindingKind = "unreachable"
+	// Twin is a conversation that is open on two.
+	Twin FindingKind = "twin"
+)

@@ -222,10 +222,10 @@ func join[Row any](lists [][]Row) (all []Row) {
 }
 
 // path returns a folder as a machine is to take it. The user's shell has put this machine's
-// home in the place of ~, which for another machine is put back.
+// home in the place of ~, which for another machine is put back, unless the path starts with //.
 func (f *Fleet) path(m *machine, given string) (string, error) {
 	if m.far != nil {
-		if below, isInHome := files.Under(f.cfg.Home, given); isInHome && filepath.IsAbs(given) {
+		if below, isInHome := files.Under(f.cfg.Home, given); isInHome && filepath.IsAbs(given) && !strings.HasPrefix(given, "//") {
 			return filepath.Join("~", below), nil
 		}
 		return given, nil

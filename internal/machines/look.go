@@ -68,6 +68,9 @@ func (f *Fleet) Examine(ctx context.Context, how api.Examination) (all api.Repor
 		p.labelFindings(report.Findings)
 		return report, err
 	})
+	if len(parts) > 1 && len(how.Agents) == 0 {
+		all.Findings = f.twins(ctx, parts)
+	}
 	for i, report := range reports {
 		all.Findings, all.Examined = join([][]api.Finding{all.Findings, report.Findings}), all.Examined+report.Examined
 		for name, trees := range report.Trees {
@@ -214,7 +217,7 @@ func (f *Fleet) Describe(ctx context.Context) []api.MachineInfo {
 	})
 	for i, info := range all {
 		if first := slices.IndexFunc(all, func(other api.MachineInfo) bool { return other.ID == info.ID }); info.ID != "" && first < i {
-			all[i].Problems = append(info.Problems, "it is the same fleet as "+all[first].Name+", so its agents are listed twice; take it out of "+f.cfg.Path)
+			all[i].Problems = append(all[i].Problems, "it is the same fleet as "+all[first].Name+", so its agents are listed twice; take it out of "+f.cfg.Path)
 		}
 	}
 	return all

@@ -21,6 +21,9 @@ type move struct {
 	api.Transfer
 	source, target *machine
 	passport       api.Passport
+	// followed is true if the user has named only a copy that the agent left behind, and copied
+	// once this run has handed the agent over.
+	followed, copied bool
 }
 
 // MoveTo moves an agent to another machine, and may be run again. Moving it to the machine
@@ -29,6 +32,9 @@ func (f *Fleet) MoveTo(ctx context.Context, address string, how api.Transfer) ap
 	source, name, err := f.find(address)
 	target, targetErr := f.machine(how.To)
 	if err = cmp.Or(err, targetErr); err != nil {
+		return api.Failure(name, err)
+	}
+	if how.Dir, err = f.path(target, how.Dir); err != nil {
 		return api.Failure(name, err)
 	}
 	m := &move{Fleet: f, Transfer: how, source: source, target: target}
@@ -43,28 +49,41 @@ func (m *move) step(what string) { m.Progress(what, 0, 0) }
 
 func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) {
 	m.step("checking " + m.target.name)
-	if m.Dir, err = m.path(m.target, m.Dir); err != nil {
-		return api.Outcome{}, err
-	}
 	if m.passport, err = m.source.Passport(ctx, name); err != nil {
 		return api.Outcome{}, unchanged(err)
 	}
-	admission, err := m.target.Admit(ctx, m.passport, api.Import{Dir: m.Dir})
+	if away := m.passport.Away; away != nil && (away.Arrived || m.source == m.target) {
+		return m.fromCopy(ctx)
+	}
+	who, err := m.target.Identify(ctx)
 	switch away := m.passport.Away; {
 	case err != nil:
 		return api.Outcome{}, unchanged(err)
-	case admission.Machine == m.passport.Machine:
+	case m.source == m.target:
 		return m.stay(ctx)
+	case who.ID == m.passport.Machine:
+		return api.Outcome{}, api.Errorf(api.ExitUsage, "nothing was changed: %s and %s seem to be one machine; if one is a copy of the other, remove machine-id from its ca state folder", m.source.name, m.target.name)
+	case away != nil && away.Machine != who.ID:
+		return api.Outcome{}, m.unfinished(fmt.Errorf("%s is on its way to %s", m.address(), away.To))
+	}
+	admission, err := m.target.Admit(ctx, m.passport, api.Import{Dir: m.Dir})
+	switch {
+	case err != nil:
+		return api.Outcome{}, unchanged(err)
 	case len(admission.Missing) > 0:
 		return api.Outcome{}, m.errMissing(admission.Missing)
-	case away != nil && away.Arrived && !admission.Taken:
-		return api.Outcome{}, m.errElsewhere()
-	case !admission.Taken:
-		if err := m.leave(ctx, admission); err != nil {
+	}
+	// Even after it has arrived, a restore plugin may have started its copy.
+	if err := m.depart(ctx, who); err != nil {
+		return api.Outcome{}, err
+	}
+	if !admission.Taken {
+		if admission.Receipt, err = m.handOver(ctx); err != nil {
 			return api.Outcome{}, err
 		}
+		m.copied = true
 	}
-	return m.arrive(ctx)
+	return m.arrive(ctx, admission.Name)
 }
 
 // unchanged drops the doubt from the error of a step that changes nothing.
@@ -96,19 +115,19 @@ func (m *move) errMissing(folders []api.Move) error {
 }
 
 func (m *move) errElsewhere() error {
-	return api.Errorf(api.ExitUsage, "%s is only the copy of an agent that has moved to %s; move that one, or if it is gone for good, revive the copy with `ca move %[1]s --to %[3]s --force`",
+	return api.Errorf(api.ExitUsage, "%s is only the copy of an agent that has moved to %s, and is no longer there; if it is gone for good, revive the copy with `ca move %[1]s --to %[3]s --revive`",
 		m.address(), m.passport.Away.To, m.source.name)
 }
 
-// leave fences the agent, stops it, and copies it. If the target will not have it, it goes back.
-func (m *move) leave(ctx context.Context, admission api.Admission) error {
+// depart fences the agent, and stops it.
+func (m *move) depart(ctx context.Context, target api.Identity) error {
 	m.step("stopping it on " + m.source.name)
 	// To the source, this machine is not "local".
 	to := m.target.name
 	if m.target.far == nil {
-		to = admission.Hostname
+		to = target.Hostname
 	}
-	departed, err := m.source.Depart(ctx, m.passport.Name, api.Departure{To: to, Machine: admission.Machine, Timeout: m.Timeout, Force: m.Force})
+	departed, err := m.source.Depart(ctx, m.passport.Name, api.Departure{To: to, Machine: target.ID, IsKnown: m.source.far == nil, Timeout: m.Timeout, Force: m.Force})
 	if _, isLost := asUnreachable(err); err != nil && (isLost || m.isFenced(ctx)) {
 		return m.unfinished(err)
 	} else if err != nil {
@@ -117,21 +136,28 @@ func (m *move) leave(ctx context.Context, admission api.Admission) error {
 	if m.passport = departed; departed.Away == nil {
 		return fmt.Errorf("%s's move was given up by another command", m.address())
 	}
-	if err = m.transfer(ctx); err == nil {
-		return nil
+	return nil
+}
+
+// handOver copies the agent. If the target will not have it, it goes back.
+func (m *move) handOver(ctx context.Context) (api.Receipt, error) {
+	p := m.passport
+	err := m.transfer(ctx)
+	if err == nil {
+		return api.Receipt{Taken: true, Name: p.Name}, nil
 	}
 	if _, isLost := asUnreachable(err); isLost || ctx.Err() != nil {
-		return m.unfinished(err)
+		return api.Receipt{}, m.unfinished(err)
 	}
-	wasTaken, refusalErr := m.target.Refuse(ctx, departed.Name, departed.Away.Ticket)
+	receipt, refusalErr := m.target.Refuse(ctx, p.Name, p.Away.Ticket)
 	switch {
 	case refusalErr != nil:
-		return m.unfinished(err)
-	case wasTaken:
-		return nil
+		return receipt, m.unfinished(err)
+	case receipt.Taken:
+		return receipt, nil
 	}
 	back, backErr := m.giveUp(ctx)
-	return errors.Join(fmt.Errorf("%w\n%s stays on %s", err, departed.Name, m.source.name), backErr, back.Err)
+	return receipt, errors.Join(fmt.Errorf("%w\n%s stays on %s", err, p.Name, m.source.name), backErr, back.Err)
 }
 
 func (m *move) isFenced(ctx context.Context) bool {
@@ -174,22 +200,34 @@ func (m *meter) Write(p []byte) (int, error) {
 }
 
 // arrive starts the agent even if the source cannot be told, since that is fenced already.
-func (m *move) arrive(ctx context.Context) (api.Outcome, error) {
+// name is its name on the target.
+func (m *move) arrive(ctx context.Context, name string) (api.Outcome, error) {
 	p := m.passport
 	settleErr := m.source.Settle(ctx, p.Name, p.Away.Ticket, true)
-	m.step("starting it on " + m.target.name)
-	o := m.target.BringBack(ctx, []string{p.Name}, api.Resumption{Trust: m.Trust}, func(api.Outcome) {})[0]
-	address := api.Address(p.Name, m.target.name)
-	if lost, isLost := asUnreachable(o.Err); isLost {
-		o.Err = lost
+	if name == "" {
+		return api.Outcome{}, m.errElsewhere()
 	}
-	switch {
-	case o.Err != nil:
-		return o, fmt.Errorf("%s has moved, but was not seen to start: %w\nrun the move again, or `ca resume %[1]s`", address, o.Err)
-	case !p.Away.Arrived && p.HasHistory && o.Session != "" && o.Session != p.Session:
+	o, err := m.start(ctx, name)
+	switch address := api.Address(name, m.target.name); {
+	case err != nil:
+		return o, err
+	case m.copied && p.HasHistory && o.Session != "" && o.Session != p.Session:
 		return o, fmt.Errorf("%s has moved, but shows session %s and not %s; see `ca status %[1]s`", address, o.Session, p.Session)
 	case settleErr != nil:
 		return o, fmt.Errorf("%s has moved, but %s has not heard that; run the move again to tell it", address, m.source.name)
+	}
+	return o, nil
+}
+
+// start leaves an agent stopped that was so before its move.
+func (m *move) start(ctx context.Context, name string) (api.Outcome, error) {
+	m.step("starting it on " + m.target.name)
+	o := m.target.BringBack(ctx, []string{name}, api.Resumption{Trust: m.Trust}, func(api.Outcome) {})[0]
+	if lost, isLost := asUnreachable(o.Err); isLost {
+		o.Err = lost
+	}
+	if o.Err != nil {
+		return o, fmt.Errorf("%s has moved, but was not seen to start: %w\nrun the move again, or `ca resume %[1]s`", api.Address(name, m.target.name), o.Err)
 	}
 	if o.Result = "moved"; o.State == string(api.Stopped) {
 		o.Result = "moved, and left stopped"
@@ -199,66 +237,18 @@ func (m *move) arrive(ctx context.Context) (api.Outcome, error) {
 
 // stay is a move to the agent's own machine.
 func (m *move) stay(ctx context.Context) (api.Outcome, error) {
-	p := m.passport
 	switch {
-	case p.Away == nil && m.Dir != "":
-		return m.target.Move(ctx, p.Name, m.Dir, m.Force), nil
-	case p.Away == nil:
-		status, err := m.source.Status(ctx, p.Name)
-		return api.Outcome{Name: p.Name, Result: "already there", State: string(status.State), Detail: status.Reason, Session: string(status.Session), Workspace: p.Workspace}, err
+	case m.followed:
+		// This is the same move again, which may have been cut short before the start.
+		return m.start(ctx, m.passport.Name)
+	case m.Dir != "":
+		return m.target.Move(ctx, m.passport.Name, m.Dir, m.Force), nil
 	}
-	holder, wasTaken, err := m.refuseAnywhere(ctx)
-	switch {
-	case wasTaken:
-		// It has arrived, so this is a move back from there.
-		if err := m.source.Settle(ctx, p.Name, p.Away.Ticket, true); err != nil {
-			return api.Outcome{}, err
-		}
-		m.source = holder
-		return m.run(ctx, p.Name)
-	case m.Force:
-		m.say("%s could not confirm that it has not got %s; if it has, there are now two", p.Away.To, p.Name)
-	case err != nil:
-		return api.Outcome{}, fmt.Errorf("%s may be on %s: %w\nif that machine is gone for good, add --force", p.Name, p.Away.To, err)
-	case p.Away.Arrived:
-		return api.Outcome{}, m.errElsewhere()
-	}
-	return m.giveUp(ctx)
+	return m.report(ctx, "already there")
 }
 
-// refuseAnywhere finds the machine that the agent has left for, whatever it is called here,
-// and has it refuse the ticket.
-func (m *move) refuseAnywhere(ctx context.Context) (_ *machine, wasTaken bool, _ error) {
-	p := m.passport
-	parts, _ := m.split(nil, m.all)
-	// With a passport that is meant for nobody, a machine only says who it is.
-	probe := api.Passport{Away: &api.Away{}}
-	admissions, err := parallel(parts, func(on part) (api.Admission, error) {
-		admission, err := on.Admit(ctx, probe, api.Import{})
-		if lost, isLost := asUnreachable(err); isLost {
-			err = lost
-		}
-		return admission, err
-	})
-	for i, admission := range admissions {
-		if admission.Machine == p.Away.Machine {
-			wasTaken, err := parts[i].Refuse(ctx, p.Name, p.Away.Ticket)
-			return parts[i].machine, wasTaken, err
-		}
-	}
-	return nil, false, cmp.Or(err, errors.New("it is none of this config's machines; add it, or run this there"))
-}
-
-// giveUp lifts the fence, and starts the agent again if it ran.
-func (m *move) giveUp(ctx context.Context) (api.Outcome, error) {
-	p := m.passport
-	if err := m.source.Settle(ctx, p.Name, p.Away.Ticket, false); err != nil {
-		return api.Outcome{}, err
-	}
-	m.step("starting it again on " + m.source.name)
-	o := m.source.BringBack(ctx, []string{p.Name}, api.Resumption{}, func(api.Outcome) {})[0]
-	if o.Err == nil {
-		o.Result = "kept"
-	}
-	return o, nil
+// report gives the agent as it stands on the source.
+func (m *move) report(ctx context.Context, result string) (api.Outcome, error) {
+	s, err := m.source.Status(ctx, m.passport.Name)
+	return api.Outcome{Name: s.Name, Result: result, State: string(s.State), Detail: s.Reason, Session: string(s.Session), Workspace: s.Workspace}, err
 }

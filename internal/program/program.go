@@ -75,6 +75,8 @@ type Launcher interface {
 	CheckFlags(flags []string) error
 	// MergeFlags returns the config's flags with an agent's own, which win.
 	MergeFlags(config, own []string) []string
+	// Restrictions returns those of the flags that may take something away from it.
+	Restrictions(flags []string) []string
 	// OwnFlags returns the flags that a person gave an instance, less the
 	// config's and those that belong to one start.
 	OwnFlags(in Instance, config []string) []string

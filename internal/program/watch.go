@@ -62,6 +62,9 @@ type Status struct {
 	Opened, Closed bool
 	// WarmingUp is true while a prompt might be lost, just after a switch.
 	WarmingUp bool
+	// HasAside is true while a side chat is open, with an input box of its own, and Aside while
+	// keys go to that.
+	HasAside, Aside bool
 	// CanStash is true if a draft can be put aside, and comes back by itself.
 	CanStash bool
 }

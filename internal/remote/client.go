@@ -36,17 +36,17 @@ type Client struct {
 
 var _ api.Machine = (*Client)(nil)
 
-// Urge is how much of the wait after an earlier command's failure is skipped. The wait after
-// a client's own failure never is.
+// Urge says whether a command tries a machine that has lately failed an earlier command. Once
+// it has failed this one too, it is left alone for a while whatever the urge.
 type Urge int
 
 // The urges.
 const (
-	// Routine is for what repeats by itself, and skips nothing.
+	// Routine is for what repeats by itself. It does not try.
 	Routine Urge = iota
-	// Asked is for a person's command, and waits only if a try could not help.
+	// Asked is for a person's command. It tries, unless the failure needs the user.
 	Asked
-	// Named is for a command that names the machine, and always tries.
+	// Named is for a command that names the machine. It always tries.
 	Named
 )
 
@@ -56,7 +56,7 @@ func NewClient(cfg *configs.Config, m configs.Machine, user api.User) *Client {
 	return &Client{route: route{m, cfg.Environ(), store.PeerDir()}, store: store, user: user}
 }
 
-// Urge only ever raises it.
+// Urge raises the client's urge.
 func (c *Client) Urge(urge Urge) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -97,7 +97,7 @@ func (c *Client) remember(agents []api.Agent) {
 // backoff is the wait after so many failures in a row. A server may ban whoever fails to log
 // in often, so that wait is far longer.
 func backoff(failures int, needsUser bool) time.Duration {
-	first, longest := 2*time.Second, time.Minute
+	first, longest := 2*time.Second, 30*time.Second
 	if needsUser {
 		first, longest = time.Minute, 30*time.Minute
 	}
@@ -109,14 +109,18 @@ func (c *Client) noteResult(trouble *Unreachable) {
 	p := c.peer()
 	switch c.failure = trouble; {
 	case trouble != nil:
-		p.Failures++
+		// Commands that fail side by side count as one.
+		if p.Failures == 0 || time.Now().After(p.Retry) {
+			p.Failures++
+		}
 		p.Trouble, p.Refused, p.Retry = trouble.Why, trouble.NeedsUser, time.Now().Add(backoff(p.Failures, trouble.NeedsUser))
 	case p.Failures == 0:
 		return
 	default:
 		p = state.Peer{Route: p.Route, Agents: p.Agents}
 	}
-	// If it can, the file decides, so that another command's success ends the wait.
+	// The stored wait is the one that counts, since another command's success can end it. If it
+	// cannot be stored, this client keeps the whole of it.
 	if c.failedUntil = p.Retry; c.store.SavePeer(c.route.Name, p) == nil {
 		c.failedUntil = time.Now().Add(backoff(1, false))
 	}

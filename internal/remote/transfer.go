@@ -46,6 +46,13 @@ func (c *Client) Import(ctx context.Context, from io.Reader, how api.Import) api
 	return c.outcomesOf(how.Name)(importVerb.call(ctx, c, args[api.Import]{How: how}, stream{upload: from}))[0]
 }
 
+var identifyVerb = define("identify", Looks, func(c *farCall, _ args[none]) (api.Identity, error) { return c.Identify(c.ctx) })
+
+// Identify implements api.Machine.
+func (c *Client) Identify(ctx context.Context) (api.Identity, error) {
+	return identifyVerb.on(ctx, c, "", none{})
+}
+
 var passportVerb = define("passport", Looks, func(c *farCall, a args[none]) (api.Passport, error) { return c.Passport(c.ctx, a.Name) })
 
 // Passport implements api.Machine.
@@ -77,10 +84,10 @@ func (c *Client) Depart(ctx context.Context, name string, how api.Departure) (ap
 	return departVerb.on(ctx, c, name, how)
 }
 
-var refuseVerb = define("refuse", Acts, func(c *farCall, a args[string]) (bool, error) { return c.Refuse(c.ctx, a.Name, a.How) })
+var refuseVerb = define("refuse", Acts, func(c *farCall, a args[string]) (api.Receipt, error) { return c.Refuse(c.ctx, a.Name, a.How) })
 
 // Refuse implements api.Machine.
-func (c *Client) Refuse(ctx context.Context, name, ticket string) (wasTaken bool, _ error) {
+func (c *Client) Refuse(ctx context.Context, name, ticket string) (api.Receipt, error) {
 	return refuseVerb.on(ctx, c, name, ticket)
 }
 

@@ -93,7 +93,7 @@ func failureOf(err error) *failure {
 func (f *failure) Error() string { return f.Text }
 
 func (f *failure) Is(target error) bool {
-	return f.Canceled && target == context.Canceled || f.Renamed && target == api.ErrRenamed //nolint:errorlint // errors.Is calls this.
+	return f.Canceled && target == context.Canceled || f.Renamed && target == api.ErrRenamed
 }
 
 // outcome carries the error that an api.Outcome keeps out of its JSON.

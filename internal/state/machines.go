@@ -16,12 +16,16 @@ type Away struct {
 	// To is that machine's name for people, and Machine is its ID.
 	To      string `json:"to"`
 	Machine string `json:"machine_id"`
+	// IsKnown is true if this machine's config has it under that name.
+	IsKnown bool `json:"known,omitempty"`
 	// Ticket tells this move from every other. The other machine takes it once, or refuses
 	// it for good, and only then is the fence settled or lifted.
 	Ticket  string `json:"ticket"`
 	Arrived bool   `json:"arrived,omitempty"`
 	// WasRunning is true if it is to be started there.
 	WasRunning bool `json:"was_running,omitempty"`
+	// Drain is the mark that it had, and gets back if the move is given up.
+	Drain *Drain `json:"drain,omitempty"`
 	// Session and Size are those of the transcript that it left behind.
 	Session string `json:"session,omitempty"`
 	Size    int64  `json:"size,omitempty"`
@@ -40,13 +44,30 @@ func (d Dir) ID() (string, error) {
 	return os.Readlink(path)
 }
 
-func (d Dir) refusalPath(ticket string) string { return fmt.Sprintf("%s/refused/%x", d, ticket) }
+// Fate is what has become of a move's ticket on its target, for good.
+type Fate string
 
-// RefuseTicket keeps a move that was given up from ever arriving.
-func (d Dir) RefuseTicket(ticket string) error { return files.Write(d.refusalPath(ticket), nil) }
+// The fates.
+const (
+	Taken   Fate = "taken"
+	Refused Fate = "refused"
+)
 
-// HasRefused reports whether it has been called for the ticket.
-func (d Dir) HasRefused(ticket string) bool { return files.Exists(d.refusalPath(ticket)) }
+func (d Dir) ticketPath(ticket string) string { return fmt.Sprintf("%s/tickets/%x", d, ticket) }
+
+// SealTicket stores a ticket's fate.
+func (d Dir) SealTicket(ticket string, fate Fate) error {
+	return files.Write(d.ticketPath(ticket), []byte(fate))
+}
+
+// FateOf returns "" for a ticket that has not been sealed.
+func (d Dir) FateOf(ticket string) (Fate, error) {
+	data, err := files.Read(d.ticketPath(ticket), 100)
+	if files.Missing(err) {
+		return "", nil
+	}
+	return Fate(data), err
+}
 
 // Imports returns the folder in which archives are unpacked and checked.
 func (d Dir) Imports() string { return string(d) + "/imports" }

@@ -55,6 +55,8 @@ type Record struct {
 	// its files are being imported. Either keeps it from starting.
 	Away     *Away `json:"away,omitempty"`
 	Incoming bool  `json:"incoming,omitempty"`
+	// IncomingTicket is that of the move, if the import is one.
+	IncomingTicket string `json:"incoming_ticket,omitempty"`
 	// Tickets are those of the moves that have brought it here, and that it made before.
 	Tickets []string `json:"tickets,omitempty"`
 }

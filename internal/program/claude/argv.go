@@ -76,3 +76,8 @@ func (Program) OwnFlags(in program.Instance, config []string) []string {
 	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
 	return syntax.Minus(flags.Without(onceFlags...), syntax.Parse(config)).Args()
 }
+
+// Restrictions implements program.Launcher.
+func (Program) Restrictions(flags []string) []string {
+	return syntax.Parse(flags).Only("--disallowedTools", "--disallowed-tools", "--tools", "--permission-mode", "--restricted", "--safe-mode", "--strict-mcp-config").Args()
+}

@@ -63,3 +63,8 @@ func (Program) OwnFlags(in program.Instance, config []string) []string {
 	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
 	return syntax.Minus(flags.Without(onceFlags...), append(syntax.Parse(config), []string{"--no-daemon"}, []string{"-c", titleSetting})).Args()
 }
+
+// Restrictions implements program.Launcher.
+func (Program) Restrictions(flags []string) []string {
+	return syntax.Parse(flags).Only("-s", "--sandbox", "-a", "--ask-for-approval").Args()
+}

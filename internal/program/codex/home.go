@@ -109,6 +109,8 @@ type meta struct {
 	Root   string `json:"session_id"`
 	// ForkedFrom holds the start of its history.
 	ForkedFrom string `json:"forked_from_id"`
+	// IsSideChat is true for a fork that /side or /btw has opened beside its session.
+	IsSideChat bool `json:"attached_thread"`
 }
 
 func metaOf(path string) meta {
@@ -128,7 +130,7 @@ func (s sessions) InFolders(dirs []string) (map[string]program.Info, error) {
 		if _, known := among[m.Cwd]; !known {
 			among[m.Cwd] = kit.IsAmong(m.Cwd, dirs)
 		}
-		if among[m.Cwd] && m.Parent == "" {
+		if among[m.Cwd] && m.Parent == "" && !m.IsSideChat {
 			found[id], _ = s.Info(id)
 		}
 	}

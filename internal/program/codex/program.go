@@ -23,9 +23,11 @@ func (Program) Kind() program.Kind { return "codex" }
 // Name implements program.Program.
 func (Program) Name() string { return "Codex" }
 
+const allowAll = "--dangerously-bypass-approvals-and-sandbox"
+
 // Traits implements program.Program.
 func (Program) Traits() program.Traits {
-	return program.Traits{AllowAll: "--dangerously-bypass-approvals-and-sandbox", ChoosesID: true, WritesLate: true, AsksFirst: true, TellsInTitle: true, Styled: true}
+	return program.Traits{AllowAll: allowAll, ChoosesID: true, WritesLate: true, AsksFirst: true, TellsInTitle: true, Styled: true}
 }
 
 // Home implements program.Program.
@@ -67,7 +69,7 @@ const titleSetting = `tui.terminal_title=["activity","run-state","thread-id"]`
 // outlives the pane, and in the environment of whichever agent started that.
 func (p Program) Command(l program.Launch) (args []string, _ environ.List) {
 	if p.Sessions().Has(l.Session) {
-		args = []string{"resume", l.Session}
+		args = append([]string{"resume", l.Session}, home(p).confine(l.Session, syntax.Parse(l.Flags))...)
 	}
 	args = slices.Concat(args, syntax.Parse(l.Flags).Without("--no-daemon").Args(), []string{"--no-daemon", "-c", titleSetting, "-C", l.Dir})
 	if l.Prompt != "" {

@@ -51,6 +51,8 @@ type cursor struct {
 	Stamp files.Stamp `json:"stamp"`
 	// Roots gives the session at the top of each, once its transcript has told.
 	Roots map[string]string `json:"roots,omitempty"`
+	// Sides are those of them that are side chats.
+	Sides []string `json:"sides,omitempty"`
 	// Held is true once it has been seen to hold a session.
 	Held bool `json:"held,omitempty"`
 	// Switched is when the session on screen was last seen to change.
@@ -108,7 +110,9 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 		w.Log = kit.Follower{Session: shown.Session}
 	}
 	events, err := w.Log.Poll(w.finder.Logs)
-	if shown.Rank != program.ByOwnWord || w.title.state != ready {
+	// The title of a side chat says nothing of its session's turn.
+	isAside := slices.ContainsFunc(w.withPrefix(), w.isSide)
+	if shown.Rank != program.ByOwnWord || w.title.state != ready || isAside {
 		w.readySince = now
 	}
 	if w.title.state != working {
@@ -123,7 +127,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 		shown.Evidence += ", whose transcript is gone"
 	}
 	status.Shown, status.Err, status.Dir, status.Version, status.Opened = shown, err, w.dir(), w.version(), true
-	status.HasHistory = w.Log.Path != ""
+	status.HasHistory, status.Aside, status.HasAside = w.Log.Path != "", isAside, slices.ContainsFunc(w.Sides, w.finder.Has)
 	return status, events
 }
 
@@ -135,6 +139,7 @@ func (w *watcher) readLocks() {
 			return strings.HasPrefix(id, w.title.prefix) || strings.HasPrefix(w.rootOf(id), w.title.prefix)
 		})
 	}
+	w.Sides = slices.DeleteFunc(w.Sides, func(id string) bool { return !slices.Contains(w.Open, id) })
 	maps.DeleteFunc(w.Roots, func(id, _ string) bool { return !slices.Contains(w.Open, id) })
 	maps.DeleteFunc(w.Subagents, func(id string, _ *kit.Follower) bool { return !slices.Contains(w.Open, id) })
 }
@@ -144,7 +149,9 @@ func (w *watcher) withPrefix() []string {
 	return slices.DeleteFunc(slices.Clone(w.Open), func(id string) bool { return w.title.prefix == "" || !strings.HasPrefix(id, w.title.prefix) })
 }
 
-// rootOf returns the session that a subagent works for, or else id.
+func (w *watcher) isSide(id string) bool { return slices.Contains(w.Sides, id) }
+
+// rootOf returns the session that a subagent or a side chat belongs to, or else id.
 func (w *watcher) rootOf(id string) string {
 	if root := w.Roots[id]; root != "" || id == w.Log.Session {
 		return cmp.Or(root, id)
@@ -156,7 +163,10 @@ func (w *watcher) rootOf(id string) string {
 	if w.Roots == nil {
 		w.Roots = map[string]string{}
 	}
-	if w.Roots[id] = id; m.Parent != "" {
+	switch w.Roots[id] = id; {
+	case m.IsSideChat && slices.Contains(w.Open, m.ForkedFrom):
+		w.Roots[id], w.Sides = m.ForkedFrom, append(w.Sides, id)
+	case m.Parent != "":
 		w.Roots[id] = cmp.Or(m.Root, m.Parent)
 	}
 	return w.Roots[id]
@@ -178,7 +188,7 @@ func (w *watcher) shown() program.Shown {
 	case tellsInTitle && !w.Held && (isYoung || len(roots) == 0):
 		return w.opening(isYoung)
 	case len(roots) == 1:
-		return program.Shown{Session: roots[0], Rank: program.ByLock, Evidence: fmt.Sprintf("its title names no session, and pid %d holds only %s", pid, roots[0])}
+		return program.Shown{Session: roots[0], Rank: program.ByLock, Evidence: fmt.Sprintf("pid %d holds the lock of %s, and of no other session", pid, roots[0])}
 	case len(roots) > 1:
 		return program.Shown{Evidence: fmt.Sprintf("its title names no session, and pid %d holds %s", pid, strings.Join(roots, " and "))}
 	}
@@ -206,7 +216,7 @@ func (w *watcher) subagentsOf(root string) (atWork []string) {
 		log := cmp.Or(w.Subagents[id], &kit.Follower{Session: id})
 		_, err := log.Poll(w.finder.Logs)
 		log.DropEarlier(w.inner.Started)
-		if w.Subagents[id] = log; err != nil || log.InTurn || log.Last.IsZero() {
+		if w.Subagents[id] = log; err != nil || log.InTurn || log.Last.IsZero() && !w.isSide(id) {
 			atWork = append(atWork, id)
 		}
 	}

@@ -49,3 +49,9 @@ func checkStart(args []string) error {
 	}
 	return cmp.Or(CheckExtra(flags.ShortOptions()), CheckExtra(args))
 }
+
+// Restrictions implements program.Launcher.
+func (Program) Restrictions(flags []string) []string {
+	return syntax.Parse(flags).Only("--deny-tool", "--deny-url", "--available-tools", "--excluded-tools", "--disable-builtin-mcps", "--disable-mcp-server",
+		"--disallow-temp-dir", "--secret-env-vars").Args()
+}

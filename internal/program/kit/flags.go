@@ -121,6 +121,11 @@ func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
 }
 
+// Only returns those options.
+func (f Flags) Only(names ...string) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return !named(flag, names) })
+}
+
 // Arity says how many words each option of a program takes, for one whose command line
 // also has a prompt or a subcommand. An option that is in neither list takes one.
 type Arity struct{ None, Many []string }

@@ -35,9 +35,9 @@ const (
 	headName, sumName, filePrefix = "ca-agent.json", "ca-sum.txt", "home/"
 	version                       = 1
 
-	// MaxBytes and MaxFiles bound a session's files, and maxHead its passport.
-	MaxBytes = 4 << 30
-	MaxFiles = 100_000
+	// maxBytes and maxFiles bound a session's files, and maxHead its passport.
+	maxBytes = 4 << 30
+	maxFiles = 100_000
 	maxHead  = 1 << 20
 )
 
@@ -48,9 +48,9 @@ type head struct {
 
 // CheckSize fails for a session that is past the limits.
 func CheckSize(p api.Passport) error {
-	if p.Bytes > MaxBytes || p.Files > MaxFiles {
+	if p.Bytes > maxBytes || p.Files > maxFiles {
 		return fmt.Errorf("the session has %s in %s, and the limit is %d GB in %d; start a smaller one with `ca new %s --carry-over`",
-			render.Bytes(p.Bytes), render.Count(p.Files, "file"), MaxBytes>>30, MaxFiles, p.Name)
+			render.Bytes(p.Bytes), render.Count(p.Files, "file"), maxBytes>>30, maxFiles, p.Name)
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (r *Reader) content(entry *tar.Header) io.Reader {
 // Unpack writes the files into an empty folder, and returns their paths in it once the whole
 // archive has proved sound.
 func (r *Reader) Unpack(ctx context.Context, dir string) (paths []string, _ error) {
-	for left := int64(MaxBytes); ctx.Err() == nil; {
+	for left := int64(maxBytes); ctx.Err() == nil; {
 		entry, err := r.in.Next()
 		if err != nil {
 			return nil, damaged("the archive ends too soon (%v)", err)
@@ -156,14 +156,16 @@ func (r *Reader) Unpack(ctx context.Context, dir string) (paths []string, _ erro
 			if digest, _ := io.ReadAll(io.LimitReader(r.in, 100)); string(digest) != hex.EncodeToString(r.sum.Sum(nil)) {
 				return nil, damaged("the archive has been damaged or changed")
 			}
+			// The writer is not left waiting to hand over the end mark.
+			_, _ = r.in.Next()
 			return paths, nil
 		}
 		path, isFile := strings.CutPrefix(entry.Name, filePrefix)
 		switch left -= entry.Size; {
 		case !isFile || entry.Typeflag != tar.TypeReg || !filepath.IsLocal(path) || path != filepath.Clean(path):
 			return nil, damaged("%.100q is no file of a session", entry.Name)
-		case left < 0 || len(paths) == MaxFiles:
-			return nil, damaged("the archive is past the limit of %d GB in %d files", MaxBytes>>30, MaxFiles)
+		case left < 0 || len(paths) == maxFiles:
+			return nil, damaged("the archive is past the limit of %d GB in %d files", maxBytes>>30, maxFiles)
 		}
 		if err := r.unpackOne(entry, filepath.Join(dir, path)); err != nil {
 			return nil, err

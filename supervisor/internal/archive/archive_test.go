@@ -100,7 +100,7 @@ func TestBadArchivesChangeNothing(t *testing.T) {
 		"twice":            {pack(passport, good, good), "twice"},
 		"settings":         {pack(passport, good, file("home/settings.json", "{}")), "not those of session"},
 		"another session":  {pack(passport, good, file(strings.Replace(transcript, "01a2", "ffff", 1), "x")), "not those of session"},
-		"past the limit":   {pack(passport, member{Header: tar.Header{Name: transcript, Size: MaxBytes + 1}}), "past the limit"},
+		"past the limit":   {pack(passport, member{Header: tar.Header{Name: transcript, Size: maxBytes + 1}}), "past the limit"},
 		"said to be large": {pack(strings.Replace(passport, "{", `{"bytes":5000000000,`, 1)), "the limit is 4 GB"},
 	} {
 		root := t.TempDir()

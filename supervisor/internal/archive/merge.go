@@ -21,12 +21,16 @@ type Merge struct {
 	// IsBehind is true if the home's copy has all that the archive has, and more. Nothing
 	// is then written.
 	IsBehind bool
+	// Parents are the other sessions whose transcripts are written, as for a fork that needs them.
+	Parents []string
 	// aside are the home's files that are replaced or dropped, and copies what is written,
 	// the transcript last.
 	aside  []string
-	copies []api.Move
+	copies []fileCopy
 	home   string
 }
+
+type fileCopy struct{ from, to string }
 
 // Target is where a session is to go.
 type Target struct {
@@ -59,16 +63,22 @@ func Plan(unpacked program.Program, paths []string, id string, to Target) (*Merg
 				continue
 			}
 		}
-		c := api.Move{From: unpacked.Home() + "/" + f.Path, To: here.PlaceFor(f, id, to.Dir)}
-		if m.copies = append(m.copies, c); files.Exists(c.To) && !startsWith(c.From, c.To) {
-			m.aside = append(m.aside, c.To)
+		c := fileCopy{from: unpacked.Home() + "/" + f.Path, to: here.PlaceFor(f, id, to.Dir)}
+		if isParent := f.Transcript != "" && f.Transcript != id; isParent && startsWith(c.to, c.from) {
+			// Another agent may be writing to it.
+			continue
+		} else if isParent {
+			m.Parents = append(m.Parents, f.Transcript)
+		}
+		if m.copies = append(m.copies, c); files.Exists(c.to) && !startsWith(c.from, c.to) {
+			m.aside = append(m.aside, c.to)
 		}
 	}
 	// An old journal beside a new database would spoil it.
 	old, _ := here.Files(id)
 	for _, f := range old {
 		path := m.home + "/" + f.Path
-		if f.Transcript == "" && len(all) > 0 && !slices.ContainsFunc(m.copies, func(c api.Move) bool { return c.To == path }) {
+		if f.Transcript == "" && len(all) > 0 && !slices.ContainsFunc(m.copies, func(c fileCopy) bool { return c.to == path }) {
 			m.aside = append(m.aside, path)
 		}
 	}
@@ -81,14 +91,14 @@ func (m *Merge) Apply(backup string) (backedUp bool, _ error) {
 		if err := copyFile(path, backup+strings.TrimPrefix(path, m.home)); err != nil {
 			return false, err
 		}
-		if !slices.ContainsFunc(m.copies, func(c api.Move) bool { return c.To == path }) {
+		if !slices.ContainsFunc(m.copies, func(c fileCopy) bool { return c.to == path }) {
 			if err := files.Remove(path); err != nil {
 				return false, err
 			}
 		}
 	}
 	for _, c := range m.copies {
-		if err := copyFile(c.From, c.To); err != nil {
+		if err := copyFile(c.from, c.to); err != nil {
 			return false, err
 		}
 	}

@@ -208,7 +208,7 @@ func (a *Agent) judgeAbsence(now time.Time) {
 		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed || a.Asleep() && a.Run.Error != "",
 	}
 	if away := a.Record.Away; away != nil {
-		absence.MovedTo = away.To
+		absence.MovedTo, absence.Arrived = away.To, away.Arrived
 	}
 	a.Since = a.Run.At
 	switch outside := a.OutsideTmux; {
@@ -240,13 +240,15 @@ func (a *Agent) CheckName() error {
 func (a *Agent) CheckHere() error {
 	switch away := a.Record.Away; {
 	case a.Record.Incoming:
-		return fmt.Errorf("%s has not finished arriving; run its `ca move` or `ca import` again", a.Name)
+		return fmt.Errorf("%s has not finished arriving; run its move or its import again", a.Name)
 	case away == nil:
 		return nil
+	case away.Arrived && away.IsKnown:
+		return fmt.Errorf("%s has moved to %s, and only its copy is here; use %[1]s@%[2]s, or move it back --to this machine", a.Name, away.To)
 	case away.Arrived:
-		return fmt.Errorf("%s has moved to %s, and only its copy is here; use %[1]s@%[2]s, or bring it back with `ca move`", a.Name, away.To)
+		return fmt.Errorf("%s has moved to %s, and only its copy is here; use it there, or move it back", a.Name, away.To)
 	}
-	return fmt.Errorf("%s is moving to %s; finish that by running its `ca move` again, or give it up by moving it to this machine", a.Name, a.Record.Away.To)
+	return fmt.Errorf("%s is moving to %s; run that move again to finish it, or give it up by moving it --to the machine that it is leaving", a.Name, a.Record.Away.To)
 }
 
 // InTransit reports whether a move or an import of the agent is unfinished.

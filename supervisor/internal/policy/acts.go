@@ -84,6 +84,8 @@ func (f Facts) unready(v Verdict, work api.Blockers, kinds ...api.BlockerKind) a
 		return unseen("it is " + v.State.With(v.Reason))
 	case len(work) > 0:
 		return work
+	case f.Aside:
+		return unseen("it is in a side chat")
 	case !screen.Box:
 		return unseen("its input box is not on screen")
 	case f.Err != nil:
@@ -103,7 +105,7 @@ func (f Facts) unready(v Verdict, work api.Blockers, kinds ...api.BlockerKind) a
 	case screen.Pasted:
 		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", with a pasted block that cannot be stashed"}}
 	case screen.Draft && !f.CanStash:
-		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and this version may not be able to stash it"}}
+		return api.Blockers{{Kind: api.Draft, Detail: api.InBox + ", and its program may not be able to stash it"}}
 	}
 	return f.unclear()
 }

@@ -149,6 +149,8 @@ func (f Facts) state(work api.Blockers, now time.Time) (api.State, string) {
 		return api.Working, ReasonShell
 	case f.starting(now):
 		return api.Starting, ""
+	case f.Aside || f.HasAside && !f.Screen.Box:
+		return api.Unknown, "in a side chat"
 	case f.Screen.Box:
 		return api.Idle, ""
 	}
@@ -215,6 +217,8 @@ func (f Facts) unseen(state api.State, now time.Time) api.Blockers {
 	case !f.OnTerminal:
 		// Nobody can get at its box again, whatever is in it.
 		return nil
+	case f.HasAside:
+		return unseen("a side chat is open, so a draft cannot be ruled out")
 	case !f.Screen.Recognised() && !neverDrew:
 		return unseen("its input box is not on screen, so a draft cannot be ruled out")
 	case f.UnreadKeys:
@@ -239,8 +243,9 @@ type Absence struct {
 	// Hosted is true if a host is about to start one, is Holding its pane, or is Asleep.
 	Hosted, Holding, Asleep bool
 	Drained, Failed         bool
-	// MovedTo is the machine that it has left for, or "".
+	// MovedTo is the machine that it has left for, or "". Arrived is true once it is there.
 	MovedTo string
+	Arrived bool
 	// Wanted is true if it should be running.
 	Wanted bool
 }
@@ -257,8 +262,10 @@ func JudgeAbsence(a Absence) Verdict {
 		v.State, v.Reason = api.Idle, api.Asleep
 	case a.Hosted:
 		v.State, v.changing = api.Starting, !a.Holding
-	case a.MovedTo != "":
+	case a.MovedTo != "" && a.Arrived:
 		v.Reason = api.MovedTo + a.MovedTo
+	case a.MovedTo != "":
+		v.Reason = api.MovingTo + a.MovedTo
 	case a.Drained:
 		v.State = api.Drained
 	case a.Failed:

@@ -90,7 +90,7 @@ func (m *model) exchangePage(r api.Agent) (p page) {
 			next = "Drained: `ca resume " + r.Name + "` brings it back."
 		case r.State == api.Unknown:
 			next = "It may be running, but cannot be seen."
-		case strings.HasPrefix(r.Reason, api.MovedTo):
+		case r.HasLeft():
 			next = "This is the copy that it left behind."
 		}
 		p.below = m.painted(render.Dim, next)

@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -91,11 +92,7 @@ func (m *model) observe(periodic bool) tea.Cmd {
 		if err == nil && listing.Incomplete != "" {
 			err = errors.New(listing.Incomplete)
 		}
-		// From here on an agent goes by its address.
-		for i, r := range listing.Agents {
-			listing.Agents[i].Name = r.Address()
-		}
-		return fleetMsg{periodic, listing.Agents, err}
+		return fleetMsg{periodic, view.Addressed(listing.Agents), err}
 	}
 }
 
@@ -111,7 +108,7 @@ func (m *model) capture(periodic bool) tea.Cmd {
 	r, msg, live := m.current(), m.preview, m.live
 	isCurrent := msg.agent == r.Name && msg.result == r.Result && msg.active.Equal(r.Active()) && msg.err == nil
 	return func() tea.Msg {
-		if !isCurrent && r.Name != "" {
+		if !isCurrent && r.Name != "" && r.Reason != api.NoAnswer {
 			msg = m.readExchange(r)
 		}
 		if msg.periodic = periodic; live && r.Pane != "" {

@@ -60,7 +60,7 @@ func News(a api.Agent) string {
 	switch {
 	case a.Request != nil && a.Request.Answerable:
 		return Gist(a.Request.Text)
-	case a.State == api.Waiting || a.State == api.Unknown:
+	case a.State == api.Waiting || a.State == api.Unknown || a.HasLeft():
 		return a.Reason
 	case a.State == api.Crashed:
 		return "it could not start; see ca status"

@@ -80,7 +80,7 @@ func summary(report api.Report, fixing bool) string {
 	}
 	if fixable > 0 && !fixing {
 		command := "ca doctor --fix"
-		if slices.ContainsFunc(found, func(f api.Finding) bool { return f.Fixable && api.Address("", f.Machine) != "" }) {
+		if slices.ContainsFunc(found, func(f api.Finding) bool { return f.Fixable && api.IsFar(f.Machine) }) {
 			command += " --machine all"
 		}
 		line += fmt.Sprintf("; `%s` can repair %d", command, fixable)

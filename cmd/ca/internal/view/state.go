@@ -58,10 +58,19 @@ func NeedResume(agents []api.Agent) (count int) {
 
 // ResumeCommand is the one that brings those back.
 func ResumeCommand(agents []api.Agent) string {
-	if slices.ContainsFunc(agents, func(a api.Agent) bool { return needsResume(a) && api.Address("", a.Machine) != "" }) {
+	if slices.ContainsFunc(agents, func(a api.Agent) bool { return needsResume(a) && api.IsFar(a.Machine) }) {
 		return "ca resume --machine all"
 	}
 	return "ca resume"
+}
+
+// Addressed returns the agents with their addresses for names, as people are shown them.
+func Addressed(agents []api.Agent) []api.Agent {
+	all := slices.Clone(agents)
+	for i, a := range all {
+		all[i].Name = a.Address()
+	}
+	return all
 }
 
 // Summary counts the agents by their standing. With names, it names those that are
@@ -72,7 +81,7 @@ func Summary(agents []api.Agent, withNames bool) string {
 	for _, a := range agents {
 		// One that is down counts as that, whatever its news.
 		if !needsResume(a) {
-			by[StandingOf(a)] = append(by[StandingOf(a)], a.Address())
+			by[StandingOf(a)] = append(by[StandingOf(a)], a.Name)
 		}
 	}
 	var parts []string
@@ -97,7 +106,7 @@ func Summary(agents []api.Agent, withNames bool) string {
 
 // Folder shortens a path that is on this machine, whose user's folder is home.
 func Folder(path, machine, home string) string {
-	if api.Address("", machine) != "" {
+	if api.IsFar(machine) {
 		return path
 	}
 	return render.Tilde(path, home)
