@@ -239,7 +239,7 @@ func TestAnAgentCannotAnswerOrAwaitItself(t *testing.T) {
 }
 
 func TestResumeTrustsOnlyWhatWasMigratedTo(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Must(os.Mkdir(b.Root+"/own", 0o700))
 		b.CA("up", "moved")
 		b.CA("up", "unmoved", "--dir", b.Root+"/own")

@@ -11,7 +11,7 @@ import (
 // Sends into an input box that is not plain and empty.
 
 func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		over := func(mode string, enter func()) {
 			t.Helper()
@@ -86,7 +86,7 @@ func TestSendWaitsForAPastedBlock(t *testing.T) {
 }
 
 func TestDraftComesBackAfterACommand(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.Type("alpha", "\x1b[Imy draft")
 		b.See("alpha", "my draft")

@@ -90,7 +90,7 @@ func TestAllowAllDoesNotOutliveItsProcess(t *testing.T) {
 }
 
 func TestFlagsAreKeptOnceTheyHaveStarted(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Expect(b.Run("ca", "up", "alpha", "--", "--no-such-flag"), 1, "--no-such-flag")
 		b.CA("up", "alpha")
 		b.CA("restart", "alpha", "--", "--add-dir", b.Root)
@@ -163,7 +163,7 @@ func TestClockStep(t *testing.T) {
 }
 
 func TestRetypedCommandLineTakesThePinOnlyOncePrompted(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "weeks ago")
 		b.CA("new", "alpha")
 		b.Ask("alpha", "today")
@@ -192,7 +192,7 @@ func TestRetypedCommandLineTakesThePinOnlyOncePrompted(t *testing.T) {
 }
 
 func TestUsersOwnCopilotNeverBecomesTheAgent(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		var own []string
 		for i, dir := range []string{b.Home, b.Workspace("alpha")} {
@@ -212,7 +212,7 @@ func TestUsersOwnCopilotNeverBecomesTheAgent(t *testing.T) {
 }
 
 func TestAgentKeepsItsHome(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		home := b.Root + "/own-home"
 		b.With("COPILOT_HOME="+home).CA("up", "alpha")
 		b.Ask("alpha", "weeks of work")
@@ -255,7 +255,7 @@ func TestAgentsOwnEnvDoesNotMisleadCA(t *testing.T) {
 }
 
 func TestScriptsSwapsSurviveAReboot(t *testing.T) {
-	once(t, func(_ *testing.T, b *bed) {
+	light(t, func(_ *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		for n := 1; n <= 2; n++ {
 			b.Tmux("respawn-pane", "-k", "-t", "=alpha:", "-c", b.Workspace("alpha"), fmt.Sprintf("exec copilot --session-id=%s -i 'carry on'", id(n)))

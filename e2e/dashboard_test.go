@@ -95,7 +95,7 @@ func TestDashboardKeysDoNotWaitForTmux(t *testing.T) {
 
 // One agent asks, one has failed and two are done. Nothing attaches.
 func TestDashboardClearsAFleetFromAPhone(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "api", "docs", "quota", "tests")
 		b.CA("send", "api,docs", "the \x1b]0;title\x07work")
 		b.CA("send", "quota", "[fail]")

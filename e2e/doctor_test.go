@@ -157,7 +157,7 @@ func detach(b *bed, agent string, inner int) testbed.Process {
 }
 
 func TestDetachedIsEndedAndBystandersSurvive(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Config(fmt.Sprintf("tmux_socket = %q\n", b.Socket))
 		// Copilot keeps the provider's variables from its tools.
 		b.Write(b.Root+"/tool", "#!/bin/sh\nexec env "+strings.Join(b.Env.Only("COPILOT_OFFLINE", "COPILOT_MODEL", "COPILOT_PROVIDER_BASE_URL"), " ")+" copilot -p '[gate never]'\n")
@@ -220,7 +220,7 @@ func locks(b *bed, session string) (names []string) {
 }
 
 func TestSuspendedDuplicate(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		pane := b.Adoptee("alpha", "copilot --session-id="+id(1))
 		first := only(b)
 		b.Keys(pane, "C-z")

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMigration(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		from, to := b.Home+"/copilot-workspace", b.Home+"/One Drive, Inc/ws"
 		stubbornServer(b)
 		b.Write(b.PinPath("old"), id(1))
@@ -209,7 +209,7 @@ func TestDrainEndsWhatAServerStartsDuringTheShutdown(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("its MCP server is a shell script, whose environment macOS hides")
 	}
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		stubbornServer(b, `(trap '' TERM; while :; do sleep 777 & sleep 0.1; done) &`)
 		b.Adoptee("alpha", "STAND_IN_EXIT_DELAY=500ms copilot --session-id="+alphaID)
 		b.Until("the server starts things", func() bool { return len(b.Find("sleep 777")) > 0 })

@@ -30,7 +30,7 @@ until [ -e %[2]s/go ]; do sleep 0.05; done
 
 // Each verb is paused after each of its looks but the last, and a turn is begun.
 func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Write(b.PinPath("alpha"), id(1))
 		drift(b, "alpha", id(1), "")
 		b.CA("up", "alpha")
@@ -67,7 +67,7 @@ func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
 }
 
 func TestKeysThatHaveNotShownYetSurvive(t *testing.T) {
-	each(t, func(_ *testing.T, b *bed) {
+	light(t, func(_ *testing.T, b *bed) {
 		b.Ask(up(b.With("STAND_IN_KEY_DELAY=200ms"), "alpha"), "first")
 		for _, args := range [][]string{{"stop", "alpha"}, {"restart", "alpha"}, {"new", "alpha"}, {"drain", "--timeout", "0"}} {
 			b.Type("alpha", "my draft")

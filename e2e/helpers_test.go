@@ -115,6 +115,10 @@ func slashNew(b *bed, agent string) (session string) {
 		session = a.Session
 		return session != old && session != "" && a.State == "idle"
 	})
+	// 1.0.102 may lose a prompt that is typed before it has said this.
+	if b.Program.Name == "1.0.102" {
+		b.See(agent, "Started a new session")
+	}
 	return session
 }
 

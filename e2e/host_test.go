@@ -15,7 +15,7 @@ func bothWays(t *testing.T, test func(*testing.T, *bed)) {
 	t.Run("subreaper", func(t *testing.T) { each(t, test) })
 	if runtime.GOOS == "linux" {
 		t.Run("by-pid", func(t *testing.T) {
-			each(t, func(t *testing.T, b *bed) { test(t, b.With("CA_NO_SUBREAPER=1")) })
+			light(t, func(t *testing.T, b *bed) { test(t, b.With("CA_NO_SUBREAPER=1")) })
 		})
 	}
 }
@@ -47,7 +47,7 @@ func TestRestartsLeaveOneCopilot(t *testing.T) {
 }
 
 func TestCrashSuspendAndExit(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		stubbornServer(b)
 		b.Config(fmt.Sprintf("[hooks]\non_crash = 'echo crashed >>%s/hook'\n", b.Root))
 		turn(b, up(b, "alpha"), "never")

@@ -13,7 +13,7 @@ import (
 )
 
 func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		var jobs []*testbed.Job
 		for range 20 {
 			jobs = append(jobs, b.Start("", "ca", "up", "alpha"))
@@ -46,7 +46,7 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 }
 
 func TestPinOutlivesTheServerAndOutranksRanking(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		chat(b, "alpha", "first")
 		shown := slashNew(b, "alpha")
@@ -61,7 +61,7 @@ func TestPinOutlivesTheServerAndOutranksRanking(t *testing.T) {
 }
 
 func TestSessionOpenElsewhere(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		chat(b, "alpha", "first")
 		b.CA("stop", "alpha")
@@ -167,7 +167,7 @@ func TestStates(t *testing.T) {
 }
 
 func TestWorkIsNotInterrupted(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		live := only(b).PID
 		b.Type("alpha", "half a thought")

@@ -21,7 +21,7 @@ func spoken(b *bed, output string) (all []string) {
 }
 
 func TestLogAndSearch(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		const prompt = "Say \"Café\"\nC:\\dir <b>"
 		b.Ask(up(b, "alpha"), prompt)
 		follower := b.Start("", "ca", "log", "alpha", "-f", "-n", "1", "--json")

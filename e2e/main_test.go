@@ -43,10 +43,13 @@ func on(t *testing.T, copilots []testbed.Program, test func(*testing.T, *bed)) {
 	}
 }
 
+// thorough runs every test on every real Copilot, which takes about twice as long.
+var thorough = os.Getenv("CA_TEST_THOROUGH") != ""
+
 // usual returns the real Copilots for a test that turns on nothing in which their versions are
-// known to differ. That is the first, or with CA_TEST_THOROUGH all of them.
+// known to differ.
 func usual() []testbed.Program {
-	if os.Getenv("CA_TEST_THOROUGH") != "" {
+	if thorough {
 		return tools.Real
 	}
 	return tools.Real[:min(len(tools.Real), 1)]
@@ -62,9 +65,14 @@ func eachVersion(t *testing.T, test func(*testing.T, *bed)) {
 	on(t, append([]testbed.Program{tools.StandIn}, tools.Real...), test)
 }
 
-// once is each for a test that turns only on ca or tmux, and never takes a second version.
-func once(t *testing.T, test func(*testing.T, *bed)) {
-	on(t, append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...), test)
+// light is for a test that turns only on ca or tmux, or whose promise another holds on the real
+// Copilot. It takes that only in a thorough run.
+func light(t *testing.T, test func(*testing.T, *bed)) {
+	if thorough {
+		each(t, test)
+		return
+	}
+	on(t, []testbed.Program{tools.StandIn}, test)
 }
 
 // standIn makes a bed for a test that does not turn on how Copilot behaves.

@@ -12,7 +12,7 @@ import (
 // Which session a launch opens, and what it says of that.
 
 func TestLaunchSaysWhatItOpens(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Expect(b.Run("ca", "up", "alpha"), 0, "alpha: new session in ~/copilot-workspace/agent-alpha")
 		b.Ask("alpha", "Fix the login page")
 		b.CA("stop", "alpha")
@@ -78,7 +78,7 @@ func TestFreshAndSessionChooseOutright(t *testing.T) {
 }
 
 func TestAgentReplacesItself(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "alpha")
 		replaced := func(old int) {
 			t.Helper()

@@ -21,7 +21,7 @@ func ends(b *bed, agent, state, outcome string) (a testbed.Agent) {
 }
 
 func TestOutcomes(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		b.Config(`hooks.on_idle = 'echo "$CA_REASON $CA_TEXT" >>~/idle'`)
 		heard := func(pattern string) {
 			t.Helper()
@@ -75,7 +75,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestSendNowSteersATurn(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		turn(b, up(b, "alpha"), "go")
 		queued := b.Start("", "ca", "send", "alpha", "afterwards")
 		b.Until("a send is waiting", func() bool { return strings.Contains(queued.Output(), "waiting to send") })

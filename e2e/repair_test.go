@@ -8,7 +8,7 @@ import (
 
 // Every damage is done to one session, since a start is what takes the time.
 func TestRepairBringsTheHistoryBack(t *testing.T) {
-	on(t, tools.Real, func(t *testing.T, b *bed) {
+	on(t, usual(), func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.Ask("alpha", "second")
 		b.CA("stop", "alpha")

@@ -21,7 +21,7 @@ func configText(b *bed) string { return b.Read(b.Home + "/.config/ca/config.toml
 const alphaTable = "# About alpha.\r\n[agents.alpha] # its own\r\nargs = ['--model', 'local']\r\n\r\n[agents.alpha.env]\r\nWHO = 'alpha'\r\n"
 
 func TestRename(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Config(alphaTable)
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--add-dir", b.Root)
 		b.Ask("alpha", "an old session")
@@ -93,7 +93,7 @@ func TestReshapingKeepsAnAgentAsItWas(t *testing.T) {
 }
 
 func TestMoveTakesOneAgentOutOfASharedFolder(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		shared, own := b.Home+"/shared", b.Home+"/own"
 		b.Write(shared+"/sub/file", "")
 		b.Write(own+"/sub/file", "")
@@ -122,7 +122,7 @@ func TestMoveTakesOneAgentOutOfASharedFolder(t *testing.T) {
 }
 
 func TestFork(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Config(alphaTable)
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--experimental")
 		b.Ask("alpha", "first")
@@ -191,7 +191,7 @@ func TestKilledReshapeIsFinishedByRunningItAgain(t *testing.T) {
 	// Each verb makes about so many writes.
 	for verb, writes := range map[string]int{"rename": 22, "fork": 18, "move": 16} {
 		t.Run(verb, func(t *testing.T) {
-			once(t, func(t *testing.T, b *bed) {
+			each(t, func(t *testing.T, b *bed) {
 				agent, dir, rounds := "alpha", b.Workspace("alpha"), *kills
 				if b.Program.Real {
 					rounds /= 4

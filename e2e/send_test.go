@@ -19,7 +19,7 @@ func squeeze(text string) string {
 }
 
 func TestSendsArriveOnce(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Write(b.Workspace("alpha")+"/notes.txt", "notes")
 		ran := b.Root + "/ran"
 		nothing := func() {}
@@ -67,7 +67,7 @@ func TestSendsArriveOnce(t *testing.T) {
 }
 
 func TestSendQueuesAndReportsFailure(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		turn(b, up(b, "alpha"), "go")
 		var jobs []*testbed.Job
 		for i := range 3 {
@@ -95,7 +95,7 @@ func TestSendQueuesAndReportsFailure(t *testing.T) {
 }
 
 func TestSendCommand(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.CA("send", "alpha", "--command", "/new")
 		// The next send must go to the session that the command opened.

@@ -37,7 +37,7 @@ func surroundings(b *bed, agent string) string {
 }
 
 func TestSleepAndWake(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		hooks := logHooks(b, "")
 		b.With("SECRET=kept").CA("up", "alpha", "--", "--add-dir", b.Root)
 		sub := b.Workspace("alpha") + "/sub"
@@ -182,7 +182,7 @@ func TestWhatKeepsAnAgentAwake(t *testing.T) {
 }
 
 func TestSleeperComesBackAsleep(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		b.CA("sleep", "alpha")
 		for _, goDown := range []func(){func() { killServer(b) }, func() { kill(b, one(b, "__host")) }, func() { b.CA("drain") }} {
@@ -237,7 +237,7 @@ func TestFailedWakeKeepsTheEnvironment(t *testing.T) {
 }
 
 func TestSentenceTypedAtASleeperIsNotSubmittedInPart(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("sleep", up(b, "alpha"))
 		terminal, pane := b.Terminal(100, 30)
 		terminal.Line(pane, "tmux attach -t =alpha")

@@ -22,7 +22,7 @@ func TestSimilarNamesStayApart(t *testing.T) {
 }
 
 func TestAwkwardWorkspaces(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		names := []string{`My Drive: #1 'é'`, "#{pane_id} ##[x] #(touch x) $HOME\t;", `back\slash "q" ~ *`}
 		if b.Program.Real {
 			names = names[:1]

@@ -195,7 +195,7 @@ func TestOptionsThatEndUnattachedSessions(t *testing.T) {
 }
 
 func TestTinyClientOnAnotherSession(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Shell("other", b.Home)
 		tiny, pane := b.Terminal(120, 40)
 		tiny.Line(pane, "tmux attach -t other")
@@ -212,7 +212,7 @@ func TestTinyClientOnAnotherSession(t *testing.T) {
 }
 
 func TestJoinedPanes(t *testing.T) {
-	once(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.CA("up", "a", "b")
 		b.Tmux("join-pane", "-s", "=a:", "-t", "=b:")
 		for _, name := range []string{"b", "a"} {

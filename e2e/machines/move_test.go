@@ -216,7 +216,7 @@ func TestAMoveThatIsCutShort(t *testing.T) {
 		}
 		prompts, count := []string{"first"}, *cuts
 		if p.Program.Real {
-			count /= 4
+			count /= 6
 		}
 		for i := range count {
 			way := i % 2

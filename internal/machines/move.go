@@ -74,10 +74,12 @@ func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) 
 		return api.Outcome{}, m.errMissing(admission.Missing)
 	}
 	// Even after it has arrived, a restore plugin may have started its copy.
+	before := m.passport.Away
 	if err := m.depart(ctx, who); err != nil {
 		return api.Outcome{}, err
 	}
-	if !admission.Taken {
+	// Another command may have brought it back meanwhile, which makes this a new move.
+	if !admission.Taken || before.Ticket != m.passport.Away.Ticket {
 		if admission.Receipt, err = m.handOver(ctx); err != nil {
 			return api.Outcome{}, err
 		}
