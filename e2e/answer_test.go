@@ -65,7 +65,7 @@ func cautious(b *bed, agent string) {
 }
 
 func TestEachKindOfDialogIsAnswered(t *testing.T) {
-	eachVersion(t, func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
 		b.Config(`hooks.on_waiting = 'printf "%s|%s|%s\n" "$CA_REASON" "$CA_REQUEST" "$CA_TEXT" >>~/asked'`)
 		heard := func(r testbed.Request) {
@@ -158,7 +158,7 @@ func answerPlanAndForm(t *testing.T, b *bed) {
 
 // Two approvals wait, and the person and ca both say yes to the first.
 func TestAnswerNeverApprovesTheNext(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		// The stand-in is slow to show a key, so that the two always overlap.
 		b.Set("STAND_IN_KEY_DELAY=300ms")
 		cautious(b, "alpha")

@@ -47,7 +47,7 @@ func TestRestartsLeaveOneCopilot(t *testing.T) {
 }
 
 func TestCrashSuspendAndExit(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		stubbornServer(b)
 		b.Config(fmt.Sprintf("[hooks]\non_crash = 'echo crashed >>%s/hook'\n", b.Root))
 		turn(b, up(b, "alpha"), "never")

@@ -43,13 +43,10 @@ func on(t *testing.T, copilots []testbed.Program, test func(*testing.T, *bed)) {
 	}
 }
 
-// thorough runs every test on every real Copilot, which takes about twice as long.
-var thorough = os.Getenv("CA_TEST_THOROUGH") != ""
-
 // usual returns the real Copilots for a test that turns on nothing in which their versions are
 // known to differ.
 func usual() []testbed.Program {
-	if thorough {
+	if tools.Thorough {
 		return tools.Real
 	}
 	return tools.Real[:min(len(tools.Real), 1)]
@@ -68,7 +65,7 @@ func eachVersion(t *testing.T, test func(*testing.T, *bed)) {
 // light is for a test that turns only on ca or tmux, or whose promise another holds on the real
 // Copilot. It takes that only in a thorough run.
 func light(t *testing.T, test func(*testing.T, *bed)) {
-	if thorough {
+	if tools.Thorough {
 		each(t, test)
 		return
 	}

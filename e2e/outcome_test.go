@@ -21,7 +21,7 @@ func ends(b *bed, agent, state, outcome string) (a testbed.Agent) {
 }
 
 func TestOutcomes(t *testing.T) {
-	each(t, func(t *testing.T, b *bed) {
+	light(t, func(t *testing.T, b *bed) {
 		b.Config(`hooks.on_idle = 'echo "$CA_REASON $CA_TEXT" >>~/idle'`)
 		heard := func(pattern string) {
 			t.Helper()

@@ -43,7 +43,11 @@ func panesBySession(b *bed) string {
 }
 
 func TestResumeUnderARestorePlugin(t *testing.T) {
-	on(t, append(tools.Newest(), tools.StandIn), func(t *testing.T, b *bed) {
+	copilots := []testbed.Program{tools.StandIn}
+	if tools.Thorough {
+		copilots = append(copilots, tools.Newest()...)
+	}
+	on(t, copilots, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		killServer(b)
 		restorePlugin(b, "", "alpha")

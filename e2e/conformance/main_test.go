@@ -23,7 +23,10 @@ func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "3")
 	flag.Parse()
 	os.Exit(testbed.WithTools(func(built testbed.Tools) int {
-		tools = built
+		// The race detector sees each program's code in e2e/machines.
+		if tools = built; !tools.Thorough {
+			tools.CA = tools.Plain
+		}
 		return m.Run()
 	}))
 }

@@ -12,13 +12,16 @@ import (
 )
 
 // eachCopilot runs a test in a bed whose ca is the first release, until the
-// test calls install with another.
+// test calls install with another. Only the upgrade takes the real Copilot in every run.
 func eachCopilot(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
 	t.Parallel()
 	if tools.Released == "" {
 		t.Skip("needs the released ca; run scripts/test")
 	}
 	for _, copilot := range append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...) {
+		if copilot.Real && !tools.Thorough && t.Name() != "TestUpgradingReleasedHosts" {
+			continue
+		}
 		t.Run(copilot.Name, func(t *testing.T) {
 			b := testbed.New(t, tools, copilot)
 			install := func(ca string) {

@@ -193,7 +193,11 @@ func (p pair) watch() {
 }
 
 func TestAMoveThatIsCutShort(t *testing.T) {
-	on(t, copilots(), func(p pair) {
+	programs := copilots()
+	if !tools.Thorough {
+		programs = programs[:1]
+	}
+	on(t, programs, func(p pair) {
 		settled(p).watch()
 		// With a delay, the time goes to the steps between the machines.
 		p.box.Net.Delay(25 * time.Millisecond)
@@ -216,7 +220,7 @@ func TestAMoveThatIsCutShort(t *testing.T) {
 		}
 		prompts, count := []string{"first"}, *cuts
 		if p.Program.Real {
-			count /= 6
+			count /= 2
 		}
 		for i := range count {
 			way := i % 2

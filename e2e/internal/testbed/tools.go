@@ -42,6 +42,8 @@ type Tools struct {
 	Real []Program
 	// Others are the real Claude Code and Codex, if CA_TEST_PROGRAMS names them, as claude-2.1.358.
 	Others []Program
+	// Thorough is set by CA_TEST_THOROUGH, and has every test that can take the real Copilots do so.
+	Thorough bool
 	// Source is the module's folder. SDK has the Copilot SDK in its node_modules.
 	Source, SDK string
 }
@@ -76,7 +78,7 @@ func build(dir string) (Tools, error) {
 	source := filepath.Dir(strings.TrimSpace(string(module)))
 	cache := source + "/.cache"
 	tools := Tools{CA: dir + "/ca", Plain: dir + "/plain/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
-	tools.Released = os.Getenv("CA_TEST_RELEASED")
+	tools.Released, tools.Thorough = os.Getenv("CA_TEST_RELEASED"), os.Getenv("CA_TEST_THOROUGH") != ""
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, target := range []struct {
