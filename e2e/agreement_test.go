@@ -153,14 +153,16 @@ func TestWaitingEndsWithTheWholeTurn(t *testing.T) {
 }
 
 func TestStatusLineAndKeepAliveAreNoWork(t *testing.T) {
-	on(t, usual(), func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		useStatusLine(b)
 		for _, name := range []string{"systemd-inhibit", "caffeinate"} {
 			b.Write(b.Root+"/bin/"+name, "#!/bin/sh\ntouch ~/awake\nsleep 999\n")
 		}
 		b.See(up(b, "alpha"), "12%")
-		b.CA("send", "alpha", "--command", "/keep-alive on")
-		b.Until("it keeps the machine awake", func() bool { return exists(b.Home + "/awake") })
+		if b.Program.Real {
+			b.CA("send", "alpha", "--command", "/keep-alive on")
+			b.Until("it keeps the machine awake", func() bool { return exists(b.Home + "/awake") })
+		}
 		equal(t, "reply", b.Ask("alpha", "hello"), "echo: hello\n")
 		b.CA("wait", "alpha", "--timeout", "1m")
 		b.CA("drain", "--timeout", "1m")

@@ -201,18 +201,7 @@ func captureDialogs(b *bed) {
 	r.events("plan-refused")
 }
 
-// statusLine draws what looks like another input box, with every word that the
-// footer uses.
-const statusLine = `#!/bin/sh
-echo 'main │ 12% Working · esc cancel · ✎ stashed · @ files'
-rule() { for _ in $(seq 88); do printf ─; done; echo; }
-rule; echo '❯ Do you want to'; rule; echo 'enter to select · esc to cancel'
-`
-
-func useStatusLine(b *bed) {
-	b.Write(b.Root+"/status-line", statusLine)
-	b.Write(b.Home+"/.copilot/settings.json", fmt.Sprintf(`{"statusLine":{"type":"command","command":%q}}`, b.Root+"/status-line"))
-}
+func useStatusLine(b *bed) { b.Write(b.Home+"/.copilot/settings.json", "{"+b.StatusLine()+"}") }
 
 func captureSettings(b *bed) {
 	useStatusLine(b)

@@ -69,7 +69,7 @@ func TestWorktreeSurvivesARebootInAShellPane(t *testing.T) {
 }
 
 func TestAllowAllDoesNotOutliveItsProcess(t *testing.T) {
-	on(t, usual(), func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		argv := func() string { return strings.Join(proc.Argv(b.Agents()["alpha"].PID), " ") }
 		b.Ask(up(b, "alpha", "--", "--add-dir", b.Root), "first")
 		for name, replace := range map[string]func(){

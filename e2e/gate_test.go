@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -11,22 +12,6 @@ import (
 	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
 )
-
-// pausingTmux returns a view of the bed in which ca pauses just after its nth
-// capture of a screen, with the answer already in hand, until goOn is called.
-func pausingTmux(b *bed, nth int) (paused *bed, isPaused func() bool, goOn func()) {
-	dir, err := os.MkdirTemp(b.Root, "pausing")
-	b.Must(err)
-	b.Write(dir+"/tmux", fmt.Sprintf(`#!/bin/sh
-case "$*" in *capturep*) ;; *) exec %[1]s/bin/tmux "$@" ;; esac
-%[1]s/bin/tmux "$@"
-echo >>%[2]s/count
-[ "$(wc -l <%[2]s/count)" -eq %[3]d ] || exit 0
-touch %[2]s/paused
-until [ -e %[2]s/go ]; do sleep 0.05; done
-`, b.Root, dir, nth))
-	return b.With("PATH=" + dir + ":" + b.Env.Get("PATH")), func() bool { return exists(dir + "/paused") }, func() { b.Write(dir+"/go", "") }
-}
 
 // Each verb is paused after each of its looks but the last, and a turn is begun.
 func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
@@ -40,7 +25,7 @@ func TestTurnThatBeginsBeforeTheActSurvives(t *testing.T) {
 			for nth := 1; nth <= looks; nth++ {
 				turns++
 				gate := fmt.Sprint("turn", turns)
-				paused, isPaused, goOn := pausingTmux(b, nth)
+				paused, isPaused, goOn := b.HoldAfterLook(nth)
 				job := paused.Start("", "ca", args...)
 				b.Until(args[0]+" has looked", isPaused)
 				b.Enter("alpha", "[gate "+gate+"]")
@@ -78,6 +63,15 @@ func TestKeysThatHaveNotShownYetSurvive(t *testing.T) {
 	})
 }
 
+func TestKeysSurviveInAProgramThatIsShortOfTime(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux tells whether a process is runnable")
+	}
+	b := standIn(t)
+	b.Type(up(b.With("STAND_IN_KEY_WORK=3s"), "alpha"), "my draft")
+	b.Expect(b.Run("ca", "stop", "alpha"), 3, "a draft is in the input box")
+}
+
 func TestKeysThatAreNotReadAreSpared(t *testing.T) {
 	b := standIn(t)
 	b.With("STAND_IN_KEY_DELAY=1h").CA("up", "alpha")
@@ -108,7 +102,7 @@ func TestQuestionHoldsNoLockAndGoesStale(t *testing.T) {
 func TestWaitForALockNamesItsHolder(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha")
-	paused, isPaused, goOn := pausingTmux(b, 1)
+	paused, isPaused, goOn := b.HoldAfterLook(1)
 	holder := paused.Start("", "ca", "pin", "alpha", alphaID)
 	b.Until("it has the lock", isPaused)
 	// tmux is given up on after some seconds, which would let the lock go.
@@ -121,7 +115,7 @@ func TestWaitForALockNamesItsHolder(t *testing.T) {
 }
 
 func TestSubagentAndDevServerAreSparedAndTakePrompts(t *testing.T) {
-	on(t, usual(), func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "[delegate helper]")
 		equal(t, "a reply beside the subagent", b.Ask("alpha", "meanwhile"), "echo: meanwhile\n")
 		b.Expect(b.Run("ca", "stop", "alpha"), 3, "a subagent is working")
@@ -140,7 +134,7 @@ func TestSubagentAndDevServerAreSparedAndTakePrompts(t *testing.T) {
 }
 
 func TestDraftsThatCannotBeSeenAreSpared(t *testing.T) {
-	on(t, usual(), func(_ *testing.T, b *bed) {
+	each(t, func(_ *testing.T, b *bed) {
 		b.With("EDITOR="+editor(b)).CA("up", "alpha")
 		b.Keys("alpha", "C-g")
 		b.See("alpha", "in the editor")

@@ -1,17 +1,15 @@
 // Package chaos does random things to a fleet, several at a time, while a
 // checker that shares none of ca's reasoning holds it to its promises. A seed
-// fixes what is done, though not how the system interleaves it.
+// fixes what is drawn, though not how the system interleaves it.
 package chaos
 
 import (
 	"flag"
 	"fmt"
-	"maps"
-	"math/rand/v2"
 	"os"
+	"os/exec"
+	"runtime"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 
 	"ca/e2e/internal/testbed"
@@ -21,7 +19,8 @@ var (
 	steps   = flag.Int("steps", 30, "steps in each run")
 	seed    = flag.Uint64("seed", 1, "the first run's seed")
 	runs    = flag.Uint64("runs", 1, "runs side by side, on consecutive seeds")
-	useReal = flag.Bool("real", false, "use the real Copilots in turn, not the stand-in")
+	useReal = flag.Bool("real", false, "use the real Copilot, Claude Code and Codex in turn, not the stand-in")
+	load    = flag.Bool("load", false, "keep every core busy meanwhile")
 
 	tools testbed.Tools
 )
@@ -33,87 +32,32 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-var agents = []string{"a", "b", "c"}
-
-// world is one run.
-type world struct {
-	*testbed.Bed
-	random *rand.Rand
-	disk   *disk
-	*checker
-
-	mu sync.Mutex
-	// history is what was done, and tally counts it by exit code.
-	history []string
-	tally   map[string]int
-}
-
 func TestChaos(t *testing.T) {
-	for n := range *runs {
-		copilot := tools.StandIn
-		if *useReal && len(tools.Real) == 0 {
-			t.Fatal("there is no real Copilot; run scripts/chaos")
-		} else if *useReal {
-			copilot = tools.Real[int(n)%len(tools.Real)]
+	programs := []testbed.Program{tools.StandIn}
+	if *useReal {
+		if programs = slices.Concat(tools.Newest(), tools.Others); len(programs) == 0 {
+			t.Fatal("there is no real program; run scripts/chaos")
 		}
-		t.Run(fmt.Sprintf("%s-seed-%d", copilot.Name, *seed+n), func(t *testing.T) {
+	}
+	if *load {
+		loadCores(t)
+	}
+	for n := *seed; n < *seed+*runs; n++ {
+		program := programs[int(n-1)%len(programs)]
+		t.Run(fmt.Sprintf("%s-%s-seed-%d", program.Kind, program.Name, n), func(t *testing.T) {
 			t.Parallel()
-			b := testbed.New(t, tools, copilot)
-			w := &world{Bed: b, random: rand.New(rand.NewPCG(*seed+n, 0)), disk: newDisk(b), tally: map[string]int{}}
-			t.Cleanup(w.report)
-			w.CA(append([]string{"up"}, agents...)...)
-			w.checker = newChecker(b)
-			for step := 0; step < *steps && !t.Failed(); step++ {
-				w.note(fmt.Sprint("step ", step))
-				w.step()
-				w.check()
-			}
-			w.recover()
+			newWorld(testbed.New(t, tools, program), n).run(*steps)
 		})
 	}
 }
 
-func (w *world) step() {
-	if w.random.IntN(20) == 0 {
-		w.launchFromShell(w.agent())
-		return
-	}
-	var wg sync.WaitGroup
-	for range 1 + w.random.IntN(3) {
-		wg.Go(w.choose())
-	}
-	wg.Wait()
-}
-
-// recover shows that ca's own commands get the fleet out of wherever it ended.
-func (w *world) recover() {
-	w.disk.heal()
-	w.Run("ca", "doctor", "--fix", "--force")
-	w.CA("resume")
-	for _, agent := range agents {
-		if reply := w.Ask(agent, "the end"); reply != "echo: the end\n" {
-			w.T.Errorf("%s replied %q", agent, reply)
+func loadCores(t *testing.T) {
+	for range runtime.NumCPU() {
+		// It ends with this process, even if that is killed.
+		spinner := exec.CommandContext(t.Context(), "sh", "-c", "while kill -0 $PPID; do :; done")
+		if err := spinner.Start(); err != nil {
+			t.Fatal(err)
 		}
+		t.Cleanup(func() { _ = spinner.Wait() })
 	}
-	w.check()
-	w.CA("doctor", "--fix")
-}
-
-func (w *world) note(line string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.history = append(w.history, line)
-}
-
-func (w *world) report() {
-	if w.T.Failed() {
-		journal := w.Read(w.State("journal.jsonl"))
-		w.T.Logf("the end of the journal:\n%s", journal[max(len(journal)-12000, 0):])
-		w.T.Logf("the last steps:\n%s", strings.Join(w.history[max(len(w.history)-150, 0):], "\n"))
-	}
-	var lines []string
-	for _, key := range slices.Sorted(maps.Keys(w.tally)) {
-		lines = append(lines, fmt.Sprintf("%5d %s", w.tally[key], key))
-	}
-	w.T.Logf("%s\n%s", w.disk.method(), strings.Join(lines, "\n"))
 }

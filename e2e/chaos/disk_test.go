@@ -67,3 +67,9 @@ func (d *disk) set(option, mode string) error {
 	}
 	return exec.Command("chmod", "-R", mode, d.dir).Run()
 }
+
+func (d *disk) isBroken() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.broken
+}

@@ -71,6 +71,9 @@ func (c *copilot) restart() {
 			request.Args = append(request.Args, arg)
 		}
 	}
+	if c.granted && !slices.Contains(request.Args, "--yolo") {
+		request.Args = append(request.Args, "--yolo")
+	}
 	request.Args = append(request.Args, "--session-id", c.current().id)
 	c.shutDown()
 	if os.Getenv("COPILOT_LOADER_PID") == strconv.Itoa(os.Getppid()) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,12 +24,17 @@ type copilot struct {
 	args    []string
 	log     *os.File
 	signals chan os.Signal
+	// granted is true after /allow-all on.
+	granted bool
 
 	// open are the sessions, and the last is on screen.
 	open    []*session
 	servers []*server
 	ui
 }
+
+// As in Copilot, the main thread is the one that takes keys and draws.
+func init() { runtime.LockOSThread() }
 
 func main() {
 	c := &copilot{home: os.Getenv("COPILOT_HOME"), args: os.Args[1:], signals: make(chan os.Signal, 8)}
@@ -48,7 +54,7 @@ func main() {
 	if dir := c.flag("-C"); dir != "" {
 		must(os.Chdir(dir))
 	}
-	c.openLog()
+	c.openLog(fmt.Sprintf("%s/logs/process-%d-%d.log", c.home, time.Now().UnixMilli(), os.Getpid()))
 	c.logf("Starting Copilot CLI: %s", version())
 	id := c.flag("--session-id")
 	if id == "" {
@@ -88,7 +94,7 @@ func (c *copilot) flag(name string) string {
 }
 
 func (c *copilot) allowsAll() bool {
-	return os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all") || slices.Contains(c.args, "--yolo")
+	return c.granted || os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all") || slices.Contains(c.args, "--yolo")
 }
 
 func (c *copilot) current() *session { return c.open[len(c.open)-1] }

@@ -14,15 +14,20 @@ import (
 
 func stamp() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }
 
-func (c *copilot) openLog() {
+func (c *copilot) openLog(path string) {
 	must(os.MkdirAll(c.home+"/logs", 0o700))
 	var err error
-	c.log, err = os.OpenFile(fmt.Sprintf("%s/logs/process-%d-%d.log", c.home, time.Now().UnixMilli(), os.Getpid()), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	c.log, err = os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(err)
 }
 
 func (c *copilot) logf(format, id string) {
 	if level := c.flag("--log-level"); level != "error" && level != "none" {
+		// Copilot makes a log that was cleaned away again, under the same name.
+		if _, err := os.Stat(c.log.Name()); err != nil {
+			_ = c.log.Close()
+			c.openLog(c.log.Name())
+		}
 		_, _ = fmt.Fprintf(c.log, "%s [INFO] "+format+"\n", stamp(), id)
 	}
 }
@@ -33,6 +38,8 @@ type session struct {
 	hold *os.File
 	// written is true once this process has begun its part of the event log.
 	written bool
+	// stash is a draft that was put aside.
+	stash string
 }
 
 type event struct {
@@ -40,6 +47,8 @@ type event struct {
 	Data data   `json:"data"`
 	ID   string `json:"id"`
 	Time string `json:"timestamp"`
+	// Subagent is empty in the main conversation.
+	Subagent string `json:"agentId,omitempty"`
 }
 
 type data struct {
@@ -57,6 +66,12 @@ type data struct {
 	Result    *data           `json:"result,omitempty"`
 	Kind      string          `json:"kind,omitempty"`
 	Command   string          `json:"fullCommandText,omitempty"`
+
+	Mode          string `json:"agentMode,omitempty"`
+	Source        string `json:"source,omitempty"`
+	Continuation  bool   `json:"isAutopilotContinuation,omitempty"`
+	Summary       string `json:"summary,omitempty"`
+	ExecutionMode string `json:"executionMode,omitempty"`
 }
 
 func openSession(home, id string) (*session, error) {
@@ -122,7 +137,9 @@ func (s *session) close() {
 	}
 }
 
-func (s *session) emit(kind string, d data) {
+func (s *session) emit(kind string, d data) { s.emitAs("", kind, d) }
+
+func (s *session) emitAs(subagent, kind string, d data) {
 	path := s.dir + "/events.jsonl"
 	if !s.written {
 		if kind == "session.shutdown" {
@@ -139,16 +156,18 @@ func (s *session) emit(kind string, d data) {
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(err)
 	defer f.Close()
-	must(json.NewEncoder(f).Encode(event{kind, d, uuid.NewString(), stamp()}))
+	must(json.NewEncoder(f).Encode(event{kind, d, uuid.NewString(), stamp(), subagent}))
 }
 
-// request returns the conversation to give the model for a logged prompt.
+// request returns the conversation to give the model for a logged prompt. To stay light,
+// it leaves out a long one that the prompt does not ask for.
 func (s *session) request(prompt string) (messages []message) {
-	if !strings.Contains(prompt, "[history]") {
+	const long = 1 << 20
+	if info, err := os.Stat(s.dir + "/events.jsonl"); (err != nil || info.Size() > long) && !strings.Contains(prompt, "[history]") {
 		return []message{{Role: "user", Content: prompt}}
 	}
 	s.read(func(e event) bool {
-		if e.Type == "user.message" {
+		if e.Type == "user.message" && e.Subagent == "" {
 			messages = append(messages, message{Role: "user", Content: e.Data.Content})
 		}
 		return true

@@ -9,8 +9,8 @@ import (
 )
 
 type toolArgs struct {
-	Command, Mode, Message string
-	Choices                []string
+	Command, Mode, Message, Prompt, Summary string
+	Choices                                 []string
 }
 
 func (call toolCall) args() (args toolArgs) {
@@ -23,7 +23,7 @@ func (c *copilot) startTools(calls []toolCall) {
 	s := c.current()
 	for _, call := range calls {
 		s.emit("tool.execution_start", data{Tool: call.Function.Name, Call: call.ID, Arguments: json.RawMessage(call.Function.Arguments)})
-		if call.Function.Name != "ask_user" && !c.allowsAll() {
+		if call.Function.Name == "bash" && !c.allowsAll() {
 			s.emit("permission.requested", data{Request: call.ID, Prompt: &data{Kind: "commands", Command: call.args().Command}})
 		}
 	}
@@ -36,6 +36,10 @@ func (c *copilot) nextTool() {
 	switch {
 	case call.Function.Name == "ask_user":
 		c.askUser(call)
+	case call.Function.Name == "task":
+		c.delegate(call)
+	case call.Function.Name == "task_complete":
+		c.completeTask(call)
 	case c.allowsAll():
 		c.runTool(call)
 	default:

@@ -58,10 +58,10 @@ func (c *copilot) begin(prompt string) {
 	s := c.current()
 	s.lock()
 	s.describe(prompt)
-	s.emit("user.message", data{Content: prompt})
+	s.emit("user.message", data{Content: prompt, Mode: c.mode()})
 	s.emit("assistant.turn_start", data{})
 	c.say(prompt)
-	c.working = true
+	c.working, c.prompt = true, prompt
 }
 
 func (c *copilot) consult(messages []message) {
@@ -85,12 +85,18 @@ func (c *copilot) answered(reply message) {
 	}
 	if s.emit("assistant.message", data{Content: reply.Content, Requests: reply.Calls}); len(reply.Calls) == 0 {
 		c.say(reply.Content)
-		c.end("assistant.turn_end", data{})
-		if prompt := c.pending; prompt != "" {
-			c.pending = ""
-			c.submit(prompt)
+		if c.finishTurn(); c.mode() == "autopilot" && !c.working {
+			c.urgeOn()
 		}
 		return
 	}
 	c.startTools(reply.Calls)
+}
+
+func (c *copilot) finishTurn() {
+	c.end("assistant.turn_end", data{})
+	if prompt := c.pending; prompt != "" {
+		c.pending = ""
+		c.submit(prompt)
+	}
 }

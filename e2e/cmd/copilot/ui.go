@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"time"
@@ -16,7 +17,9 @@ import (
 type ui struct {
 	cooked           *term.State
 	lines            []string
-	box, stash       string
+	box              string
+	vim              vimMode
+	statusRows       []string
 	dialog           *dialog
 	working, blurred bool
 	// turn counts finished turns, and steps are the slow ones' next moves.
@@ -25,14 +28,22 @@ type ui struct {
 	// calls are the tools that the step has yet to finish, and pending steers the turn.
 	calls   []toolCall
 	pending string
+	// prompt is the latest, and subagents counts those at work.
+	prompt    string
+	subagents int
 	// unread is input that ends part-way through a paste or a character.
 	unread string
 }
+
+type vimMode string
+
+const noVim, insert, normal vimMode = "", "INSERT", "NORMAL"
 
 const enter, escape, backspace, ctrl = '\r', 0x1b, 0x7f, 0x1f
 
 func (c *copilot) interact() {
 	keyDelay, _ := time.ParseDuration(os.Getenv("STAND_IN_KEY_DELAY"))
+	keyWork, _ := time.ParseDuration(os.Getenv("STAND_IN_KEY_WORK"))
 	c.steps = make(chan func())
 	// Reading only on request leaves the keyboard to a restarted child.
 	input, more := make(chan string), make(chan bool)
@@ -46,8 +57,12 @@ func (c *copilot) interact() {
 		}
 	}()
 	c.enterScreen()
+	settings := readSettings(c.home)
+	if c.statusRows = settings.statusRows(); settings.EditorMode == "vim" {
+		c.vim = insert
+	}
 	first := func() { c.submit(c.flag("-i")) }
-	if os.Getenv("COPILOT_ALLOW_ALL") == "true" {
+	if settings.trustsFolder() {
 		first()
 	} else {
 		c.dialog = trustDialog(first, func() { c.exit(1) })
@@ -57,6 +72,9 @@ func (c *copilot) interact() {
 		select {
 		case text := <-input:
 			time.Sleep(keyDelay)
+			for began := time.Now(); time.Since(began) < keyWork; {
+				continue
+			}
 			c.unread += text
 			for taken := true; taken; {
 				taken = c.takeKey()
@@ -96,9 +114,9 @@ func (c *copilot) takeKey() bool {
 		if whole {
 			if c.unread = after; os.Getenv("STAND_IN_DROPS_PASTE") != "" {
 				must(os.Unsetenv("STAND_IN_DROPS_PASTE"))
-			} else if c.dialog == nil {
+			} else if c.dialog == nil && c.vim != normal {
 				c.box += strings.NewReplacer("\r", "\n", "\t", "    ").Replace(text)
-			} else if c.dialog.inField() {
+			} else if c.dialog != nil && c.dialog.inField() {
 				c.dialog.typed += strings.ReplaceAll(text, "\r", "\n")
 			}
 		}
@@ -124,6 +142,7 @@ func (c *copilot) takeKey() bool {
 }
 
 func (c *copilot) press(key rune) {
+	s := c.current()
 	switch {
 	case key == 'z'&ctrl:
 		c.leaveScreen()
@@ -134,20 +153,28 @@ func (c *copilot) press(key rune) {
 		}
 	case c.dialog != nil:
 		c.pressInDialog(key)
+	case key == escape && c.vim == insert:
+		c.vim = normal
+	case c.vim == normal && key >= ' ':
+		if key == 'a' || key == 'i' {
+			c.vim = insert
+		}
+	case key == 'g'&ctrl:
+		c.edit()
 	case (key == escape || key == 'c'&ctrl) && c.working:
 		c.end("abort", data{})
 	case key == 'c'&ctrl:
 		c.box = ""
 	case key == enter && c.working && !strings.HasPrefix(c.box, "/"):
-		c.pending, c.box, c.stash = strings.TrimSpace(c.box), c.stash, ""
+		c.pending, c.box, s.stash = strings.TrimSpace(c.box), s.stash, ""
 	case key == enter && !c.working && os.Getenv("STAND_IN_DROPS_ENTER") == "":
 		text := c.box
 		if c.box = ""; !strings.HasPrefix(text, "/") {
-			c.box, c.stash = c.stash, ""
+			c.box, s.stash = s.stash, ""
 		}
 		c.submit(strings.TrimSpace(text))
 	case key == 's'&ctrl:
-		c.box, c.stash = c.stash, c.box
+		c.box, s.stash = s.stash, c.box
 	case key == 'u'&ctrl:
 		c.box = c.box[:strings.LastIndex(c.box, "\n")+1]
 	case key == backspace:
@@ -155,6 +182,26 @@ func (c *copilot) press(key rune) {
 		c.box = c.box[:len(c.box)-size]
 	case key >= ' ':
 		c.box += string(key)
+	}
+}
+
+// edit lends the terminal to the user's editor. A signal still ends Copilot.
+func (c *copilot) edit() {
+	c.leaveScreen()
+	editor := exec.Command(os.Getenv("EDITOR"))
+	editor.Stdin, editor.Stdout = os.Stdin, os.Stdout
+	done := make(chan error)
+	go func() { done <- editor.Run() }()
+	for {
+		select {
+		case <-done:
+			c.enterScreen()
+			return
+		case sig := <-c.signals:
+			if sig == syscall.SIGTERM || sig == syscall.SIGHUP {
+				c.exit(0)
+			}
+		}
 	}
 }
 
@@ -169,6 +216,11 @@ func (c *copilot) submit(text string) {
 	case command == "/cwd":
 		must(os.Chdir(arg))
 		c.current().emit("session.context_changed", data{Cwd: arg})
+		c.say("Changed working directory to: " + arg)
+	case text == "/allow-all on":
+		c.granted = true
+	case command == "/vim":
+		c.vim = insert
 	case command == "/restart":
 		c.restart()
 	case command == "/exit" || text == "exit":
@@ -181,41 +233,4 @@ func (c *copilot) submit(text string) {
 		c.begin(text)
 		c.consult(c.current().request(text))
 	}
-}
-
-func oneLine(text string) string {
-	return fmt.Sprintf("%.100s", strings.Join(strings.Fields(text), " "))
-}
-
-func (c *copilot) say(text string) {
-	c.lines = append(c.lines[max(len(c.lines)-8, 0):], "● "+oneLine(text))
-}
-
-func (c *copilot) draw() {
-	if c.cooked == nil {
-		return
-	}
-	rule, footer, cursor := strings.Repeat("─", 40), " / commands · ? help", "h"
-	if c.box != "" {
-		footer = " @ files · # issues"
-	}
-	if c.working {
-		footer = " ● Working esc esc interrupt"
-	}
-	if c.blurred {
-		cursor = "l"
-	}
-	if c.stash != "" {
-		footer += " · stashed"
-	}
-	frame := []string{rule, "❯ " + oneLine(c.box), rule, footer}
-	// The cursor is in the box, two rows above the footer.
-	place := fmt.Sprintf("\x1b[2A\x1b[%dG", 3+utf8.RuneCountInString(oneLine(c.box)))
-	if c.dialog != nil {
-		frame, cursor = c.dialog.frame(rule), "l"
-	}
-	if c.pending != "" {
-		frame = append([]string{"   └ [pending]"}, frame...)
-	}
-	fmt.Print("\x1b[H\x1b[2J", strings.Join(append(c.lines[:len(c.lines):len(c.lines)], frame...), "\r\n"), place, "\x1b[?25", cursor)
 }

@@ -53,10 +53,11 @@ func (s *Server) serveChat(w http.ResponseWriter, r *http.Request) {
 		write(w, req.Stream, reply{Content: "noted"})
 		return
 	}
-	prompt := prompts[len(prompts)-1]
 	// Autopilot urges the model on in words of its own.
-	if m := pilot.FindStringSubmatch(strings.Join(prompts, "\n")); m != nil && !pilot.MatchString(prompt) && strings.Contains(prompt, "task_complete") {
-		s.wait(r.Context(), m[1])
+	if strings.Contains(prompts[len(prompts)-1], "not yet marked the task as complete") {
+		for _, m := range pilot.FindAllStringSubmatch(prompts[max(len(prompts)-2, 0)], -1) {
+			s.wait(r.Context(), m[1])
+		}
 		write(w, req.Stream, call("task_complete", toolArgs{Summary: "the task is done"}))
 		return
 	}

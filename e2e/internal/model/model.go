@@ -34,8 +34,20 @@ import (
 
 // Server is the model's HTTP handler. The zero value is ready to use.
 type Server struct {
-	mu    sync.Mutex
-	gates map[string]chan struct{}
+	mu      sync.Mutex
+	gates   map[string]chan struct{}
+	witness Witness
+}
+
+// Witness is told the prompts of each conversation that is to be answered. What it returns
+// is told whether the program was still there for the answer.
+type Witness func(prompts []string) (answered func(bool))
+
+// Watch sets the server's witness.
+func (s *Server) Watch(w Witness) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.witness = w
 }
 
 // Open lets through the replies held by [gate name], now and later.
@@ -83,6 +95,13 @@ type action struct{ verb, text string }
 
 // obey waits as the last of the prompts says, and returns what to do then.
 func (s *Server) obey(ctx context.Context, prompts []string) action {
+	s.mu.Lock()
+	witness := s.witness
+	s.mu.Unlock()
+	if witness != nil {
+		answered := witness(prompts)
+		defer func() { answered(ctx.Err() == nil) }()
+	}
 	prompt := prompts[len(prompts)-1]
 	next := action{text: fmt.Sprintf("echo: %.200s", prompt)}
 	for _, m := range directive.FindAllStringSubmatch(prompt, -1) {
