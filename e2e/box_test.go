@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"ca/e2e/internal/testbed"
 )
 
 // Sends into an input box that is not plain and empty.
 
 func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
-	on(t, usual(), func(t *testing.T, b *bed) {
+	each(t, func(t *testing.T, b *bed) {
 		b.Ask(up(b, "alpha"), "first")
 		over := func(mode string, enter func()) {
 			t.Helper()
@@ -28,10 +30,12 @@ func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
 			b.Keys("alpha", "C-u")
 			b.See("alpha", "/ commands")
 		}
-		over("history search", func() {
-			b.Keys("alpha", "C-r")
-			b.See("alpha", "reverse-i-search")
-		})
+		if b.Program.Real {
+			over("history search", func() {
+				b.Keys("alpha", "C-r")
+				b.See("alpha", "reverse-i-search")
+			})
+		}
 		if b.Program.Name != "1.0.63" {
 			b.CA("send", "alpha", "--command", "/vim")
 			b.See("alpha", "INSERT")
@@ -42,6 +46,36 @@ func TestSendLeavesTheDraftInEveryMode(t *testing.T) {
 		}
 		b.CA("restart", "alpha", "--", "--screen-reader", "--plan")
 		over("screen-reader mode", func() {})
+	})
+}
+
+func TestSendYieldsToKeysAfterItsLook(t *testing.T) {
+	each(t, func(t *testing.T, b *bed) {
+		b.Ask(up(b.With("EDITOR="+editor(b)), "alpha"), "first")
+		sendAround := func(text string, person func()) *testbed.Job {
+			b.Until("the host has seen it at rest", func() bool { return strings.Contains(b.Read(b.State("run/alpha.view")), `"output"`) })
+			held, isHeld, goOn := b.HoldAfterLook(1)
+			job := held.Start("", "ca", "send", "alpha", text, "--timeout", "4s")
+			b.Until("it has looked", isHeld)
+			person()
+			goOn()
+			return job
+		}
+		sendAround("second", func() { b.Type("alpha", "my draft"); b.See("alpha", "my draft") }).Wait()
+		b.See("alpha", "❯ my draft")
+		b.Await("alpha", "idle")
+		b.Keys("alpha", "C-u")
+		b.See("alpha", "/ commands")
+
+		b.Expect(sendAround("third", func() { b.Keys("alpha", "C-g"); b.See("alpha", "in the editor") }).Wait(), 5)
+		equal(t, "typed into the editor", strings.Contains(b.Screen("alpha"), "third"), false)
+		closeEditor(b)
+		b.Await("alpha", "idle")
+
+		sendAround("touch ran", func() { b.Type("alpha", "!"); b.See("alpha", "\n!") }).Wait()
+		b.CA("wait", "alpha", "--timeout", "1m")
+		equal(t, "run as a shell command", exists(b.Workspace("alpha")+"/ran"), false)
+		equal(t, "the draft was submitted", strings.Contains(strings.Join(b.Events(alphaID, "user.message"), ""), "draft"), false)
 	})
 }
 

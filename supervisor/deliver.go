@@ -119,11 +119,11 @@ func (d *delivery) pasteRest(ctx context.Context, pieces []string) error {
 func (d *delivery) showsText() bool { return d.live.Screen.Draft || d.live.Screen.Dialog != "" }
 
 // recoverPaste is for text that has not shown. The program may have dropped it, as it
-// can just after an editor closes, or may only be slow, when a second paste would
+// does just after an editor closes and in vim's normal mode, or may only be slow, when a second paste would
 // double it. Input is taken in order, so once one more character shows, nothing else
 // is on its way, and the box can be emptied for another try.
 func (d *delivery) recoverPaste(ctx context.Context, began time.Time) error {
-	if d.live.Screen.Box && d.press(ctx, ".") == nil && d.sees(ctx, echoLimit, d.showsText) {
+	if d.live.Screen.Box && d.makeRoom(ctx) == nil && d.press(ctx, ".") == nil && d.sees(ctx, echoLimit, d.showsText) {
 		d.reason = "its input box did not show the text"
 		return d.withdraw(ctx, began, errNotNow)
 	}
@@ -137,6 +137,10 @@ func (d *delivery) recoverPaste(ctx context.Context, began time.Time) error {
 
 // maySubmit reports whether the key would go to the box, and do what was asked.
 func (d *delivery) maySubmit() bool {
+	// A person's last key may have changed the mode, without moving the cursor.
+	if mode := d.live.Screen.Mode; mode != program.TextMode && mode != program.NormalMode {
+		return false
+	}
 	if d.input.Steers {
 		return d.live.Screen.Box && d.live.Verdict.State != api.Waiting
 	}
@@ -230,12 +234,14 @@ func (d *delivery) lost(what string) error {
 // press types, and tries again for a moment if tmux refuses: the cursor is
 // hidden while a frame is drawn or the focus is gone, and the user may have scrolled.
 func (d *delivery) press(ctx context.Context, text string, keys ...string) error {
+	wasEmpty := d.live.Screen.Box && !d.live.Screen.Draft
 	for deadline := time.Now().Add(3 * time.Second); time.Now().Before(deadline) && d.live.Inner().Alive(); {
 		if err := d.guarded().Type(ctx, text, keys...); !errors.Is(err, tmux.ErrRefused) {
 			return err
 		}
 		time.Sleep(glance)
-		if d.refresh(ctx); d.live.Screen.Dialog != "" {
+		d.refresh(ctx)
+		if someoneTyped := wasEmpty && d.live.Screen.Draft; someoneTyped || d.live.Screen.Dialog != "" {
 			break
 		}
 		d.takeFocus(ctx)
@@ -243,15 +249,16 @@ func (d *delivery) press(ctx context.Context, text string, keys ...string) error
 	return errNotNow
 }
 
-// guarded returns a keyboard that types only into the input box.
+// guarded returns a keyboard that types only into the input box, as it was last seen.
 func (d *delivery) guarded() tmux.Keyboard {
-	switch {
-	case !d.live.Home.Traits().HidesCursor:
-		return d.keys
-	case !d.live.Screen.Box:
-		return d.keys.At(-1, -1)
+	keys := d.keys
+	if d.live.Home.Traits().HidesCursor {
+		keys = keys.Anywhere()
 	}
-	return d.keys.At(d.live.CursorX, d.live.CursorY)
+	if !d.live.Screen.Box {
+		return keys.At(-1, -1)
+	}
+	return keys.At(d.live.CursorX, d.live.CursorY)
 }
 
 // refresh looks again, and returns what has happened. A capture that fails is a

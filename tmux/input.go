@@ -54,14 +54,14 @@ func (k Keyboard) Type(ctx context.Context, text string, keys ...string) error {
 	return k.input(ctx, k.ready, text, keys)
 }
 
-// At is for a program that never shows its cursor. The keyboard that it returns types only
-// while that is still in a place, which a menu would move it from.
+// At returns a keyboard that also types only while the cursor is still in a place. A menu, an
+// editor or a person's key would move it from there.
 func (k Keyboard) At(x, y int) Keyboard {
-	k.ready = fmt.Sprintf("#{==:#{cursor_x}/#{cursor_y},%d/%d}", x, y)
+	k.ready = fmt.Sprintf("#{&&:%s,#{==:#{cursor_x}/#{cursor_y},%d/%d}}", k.ready, x, y)
 	return k
 }
 
-// Anywhere returns a keyboard that needs no cursor, for input that no menu can take.
+// Anywhere returns a keyboard that does not need the cursor to show.
 func (k Keyboard) Anywhere() Keyboard {
 	k.ready = "1"
 	return k

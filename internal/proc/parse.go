@@ -59,10 +59,10 @@ func parseStat(pid int, data []byte) (Process, error) {
 		ID:     ID{pid, uint64(n[statStart])},
 		Parent: int(n[statParent]), Group: int(n[statGroup]), Session: int(n[statSession]),
 		TTY: uint64(n[statTTY]), TTYGroup: int(n[statTTYGroup]),
-		Stopped: state == 'T',
-		Forked:  n[statFlags]&forkNoExec != 0,
-		rss:     uint64(n[statRSS]),
-		dead:    zombie || n[statFlags]&kernelThread != 0,
+		Stopped: state == 'T', Runnable: state == 'R',
+		Forked: n[statFlags]&forkNoExec != 0,
+		rss:    uint64(n[statRSS]),
+		dead:   zombie || n[statFlags]&kernelThread != 0,
 	}, nil
 }
 

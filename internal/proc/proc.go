@@ -29,6 +29,8 @@ type Process struct {
 	// TTYGroup is the process group in that terminal's foreground.
 	TTYGroup int
 	Stopped  bool
+	// Runnable is true while its main thread runs or waits for a processor. macOS does not tell.
+	Runnable bool
 	// Forked is true between fork and exec, while it has its parent's argv.
 	Forked  bool
 	Started time.Time

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
 	"ca/internal/files"
@@ -17,6 +18,8 @@ const (
 	// readTime is how long a program gets to read keys, and echoTime to show them.
 	readTime = 2 * time.Second
 	echoTime = time.Second
+	// starvedTime is how much longer it gets on a machine that keeps it waiting.
+	starvedTime = 8 * time.Second
 )
 
 // AwaitKeys gives any keys that were just typed into the stacks the time to show,
@@ -35,7 +38,20 @@ func AwaitKeys(stacks []*Stack) (waited bool) {
 		waited = waited || s.UnreadKeys || err == nil && time.Since(lastRead) < SetBack+echoTime
 	}
 	if waited {
-		time.Sleep(echoTime)
+		awaitEcho(stacks)
 	}
 	return waited
+}
+
+// awaitEcho counts only the time in which the programs have nothing to do. One that is at work,
+// or waits for a processor, may not have got round to the keys.
+func awaitEcho(stacks []*Stack) {
+	const tick = 20 * time.Millisecond
+	isBusy := func(s *Stack) bool { p, _ := proc.Lookup(s.Inner().PID); return p.Runnable }
+	deadline := time.Now().Add(echoTime + starvedTime)
+	for rested := time.Duration(0); rested < echoTime && time.Now().Before(deadline); {
+		if time.Sleep(tick); !slices.ContainsFunc(stacks, isBusy) {
+			rested += tick
+		}
+	}
 }
