@@ -42,7 +42,11 @@ func (r *bench) drain(b *testbed.Bed) {
 			proc.Wait(ids, testbed.Patience)
 		})()
 	}
-	times := inTurn(3, fromRest(commands(b, []string{"ca", "drain"})), fromRest(commands(b, []string{"ca", "drain", "a000"})), fromRest(bareSignals))
-	r.report("draining 15 against draining one", ratio(times[0], times[1]), "x", 1.5, against(times[0], times[1]))
-	r.report("against a bare SIGTERM to all 15 at once", ratio(times[0], times[2]), "x", 0, against(times[0], times[2]))
+	times := inTurn(3, fromRest(commands(b, []string{"ca", "drain"})), fromRest(bareSignals))
+	r.report("draining 15, against a bare SIGTERM to all", ratio(times[0], times[1]), "x", 1.3, against(times[0], times[1]))
+	// A real Copilot spends its exit on the processor, so there this would only count the cores.
+	if !b.Program.Real {
+		one := inTurn(3, fromRest(commands(b, []string{"ca", "drain", "a000"})))[0]
+		r.report("against draining one", ratio(times[0], one), "x", 1.5, against(times[0], one))
+	}
 }

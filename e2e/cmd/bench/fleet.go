@@ -56,12 +56,14 @@ func growLog(b *testbed.Bed, session string) {
 	b.Must(f.Close())
 }
 
-var queries = [][]string{{"ca", "ls", "--json"}, {"ca", "doctor"}, {"ca", "up", "a000"}}
+var (
+	queries  = [][]string{{"ca", "ls", "--json"}, {"ca", "doctor"}, {"ca", "up", "a000"}}
+	baseline = [][]string{{"tmux", "list-panes", "-a"}, {"ps", "-eo", "pid,ppid,args"}}
+)
 
 // queryTimes returns the time of each query, and last the baseline's.
 func queryTimes(b *testbed.Bed) []time.Duration {
-	return inTurn(101, commands(b, queries[0]), commands(b, queries[1]), commands(b, queries[2]),
-		commands(b, []string{"tmux", "list-panes", "-a"}, []string{"ps", "-eo", "pid,ppid,args"}))
+	return inTurn(101, commands(b, queries[0]), commands(b, queries[1]), commands(b, queries[2]), commands(b, baseline...))
 }
 
 func (r *bench) reportQueries(times []time.Duration, targets ...float64) {
@@ -94,11 +96,11 @@ func (r *bench) fleets() {
 		r.subprocesses(b)
 		r.hostsAtRest(b)
 		before := queryTimes(b)
-		r.reportQueries(before, 1.5, 2, 1)
+		r.reportQueries(before, 0.7, 2, 1)
 		growth := func(title string) {
 			fmt.Println(title)
 			after := queryTimes(b)
-			r.reportQueries(after, 1.5, 2, 1)
+			r.reportQueries(after, 0.7, 2, 1)
 			for i, query := range queries {
 				r.report(strings.Join(query, " ")+", against before", ratio(after[i], after[3])/ratio(before[i], before[3]), "x", 1.2, "each relative to its baseline")
 				r.report(strings.Join(query, " ")+", peak memory", peakMB(b, query...), " MB", 40, "")
@@ -110,14 +112,22 @@ func (r *bench) fleets() {
 		growth("and with a 1 GB event log")
 		r.repair(b)
 	})
-	r.inBed("150 stand-ins in shell panes, after one sweep, 10,000 past sessions, 5,000 old logs", r.tools.StandIn, func(b *testbed.Bed) {
+}
+
+func (r *bench) shellPanes() {
+	r.inBed("150 stand-ins in shell panes that no sweep has seen, 10,000 past sessions, 5,000 old logs", r.tools.StandIn, func(b *testbed.Bed) {
 		addHistory(b, 0, 10_000)
 		for i, name := range agentNames(150) {
 			b.Line(b.Shell(name, b.Workspace(name)), "copilot --session-id="+sessionID(1<<20+i))
 			b.Enter(name, "hello")
 		}
+		// A screen that has changed within the second is always read afresh.
+		time.Sleep(2 * time.Second)
+		times := inTurn(101, commands(b, queries[0]), commands(b, baseline...))
+		r.report("ca ls --json", ratio(times[0], times[1]), "x", 1, against(times[0], times[1]))
+		fmt.Println("and after one")
 		b.CA("doctor", "--fix")
-		r.reportQueries(queryTimes(b), 1.5, 2, 1)
+		r.reportQueries(queryTimes(b), 1, 2, 1)
 	})
 }
 
@@ -143,11 +153,7 @@ func (r *bench) hostsAtRest(b *testbed.Bed) {
 	before := used()
 	time.Sleep(window)
 	r.report("a host at rest, mean share of a core", 100*ratio(used()-before, window)/float64(len(hosts)), "%", 0.1, "over "+window.String())
-	largest := uint64(0)
-	for _, p := range b.Find("__host") {
-		largest = max(largest, proc.Memory([]proc.Process{p.Process})[p.PID])
-	}
-	r.report("a host at rest, largest resident size", float64(largest)/(1<<20), " MB", 15, "")
+	r.report("a host at rest, largest resident size", largestMB(b.Find("__host")), " MB", 15, "")
 }
 
 func (r *bench) repair(b *testbed.Bed) {

@@ -1,6 +1,6 @@
 // Command bench measures ca against its speed and memory targets. Each ratio is
 // of runs taken in turn, so that both see the same machine. Arguments choose
-// among the parts: fleet, resolve, reading, drain, real, sleep, machines.
+// among the parts, which scripts/bench lists.
 package main
 
 import (
@@ -31,7 +31,10 @@ func main() {
 		for _, part := range []struct {
 			name string
 			run  func()
-		}{{"fleet", r.fleets}, {"resolve", r.resolve}, {"reading", r.reading}, {"drain", r.drains}, {"real", r.realCopilots}, {"sleep", r.sleepers}, {"machines", r.machines}} {
+		}{
+			{"fleet", r.fleets}, {"shells", r.shellPanes}, {"resolve", r.resolve}, {"reading", r.reading}, {"drain", r.drains},
+			{"real", r.realCopilots}, {"send", r.sends}, {"sleep", r.sleepers}, {"thousand", r.thousandSleepers}, {"machines", r.machines},
+		} {
 			if len(os.Args) == 1 || slices.Contains(os.Args[1:], part.name) {
 				part.run()
 			}

@@ -24,7 +24,6 @@ func (r *bench) realCopilots() {
 func (r *bench) timeToPrompt(b *testbed.Bed) {
 	b.CA("up", "alpha")
 	b.Ask("alpha", "hello")
-	b.CA("stop", "alpha")
 	toPrompt := func(argv ...string) func() time.Duration {
 		return func() time.Duration {
 			began := time.Now()
@@ -35,13 +34,21 @@ func (r *bench) timeToPrompt(b *testbed.Bed) {
 			took := time.Since(began)
 			b.Expect(job.Wait(), 0)
 			b.Await("alpha", "idle")
-			b.CA("stop", "alpha")
 			return took
 		}
 	}
-	times := inTurn(15, toPrompt("ca", "up", "alpha"),
-		toPrompt("tmux", "new-session", "-d", "-s", "alpha", "-x", "120", "-y", "40", "-c", b.Workspace("alpha"), b.Root+"/bin/copilot", "--session-id="+b.Pin("alpha")))
-	r.report("time to the prompt, against bare tmux", ratio(times[0], times[1]), "x", 1.1, against(times[0], times[1]))
+	after := func(verb string, measure func() time.Duration) func() time.Duration {
+		return func() time.Duration {
+			b.CA(verb, "alpha")
+			return measure()
+		}
+	}
+	up, bare := toPrompt("ca", "up", "alpha"),
+		toPrompt("tmux", "new-session", "-d", "-s", "alpha", "-x", "120", "-y", "40", "-c", b.Workspace("alpha"), b.Root+"/bin/copilot", "--session-id="+b.Pin("alpha"))
+	times := inTurn(15, after("stop", up), after("sleep", up), after("stop", bare))
+	b.CA("stop", "alpha")
+	r.report("time to the prompt, against bare tmux", ratio(times[0], times[2]), "x", 1.1, against(times[0], times[2]))
+	r.report("waking, against the same", ratio(times[1], times[2]), "x", 1.1, against(times[1], times[2]))
 }
 
 // residentMB is that of the agent's host, wrappers and Copilots, once they have

@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
@@ -19,8 +22,34 @@ func (r *bench) sleepers() {
 			r.report("memory, all awake", residentMB(b), " MB", 0, "")
 			b.CA(append([]string{"sleep"}, agents[2:]...)...)
 			r.report("memory, two awake", residentMB(b), " MB", 800, "")
-			host := b.Find("__host " + agents[9])[0]
-			r.report("memory of one that is asleep", float64(proc.Memory([]proc.Process{host.Process})[host.PID])/(1<<20), " MB", 15, "")
+			r.report("memory of one that is asleep", largestMB(b.Find("__host "+agents[9])), " MB", 15, "")
 		})
 	}
+}
+
+// thousandSleepers takes its two times one after the other, and not in turn: a small fleet
+// beside the large one would have to read all of its processes too.
+func (r *bench) thousandSleepers() {
+	r.inBed("1,000 stand-ins that are asleep", r.tools.StandIn, func(b *testbed.Bed) {
+		grow := func(from, to int) time.Duration {
+			for batch := range slices.Chunk(agentNames(to)[from:], 25) {
+				b.CA(append([]string{"up"}, batch...)...)
+				b.CA("send", strings.Join(batch, ","), "hello", "--wait")
+				b.CA(append([]string{"sleep"}, batch...)...)
+			}
+			time.Sleep(5 * time.Second)
+			return inTurn(101, commands(b, queries[0]))[0]
+		}
+		hundred := grow(0, 100)
+		thousand := grow(100, 1000)
+		r.report("ca ls --json, against that of the first 100", ratio(thousand, hundred), "x", 10, against(thousand, hundred))
+		r.report("the largest resident size", largestMB(b.Find("__host")), " MB", 12, "")
+	})
+}
+
+func largestMB(processes []testbed.Process) (largest float64) {
+	for _, p := range processes {
+		largest = max(largest, float64(proc.Memory([]proc.Process{p.Process})[p.PID])/(1<<20))
+	}
+	return largest
 }
