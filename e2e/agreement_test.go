@@ -193,3 +193,16 @@ func TestDebugLog(t *testing.T) {
 	b.Until("the error is written", func() bool { return strings.Contains(b.Read(b.State("debug.log")), "beta error writing the pin") })
 	equal(t, "notes on beta", strings.Contains(b.Read(b.State("debug.log")), "beta observed"), false)
 }
+
+func TestListingAShellPaneAgainCapturesOnlyWhatHasChanged(t *testing.T) {
+	b := standIn(t)
+	b.Adoptee("alpha", "EDITOR=cat copilot")
+	b.Until("a listing captures nothing", func() bool {
+		watched, hasCaptured, goOn := b.HoldAfterLook(1)
+		goOn()
+		return watched.Agents()["alpha"].State == "idle" && !hasCaptured()
+	})
+	// Only the screen tells of an editor.
+	b.Keys("alpha", "C-g")
+	b.Await("alpha", "unknown")
+}

@@ -99,7 +99,7 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]Finding, error)
 			if ctx.Err() == nil && (fixable || adopts && needsAdopting(a)) {
 				found[i] = s.fixAgent(ctx, a.Name, found[i], sweep)
 			} else if adopts {
-				s.fleet.Debug.Error(a.Name, "writing the view", s.fleet.State.SaveView(a.Name, a.Live.View()))
+				s.fleet.KeepView(a)
 			}
 		}
 	}

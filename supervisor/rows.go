@@ -33,6 +33,7 @@ func (s *Supervisor) rows(snap *fleet.Snapshot, memory fleet.Memory, opts ListOp
 	bare := func(a *fleet.Agent) api.Agent { return listed(a, memory) }
 	rows := files.Each(agents, files.Patience, func(a *fleet.Agent) api.Agent {
 		row := bare(a)
+		s.fleet.KeepView(a)
 		if opts.Work {
 			s.addWork(&row, a)
 		}

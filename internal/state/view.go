@@ -8,11 +8,12 @@ import (
 )
 
 // View is how far an agent's program has been watched, so that another reader
-// can go on from there. The host keeps it; for an adopted program, sweeps do.
+// can go on from there. The host keeps it; for a program in a shell pane, listings and sweeps do.
 // It is a cache: without it a reader scans the logs and captures the screen.
 type View struct {
 	header
-	// Live and Log say which process it is of, as in the run file.
+	// Boot, Live and Log say which process it is of, as in the run file.
+	Boot string  `json:"boot,omitempty"`
 	Live proc.ID `json:"live"`
 	Log  string  `json:"log,omitempty"`
 	// Cursor is the watcher's, in the program's own form.
@@ -29,6 +30,14 @@ type View struct {
 
 func (*View) format() int { return 1 }
 
+// LogOf returns the log of a running process if the view is of it, or else "".
+func (v View) LogOf(id proc.ID) string {
+	if v.Live != id || v.Boot != proc.Boot() {
+		return ""
+	}
+	return v.Log
+}
+
 func (d Dir) viewPath(name string) string { return d.RunDir() + "/" + name + ".view" }
 
 // View loads an agent's view. One that cannot be used is empty.
@@ -42,5 +51,6 @@ func (d Dir) View(name string) View {
 
 // SaveView stores an agent's view.
 func (d Dir) SaveView(name string, v View) error {
+	v.Boot = proc.Boot()
 	return saveWith(files.WriteCache, d.viewPath(name), &v)
 }

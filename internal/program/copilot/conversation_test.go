@@ -215,3 +215,17 @@ func TestTitleIsInfos(t *testing.T) {
 		}
 	}
 }
+
+func FuzzPlainNameIsWhatYAMLReads(f *testing.F) {
+	for _, value := range []string{"Fix the tests", `"Add rate limits"`, "'a, b'", "Null", "true", "a: b", "a #b", "a ", `"a\tb"`, "e1", `"`} {
+		f.Add(value)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		entry := []byte("name: " + value + "\n")
+		if words, isPlain := plainName(entry); isPlain {
+			if info, err := ParseInfo(entry); info.Title != words {
+				t.Fatalf("%q: got %q, and YAML has %q, %v", entry, words, info.Title, err)
+			}
+		}
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -104,8 +105,25 @@ func CwdEntry(data []byte) []byte {
 // Title implements program.Sessions. Parsing one entry takes a fraction of the time.
 func (h Home) Title(id string) string {
 	data, _ := h.InfoFile(id)
-	info, _ := ParseInfo(slices.Concat(entryOf("name:", data), []byte("\n"), entryOf("summary:", data)))
+	name := entryOf("name:", data)
+	if words, isPlain := plainName(name); isPlain {
+		return words
+	}
+	info, _ := ParseInfo(slices.Concat(name, []byte("\n"), entryOf("summary:", data)))
 	return info.Title
+}
+
+// plainName reads a name entry that is only words, as most are. A listing would otherwise spend
+// a tenth of its time on making parsers.
+func plainName(entry []byte) (words string, isPlain bool) {
+	words, isName := strings.CutPrefix(strings.TrimSuffix(string(entry), "\n"), "name: ")
+	if last := len(words) - 1; last > 0 && words[0] == words[last] && (words[0] == '"' || words[0] == '\'') {
+		words = words[1:last]
+	}
+	isLetter := func(r rune) bool { return r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' }
+	isOdd := func(r rune) bool { return !isLetter(r) && !strings.ContainsRune("0123456789 .,/-", r) }
+	return words, isName && strings.IndexFunc(words, isLetter) == 0 && !strings.ContainsFunc(words, isOdd) &&
+		!strings.HasSuffix(words, " ") && !strings.EqualFold(words, "null")
 }
 
 func entryOf(key string, data []byte) (entry []byte) {

@@ -52,7 +52,7 @@ func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, 
 		if in.Nested || !in.Interactive || outer.TTY != root.TTY && !x.startedByUser(outer.Process) {
 			continue
 		}
-		var trace program.Trace
+		trace := program.Trace{Log: a.view.LogOf(in.Inner().ID)}
 		if in.Inner().ID == a.Run.Live {
 			trace = a.trace()
 		}

@@ -97,9 +97,7 @@ func (f *Fleet) Load(name string) Agent {
 	a.Run, runErr = f.State.Run(name)
 	kind, isGuess, programErr := f.programOf(a.Record)
 	a.RecordErr, a.programIsGuess = cmp.Or(recordErr, programErr, runErr), isGuess
-	if a.Run.Log != "" || a.Run.Live.PID != 0 {
-		a.view = f.State.View(name)
-	}
+	a.view = f.State.View(name)
 	f.assign(&a, kind)
 	return a
 }
