@@ -52,6 +52,12 @@ const (
 	glance      = 25 * time.Millisecond
 )
 
+// pace is how long to wait between looks for something that follows from what happened at a time.
+// It is most likely to come soon.
+func pace(since time.Time, most time.Duration) time.Duration {
+	return min(5*time.Millisecond+time.Since(since).Abs()/25, most)
+}
+
 func (d *delivery) deliver(ctx context.Context) (err error) {
 	began := time.Now()
 	if d.keys, err = d.fleet.Tmux.Keyboard(ctx, d.live.Pane.ID); err != nil {
@@ -71,7 +77,7 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	if pieces == nil {
 		pieces = []string{d.input.Head}
 	}
-	if err := d.press(ctx, pieces[0]); errors.Is(err, errNotNow) {
+	if err := d.press(ctx, pieces[0], d.input.Nudges...); errors.Is(err, errNotNow) {
 		d.restore(ctx)
 		return err
 	}
@@ -269,7 +275,7 @@ func (d *delivery) refresh(ctx context.Context) []program.Event {
 }
 
 func (d *delivery) sees(ctx context.Context, limit time.Duration, wanted func() bool) bool {
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && d.live.Inner().Alive(); time.Sleep(glance) {
+	for began := time.Now(); time.Since(began) < limit && d.live.Inner().Alive(); time.Sleep(pace(began, glance)) {
 		if d.refresh(ctx); wanted() {
 			return true
 		}
@@ -284,7 +290,7 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 	hasLeft := func() bool { s := d.live.Screen; return s.Recognised() && (!s.Draft || s.Stashed != hasStash) }
 	submitted := time.Now()
 	var events []program.Event
-	for nextSubmit := submitted.Add(2 * time.Second); time.Since(submitted) < logLimit; time.Sleep(glance) {
+	for nextSubmit := submitted.Add(2 * time.Second); time.Since(submitted) < logLimit; time.Sleep(pace(submitted, glance)) {
 		alive := d.live.Inner().Alive()
 		events = append(events, d.live.Poll(time.Now())...)
 		// Most prompts are recorded at once, and need no look at the screen.
@@ -295,9 +301,11 @@ func (d *delivery) confirm(ctx context.Context, began time.Time) error {
 		if i := d.findPrompt(events, leftBox); i >= 0 {
 			d.session, d.events = d.live.Shown.Session, events[i:]
 			// The screen can lag, and the next command would take the text for a draft.
-			for until := time.Now().Add(redrawLimit); !leftBox && d.live.Inner().Alive() && time.Now().Before(until); time.Sleep(glance) {
+			for found := time.Now(); !leftBox && d.live.Inner().Alive() && time.Since(found) < redrawLimit; {
 				d.events = append(d.events, d.refresh(ctx)...)
-				leftBox = hasLeft()
+				if leftBox = hasLeft(); !leftBox {
+					time.Sleep(pace(found, glance))
+				}
 			}
 			return nil
 		}

@@ -58,7 +58,7 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 			d.say("%s is waiting for you (%s); see `ca answer %[1]s`", d.name, v.Reason)
 		}
 		told = d.live.Verdict.Reason
-		if err := sleep(ctx, 2*glance); err != nil {
+		if err := sleep(ctx, pace(d.live.Activity.Last, 2*glance)); err != nil {
 			return "", timedOut(err, "%s took the prompt, and has not replied yet; follow it with `ca wait %[1]s`", d.name)
 		}
 	}

@@ -89,6 +89,8 @@ type Input struct {
 	Head, Rest, Submit string
 	// Pieces, unless nil, are Head in parts that are to be pasted one by one.
 	Pieces []string
+	// Nudges are keys that do nothing but make the program show a paste at once.
+	Nudges []string
 	// SubmitOnce is true if a second Submit could answer a dialog that has just opened.
 	SubmitOnce bool
 	// Erase are the keys that take one line of it out of the box again.

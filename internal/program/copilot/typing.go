@@ -20,6 +20,8 @@ func (Program) Compose(text string, command bool) (program.Input, error) {
 	in, err := commands.Compose(program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}, NeedsFocus: true}, text, command, asPrompt)
 	if !command {
 		in.Head, in.Rest = splitPaste(in.Head)
+		// Copilot holds a paste back for 200 ms, in case there is more, unless a key follows.
+		in.Nudges = []string{"F12"}
 	}
 	return in, err
 }
