@@ -16,11 +16,12 @@ import (
 )
 
 var (
-	steps   = flag.Int("steps", 30, "steps in each run")
-	seed    = flag.Uint64("seed", 1, "the first run's seed")
-	runs    = flag.Uint64("runs", 1, "runs side by side, on consecutive seeds")
-	useReal = flag.Bool("real", false, "use the real Copilot, Claude Code and Codex in turn, not the stand-in")
-	load    = flag.Bool("load", false, "keep every core busy meanwhile")
+	steps      = flag.Int("steps", 30, "steps in each run")
+	seed       = flag.Uint64("seed", 1, "the first run's seed")
+	runs       = flag.Uint64("runs", 1, "runs side by side, on consecutive seeds")
+	useReal    = flag.Bool("real", false, "use the real Copilot, Claude Code and Codex in turn, not the stand-in")
+	load       = flag.Bool("load", false, "keep every core busy meanwhile")
+	withFaults = flag.Bool("faults", false, "put old faults back into ca, and see the checker catch each")
 
 	tools testbed.Tools
 )
@@ -33,6 +34,9 @@ func TestMain(m *testing.M) {
 }
 
 func TestChaos(t *testing.T) {
+	if *withFaults {
+		t.Skip("-faults runs the faulty builds alone")
+	}
 	programs := []testbed.Program{tools.StandIn}
 	if *useReal {
 		if programs = slices.Concat(tools.Newest(), tools.Others); len(programs) == 0 {

@@ -114,8 +114,14 @@ func (w *world) check() {
 	}
 }
 
+// showsFolder reports whether the process table has the folder that a program works in. In a
+// shell pane, the restarts of one that has wandered inherit its process's.
+func (w *world) showsFolder(a *agent, p resident) bool {
+	return !w.Program.Real || a.wandered == proc.ID{} || p.ID != a.wandered && len(w.hosts(a)) > 0
+}
+
 func (w *world) checkProcess(a *agent, p resident) {
-	if !slices.Contains(a.dirs, p.dir) {
+	if w.showsFolder(a, p) && !slices.Contains(a.dirs, p.dir) {
 		w.broken(sameFolder, "%s runs in %s, not in %s", a.name, p.dir, strings.Join(a.dirs, " or "))
 	}
 	lacks := func(flag string) bool { return !allowsAll(flag) && !slices.Contains(p.argv, flag) }

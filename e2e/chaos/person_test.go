@@ -77,7 +77,7 @@ func (w *world) ready(a *agent) (pane string) {
 	})
 	w.enterInsertMode(pane)
 	// No command is under way, so there is no more doubt about its folder.
-	if live := w.live(a); len(live) == 1 && slices.Contains(a.dirs, live[0].dir) {
+	if live := w.live(a); len(live) == 1 && w.showsFolder(a, live[0]) && slices.Contains(a.dirs, live[0].dir) {
 		a.dirs = []string{live[0].dir}
 	}
 	return pane
@@ -136,13 +136,14 @@ func (w *world) command(a *agent, text string) {
 }
 
 func (w *world) changeFolder(a *agent) {
-	w.ready(a)
+	pane := w.ready(a)
 	dir := pick(w, []string{a.workspace, a.workspace + "/below", a.root + "/outside"})
 	if dir == a.dirs[0] {
 		return
 	}
+	a.wandered = w.live(a)[0].ID
 	w.command(a, "/cwd "+dir)
-	w.Until(a.name+" is in "+dir, func() bool { live := w.live(a); return len(live) == 1 && live[0].dir == dir })
+	w.See(pane, "Changed working directory to: "+dir)
 	// Its records follow a moment later.
 	time.Sleep(w.scaled(200 * time.Millisecond))
 	a.dirs = []string{dir}

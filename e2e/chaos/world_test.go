@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"ca/e2e/internal/testbed"
+	"ca/internal/proc"
 )
 
 // world is one run. Only its own goroutine touches the agents and the random source.
@@ -40,6 +41,8 @@ type agent struct {
 	// dirs are the folders that it may be working in. A command that was cut short leaves two.
 	dirs  []string
 	flags []string
+	// wandered is the process that was last given a /cwd. A real one does not follow it itself.
+	wandered proc.ID
 	// granted is true while a process that was given /allow-all may still run.
 	allowsAll, granted bool
 	// work is what must not be lost, oldest first.
@@ -66,8 +69,10 @@ func newWorld(b *testbed.Bed, seed uint64) *world {
 	return w
 }
 
-func (w *world) run(steps int) {
-	for step := 1; step <= steps && !w.T.Failed(); step++ {
+// run returns how many steps it took, which is fewer after a failure.
+func (w *world) run(steps int) (step int) {
+	for step < steps && !w.T.Failed() {
+		step++
 		w.note(fmt.Sprint("step ", step))
 		w.ledger.begin(step)
 		w.step()
@@ -78,6 +83,7 @@ func (w *world) run(steps int) {
 		w.ledger.begin(steps + 1)
 		w.recover()
 	}
+	return step
 }
 
 // step has a person act on one agent, or not, beside a crowd of commands and accidents.

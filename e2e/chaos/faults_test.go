@@ -1,0 +1,141 @@
+package chaos
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"ca/e2e/internal/testbed"
+)
+
+// A checker that passes proves little until it has been seen to fail. Each fault here is a way
+// in which ca can break a promise, and is put into a build of it by editing one file.
+
+type fault struct {
+	name, file string
+	// edits are pairs of the right text and the wrong one.
+	edits []string
+	// complaint is what the checker must say.
+	complaint string
+}
+
+const verdictFile = "supervisor/internal/policy/verdict.go"
+
+var faults = []fault{
+	{"a draft is no loss", verdictFile, []string{"slices.Concat(work, f.drafts(), f.offScreen", "slices.Concat(work, f.offScreen"}, "lost " + string(draft)},
+	{"a subagent is no work", verdictFile, []string{
+		"work := f.work(now)", "work := slices.DeleteFunc(f.work(now), func(b api.Blocker) bool { return b.Kind == api.Subagent })",
+	}, "lost " + string(subagent)},
+	{"a hidden box is empty", verdictFile, []string{"case !f.Screen.Recognised() && !neverDrew:", "case false && !neverDrew:"}, "lost " + string(editor)},
+	{"the gate looks only once", "supervisor/gate.go", []string{"if err == nil && !p.force {", "if false {"}, string(noWorkLost)},
+	{"a start forgets the folder", "supervisor/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
+	{"allow-all outlives its process", "internal/program/copilot/program.go", []string{`{"--yolo", "--prefer-version"}`, `{"--prefer-version"}`}, string(samePermissions)},
+	{"an answer goes to any request", "supervisor/answer.go", []string{
+		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
+	}, string(onlyIfApproved)},
+	{"a send trusts its look", "supervisor/deliver.go", []string{"keys.At(d.live.CursorX, d.live.CursorY)", "keys"}, string(draft) + " was submitted"},
+}
+
+// source returns the faulty file. It fails if the code has moved on, so that no fault lapses unseen.
+func (f fault) source(t *testing.T) string {
+	data, err := os.ReadFile(filepath.Join(tools.Source, f.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := 0; i < len(f.edits); i += 2 {
+		if count := strings.Count(string(data), f.edits[i]); count != 1 {
+			t.Fatalf("%s has %q %d times; bring the fault up to date", f.file, f.edits[i], count)
+		}
+	}
+	return strings.NewReplacer(f.edits...).Replace(string(data))
+}
+
+func (f fault) build(t *testing.T) (ca string) {
+	dir := t.TempDir()
+	overlay, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(tools.Source, f.file): dir + "/faulty.go"}})
+	for path, text := range map[string]string{dir + "/faulty.go": f.source(t), dir + "/overlay.json": string(overlay)} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	build := exec.Command("go", "build", "-overlay", dir+"/overlay.json", "-o", dir+"/ca", "./cmd/ca")
+	build.Dir, build.Env = tools.Source, append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return dir + "/ca"
+}
+
+func TestCheckerCatchesFaults(t *testing.T) {
+	const seeds, stepsEach = 6, 500
+	for _, f := range faults {
+		t.Run(f.name, func(t *testing.T) {
+			if f.source(t); !*withFaults {
+				return
+			}
+			t.Parallel()
+			faulty := tools
+			faulty.CA = f.build(t)
+			for n := *seed; n < *seed+seeds; n++ {
+				step, complaints := record(func(t testbed.T) int { return newWorld(testbed.New(t, faulty, tools.StandIn), n).run(stepsEach) })
+				for _, complaint := range complaints {
+					if line, _, _ := strings.Cut(complaint, "\n"); strings.Contains(line, "BROKEN") && strings.Contains(line, f.complaint) {
+						t.Logf("caught at step %d of seed %d: %s", step, n, line)
+						return
+					}
+				}
+				t.Logf("seed %d ended with %.200q", n, complaints)
+			}
+			t.Errorf("the checker never said %q", f.complaint)
+		})
+	}
+}
+
+// recorder stands in for the testing.T of a run that is meant to fail.
+type recorder struct {
+	mu         sync.Mutex
+	complaints []string
+	cleanups   []func()
+}
+
+func record(run func(testbed.T) (steps int)) (steps int, complaints []string) {
+	r, done := &recorder{}, make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			for _, cleanup := range r.cleanups {
+				defer cleanup()
+			}
+		}()
+		steps = run(r)
+	}()
+	<-done
+	return steps, r.complaints
+}
+
+func (*recorder) Helper()             {}
+func (*recorder) Logf(string, ...any) {}
+func (r *recorder) Cleanup(f func())  { r.cleanups = append(r.cleanups, f) }
+
+func (r *recorder) Failed() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.complaints) > 0
+}
+
+func (r *recorder) Errorf(format string, args ...any) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.complaints = append(r.complaints, fmt.Sprintf(format, args...))
+}
+
+func (r *recorder) Fatalf(format string, args ...any) {
+	r.Errorf(format, args...)
+	runtime.Goexit()
+}
