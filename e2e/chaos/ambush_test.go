@@ -24,15 +24,16 @@ func (w *world) ambush(a *agent) {
 		{1, nil},
 		{1, nil},
 	})
-	say, prompt := w.typeByHand, ""
+	say, prompt, hold := w.typeByHand, "", w.afterLook(1+w.random.IntN(t.looks))
 	if t.args == nil {
+		hold = pick(w, []holder{hold, w.HoldBeforeTyping, w.HoldBeforeTyping})
 		prompt = w.ledger.prompt(a, "")
 		t.args = []string{"send", a.name, prompt, "--timeout", (w.scaled(time.Second) + time.Second).String()}
 	} else if k == draft {
 		// Whatever ends a program must give keys the time to show.
 		say = nil
 	}
-	r := w.between(1+w.random.IntN(t.looks), t.args, func() { w.begin(a, k, pane, say) })
+	r := w.between(hold, t.args, func() { w.begin(a, k, pane, say) })
 	if prompt != "" && r.Code == 0 {
 		w.ledger.accept(prompt)
 	}
@@ -42,7 +43,7 @@ func (w *world) ambush(a *agent) {
 func (w *world) ambushAnswer(a *agent) {
 	pane := w.ready(a)
 	w.begin(a, approval, pane, w.sendNow)
-	w.between(1, []string{"answer", a.name, "yes"}, func() {
+	w.between(w.afterLook(1), []string{"answer", a.name, "yes"}, func() {
 		w.takeWork(a)
 		w.Keys(pane, "Escape")
 		w.Await(a.name, "idle")
@@ -51,9 +52,15 @@ func (w *world) ambushAnswer(a *agent) {
 	})
 }
 
-// between runs a command, and acts just after its nth look, if it takes as many.
-func (w *world) between(nth int, args []string, act func()) testbed.Result {
-	held, isHeld, goOn := w.HoldAfterLook(nth)
+type holder func() (held *testbed.Bed, isHeld func() bool, goOn func())
+
+func (w *world) afterLook(nth int) holder {
+	return func() (*testbed.Bed, func() bool, func()) { return w.HoldAfterLook(nth) }
+}
+
+// between runs a command, and acts while it is held, if it gets that far.
+func (w *world) between(hold holder, args []string, act func()) testbed.Result {
+	held, isHeld, goOn := hold()
 	job := held.Start("", "ca", args...)
 	for !isHeld() {
 		select {

@@ -35,7 +35,9 @@ var faults = []fault{
 	{"a hidden box is empty", verdictFile, []string{"case !f.Screen.Recognised() && !neverDrew:", "case false && !neverDrew:"}, "lost " + string(editor)},
 	{"the gate looks only once", "supervisor/gate.go", []string{"if err == nil && !p.force {", "if false {"}, string(noWorkLost)},
 	{"a start forgets the folder", "supervisor/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
-	{"allow-all outlives its process", "internal/program/copilot/program.go", []string{`{"--yolo", "--prefer-version"}`, `{"--prefer-version"}`}, string(samePermissions)},
+	{"allow-all outlives its process", "internal/program/copilot/program.go", []string{
+		"in.Members[0].Args", "in.Inner().Args", "if writtenByRestart(flags)", "if false",
+	}, string(samePermissions)},
 	{"an answer goes to any request", "supervisor/answer.go", []string{
 		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
 	}, string(onlyIfApproved)},

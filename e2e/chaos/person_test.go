@@ -32,7 +32,7 @@ func (w *world) choosePerson(a *agent) (act func(), needsAlone bool) {
 		{when(isBare && a.mustAsk(), 1), func() { w.ambushAnswer(a) }},
 		{1, func() { w.ready(a); w.pause(a) }},
 		{when(isBare && w.isCopilot, 2), func() { w.changeFolder(a) }},
-		{when(isBare && w.isCopilot && a.mustAsk(), 2), func() { w.grant(a) }},
+		{when(isBare && w.isCopilot && a.mustAsk(), 4), func() { w.grant(a) }},
 		{when(w.isCopilot, 1), func() { w.cleanLog(a) }},
 		{when(isBare && w.isCopilot, 1), func() { w.leaveInsertMode(a, w.ready(a)) }},
 		{when(isBare && w.isCopilot, 2), func() { w.launchFromShell(a) }},
@@ -152,6 +152,10 @@ func (w *world) changeFolder(a *agent) {
 
 // grant gives a permission that the restarted process then has in its argv.
 func (w *world) grant(a *agent) {
+	// Of a program in a shell pane, ca has only the argv to tell its flags from.
+	if w.random.IntN(2) == 0 {
+		w.launchFromShell(a)
+	}
 	w.ready(a)
 	a.granted = true
 	w.command(a, "/allow-all on")
