@@ -187,6 +187,7 @@ func (w *world) launchFromShell(a *agent) {
 	w.See(a.name, "shell$")
 	w.Line(a.name, fmt.Sprintf("copilot --session-id=%s -C %s %s", w.Pin(a.name), a.workspace, strings.Join(a.flags, " ")))
 	w.Await(a.name, "idle")
-	a.dirs, a.granted = []string{a.workspace}, false
+	// If it is killed before ca has recorded it, it comes back where ca last knew it.
+	a.dirs, a.granted = append([]string{a.workspace}, a.dirs...), false
 	w.did("launch from a shell", a.name)
 }
