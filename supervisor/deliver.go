@@ -24,9 +24,9 @@ type delivery struct {
 	// input is the message as it is typed into the program composedFor.
 	input       program.Input
 	composedFor program.Kind
-	// reason is why it has not been delivered yet, and starts counts the times
-	// that it has started the agent.
-	reason string
+	// reason is why it has not been delivered yet, and advice, unless empty, what would help.
+	reason, advice string
+	// starts counts the times that it has started the agent.
 	starts int
 
 	live *fleet.Stack

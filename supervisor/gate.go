@@ -163,7 +163,7 @@ func (s *Supervisor) compare(a *fleet.Agent, p passage, accepted api.Blockers) e
 	goesAhead := p.force || policy.Accepted(blockers, accepted)
 	s.fleet.Debug.Note(a.Name, "gate", "%s: in the way %q, accepted %q, force %t: go ahead %t", p.verb, blockers.String(), accepted.String(), p.force, goesAhead)
 	if !goesAhead {
-		return &api.BusyError{Agent: a.Name, Verb: p.verb, Blockers: blockers}
+		return &api.BusyError{Agent: a.Name, Verb: p.verb, Blockers: blockers, BySelf: s.inAgent() && ranBy(a)}
 	}
 	return nil
 }

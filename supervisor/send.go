@@ -26,7 +26,7 @@ func (s *Supervisor) Send(ctx context.Context, name string, m Message) (Sent, er
 		return Sent{}, err
 	}
 	if err := d.deliverInTurn(ctx); err != nil {
-		return Sent{}, timedOut(err, "nothing was sent to %s: %s; try a longer --timeout", name, d.reason)
+		return Sent{}, timedOut(err, "nothing was sent to %s: %s; %s", name, d.reason, cmp.Or(d.advice, tryLonger))
 	}
 	sent := Sent{Name: name, Session: d.session, Pending: d.pending}
 	if m.Arrived != nil {
@@ -155,7 +155,7 @@ func (d *delivery) blocked(a *fleet.Agent) bool {
 		// Its host keeps keys out until it counts the program as up.
 		blockers = api.Blockers{{Kind: api.Unseen, Detail: "it is still waking"}}
 	}
-	if len(blockers) > 0 {
+	if d.advice = adviceAfterTimeout(a); len(blockers) > 0 {
 		d.reason = blockers.String()
 	}
 	return len(blockers) > 0

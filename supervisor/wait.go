@@ -1,8 +1,10 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,12 +29,12 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 			targetOf[state] = target
 		}
 	}
-	var behind []string
+	var behind, advice []string
 	for began := time.Now(); ; {
 		snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: agents})
 		if err == nil {
 			reached := []Outcome{}
-			behind = nil
+			behind, advice = nil, nil
 			for i := range snap.Agents {
 				switch a := &snap.Agents[i]; {
 				case targetOf[a.State] != "":
@@ -43,17 +45,42 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 					return nil, errWaitsOnItself(a.Name)
 				default:
 					behind = append(behind, fmt.Sprintf("%s is %s", a.Name, a.Describe()))
+					advice = append(advice, adviceAfterTimeout(a))
 				}
 			}
 			if len(behind) == 0 || anyOne && len(reached) > 0 {
+				s.awaitRequests(ctx, reached)
 				return reached, nil
 			}
 			err = sleep(ctx, min(100*time.Millisecond+time.Since(began)/50, 500*time.Millisecond))
 		}
 		if err != nil {
-			return nil, timedOut(err, "%s; try a longer --timeout", strings.Join(behind, ", "))
+			return nil, timedOut(err, "%s; %s", strings.Join(behind, ", "), cmp.Or(append(advice, tryLonger)...))
 		}
 	}
+}
+
+// awaitRequests gives those that are waiting a moment to show and record what they ask, since a
+// script goes on to read that.
+func (s *Supervisor) awaitRequests(ctx context.Context, reached []Outcome) {
+	for _, o := range reached {
+		if api.State(o.State) == api.Waiting {
+			_, _ = s.lookAtRequest(ctx, o.Name)
+		}
+	}
+}
+
+const tryLonger = "try a longer --timeout"
+
+// adviceAfterTimeout is for an agent that time alone will not change, and is "" for any other.
+func adviceAfterTimeout(a *fleet.Agent) string {
+	switch {
+	case a.State == api.Waiting:
+		return fmt.Sprintf("see `ca answer %s`", a.Name)
+	case slices.Contains(waitTargets["stopped"], a.State):
+		return fmt.Sprintf("start it with `ca up %s`", a.Name)
+	}
+	return ""
 }
 
 func errWaitsOnItself(name string) error {

@@ -26,6 +26,9 @@ func (w *world) ambush(a *agent) {
 	})
 	say, prompt, hold := w.typeByHand, "", w.afterLook(1+w.random.IntN(t.looks))
 	if t.args == nil {
+		if w.random.IntN(2) == 0 {
+			k = draft
+		}
 		hold = pick(w, []holder{hold, w.HoldBeforeTyping, w.HoldBeforeTyping})
 		prompt = w.ledger.prompt(a, "")
 		t.args = []string{"send", a.name, prompt, "--timeout", (w.scaled(time.Second) + time.Second).String()}

@@ -72,9 +72,14 @@ type BusyError struct {
 	// Verb is what was not done, as a question would begin: "Stop".
 	Verb     string
 	Blockers Blockers
+	// BySelf is true if the agent itself runs the command, so that waiting cannot help.
+	BySelf bool
 }
 
 func (e *BusyError) Error() string {
+	if e.BySelf {
+		return fmt.Sprintf("%s was left running, since it is busy for as long as it runs this command; run it from outside, or add --force", e.Agent)
+	}
 	return fmt.Sprintf("%s was left running: %s; try again later, or add --force", e.Agent, e.Blockers)
 }
 

@@ -38,6 +38,9 @@ func Finding(paint render.Painter, f api.Finding) string {
 		}
 	}
 	action := f.Action
+	if f.Outcome == api.Fixed {
+		action = "the fix was to " + action
+	}
 	if f.Outcome == api.Reported && f.Wait != "" {
 		action += ": not yet, since " + f.Wait
 	}
