@@ -215,3 +215,17 @@ func TestHostIsAskedOverItsSocketOrBySignal(t *testing.T) {
 	b.Must(os.Remove(b.State("run/" + up(b, "alpha") + ".sock")))
 	equal(t, "the signal to one whose socket is gone", hostSignals(b)[0].Signal, "SIGUSR1")
 }
+
+func TestAStashThatIsGoneIsNotTakenToStayBehind(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha")
+	b.Ask("alpha", "hello")
+	b.Type("alpha", "my draft")
+	b.Keys("alpha", "C-s")
+	b.Until("the host has seen the stash", func() bool { return strings.Contains(b.Read(b.State("run/alpha.view")), `"stashes"`) })
+	// It is waiting, and so follows the very moment that the draft has gone.
+	send := b.Start("", "ca", "send", "alpha", "--command", "/new")
+	b.Keys("alpha", "C-s", "C-u")
+	b.Expect(send.Wait(), 0)
+	b.CA("stop", "alpha")
+}

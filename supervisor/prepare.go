@@ -150,10 +150,13 @@ func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, en
 // checkNotMoving keeps a cron job from starting an agent in a half-moved folder.
 func (s *Supervisor) checkNotMoving(a *fleet.Agent) error {
 	err := cmp.Or(a.RecordErr, a.CheckHere(), s.checkNotMigrating())
-	if err == nil && a.Record.Drain != nil {
-		err = fmt.Errorf("%s is drained; once its workspace is in place, bring it back with `ca resume %[1]s`", a.Name)
+	switch {
+	case err != nil || a.Record.Drain == nil:
+		return err
+	case a.Running():
+		return fmt.Errorf("%s runs, but is marked as drained, as when a drain or a resume is cut short; clear that with `ca resume %[1]s`", a.Name)
 	}
-	return err
+	return fmt.Errorf("%s is drained; once its workspace is in place, bring it back with `ca resume %[1]s`", a.Name)
 }
 
 func (s *Supervisor) checkNotMigrating() error {

@@ -100,7 +100,7 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 		{4, ending("stop", name)},
 		{5, ending("restart", name)},
 		{4, ending("sleep", name)},
-		{3, plain("drain", name, "--timeout", brief)},
+		{3, command(drained(a), "drain", name, "--timeout", brief)},
 		{4, plain("resume", name)},
 		{3, plain("doctor", "--fix", name)},
 		{2, w.rename(a, killAfter)},
@@ -110,7 +110,7 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 		{when(wholeFleet, 2), plain("up", "--all")},
 		{when(wholeFleet, 10), plain("resume")},
 		{when(wholeFleet, 6), plain("doctor", "--fix")},
-		{when(wholeFleet, 1), plain("drain", "--timeout", brief)},
+		{when(wholeFleet, 1), command(drained(w.agents...), "drain", "--timeout", brief)},
 		{when(wholeFleet, 1), plain("restart", "--all")},
 		{when(wholeFleet, 1), plain("restart", "--all", "--when-idle", "--timeout", brief)},
 		{when(wholeFleet, 1), w.killServer()},
@@ -118,6 +118,14 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 		{when(mayBreakDisk, 1), w.breakDisk("make the state folder read-only", w.disk.freeze)},
 		{when(w.disk.isBroken(), 40), action{run: func() func() { w.disk.heal(); return nil }}},
 	})
+}
+
+func drained(agents ...*agent) func(testbed.Result) {
+	return func(testbed.Result) {
+		for _, a := range agents {
+			a.mayBeDrained = true
+		}
+	}
 }
 
 func (w *world) send(a *agent, killAfter time.Duration, patience string) action {

@@ -32,7 +32,7 @@ func (w *world) choosePerson(a *agent) (act func(), needsAlone bool) {
 		{when(isBare && a.mustAsk(), 1), func() { w.ambushAnswer(a) }},
 		{1, func() { w.ready(a); w.pause(a) }},
 		{when(isBare && w.isCopilot, 2), func() { w.changeFolder(a) }},
-		{when(isBare && w.isCopilot && a.mustAsk(), 4), func() { w.grant(a) }},
+		{when(isBare && w.isCopilot && a.mustAsk(), 8), func() { w.grant(a) }},
 		{when(w.isCopilot, 1), func() { w.cleanLog(a) }},
 		{when(isBare && w.isCopilot, 1), func() { w.leaveInsertMode(a, w.ready(a)) }},
 		{when(isBare && w.isCopilot, 2), func() { w.launchFromShell(a) }},
@@ -57,6 +57,8 @@ func (w *world) status(a *agent) (s status) {
 // ready gets an agent to an empty input box, and returns its pane.
 func (w *world) ready(a *agent) (pane string) {
 	w.disk.heal()
+	// Only a resume finishes one that was killed.
+	a.mayBeDrained = a.mayBeDrained && w.ca(0, "resume", a.name).Code != 0
 	w.ca(0, "up", a.name)
 	w.Eventually(func() error {
 		s := w.status(a)
@@ -161,6 +163,10 @@ func (w *world) grant(a *agent) {
 	w.command(a, "/allow-all on")
 	w.command(a, "/restart")
 	w.did("allow all for a while", a.name)
+	if w.random.IntN(2) == 0 {
+		w.ready(a)
+		a.granted = w.ca(0, "restart", a.name).Code != 0
+	}
 }
 
 func (w *world) cleanLog(a *agent) {

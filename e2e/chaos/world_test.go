@@ -45,6 +45,8 @@ type agent struct {
 	wandered proc.ID
 	// granted is true while a process that was given /allow-all may still run.
 	allowsAll, granted bool
+	// mayBeDrained is true from a drain until the person has resumed it.
+	mayBeDrained bool
 	// work is what must not be lost, oldest first.
 	work []*work
 	// unapproved are the files that only a command which nobody approved would make.
@@ -90,7 +92,7 @@ func (w *world) run(steps int) (step int) {
 func (w *world) step() {
 	var person func()
 	others := w.agents
-	if a := pick(w, w.agents); w.random.IntN(5) < 2 {
+	if a := pick(w, w.agents); w.random.IntN(2) == 0 {
 		var needsAlone bool
 		if person, needsAlone = w.choosePerson(a); needsAlone {
 			others = slices.DeleteFunc(slices.Clone(others), func(other *agent) bool { return other == a })

@@ -80,7 +80,7 @@ func Judge(f Facts, now time.Time) Verdict {
 	v.State, v.Reason = f.state(work, now)
 	v.changing = v.State == api.Starting
 	v.losses = slices.Concat(work, f.drafts(), f.offScreen(now), f.unseen(v.State, now))
-	v.unready, v.unreadyToSwitch = f.unready(v, work, api.Turn, api.Dialog), slices.Concat(work, f.drafts())
+	v.unready, v.unreadyToSwitch = f.unready(v, work, api.Turn, api.Dialog), slices.Concat(work, f.drafts(), f.stashJustGone())
 	v.unreadyToSteer = f.unready(v, work, api.Dialog)
 	return v
 }
@@ -181,6 +181,15 @@ func (f Facts) drafts() (drafts api.Blockers) {
 		drafts = append(drafts, api.Blocker{Kind: api.Draft, Detail: api.Stashed})
 	}
 	return drafts
+}
+
+// stashJustGone holds a switch back until the host has seen that a stash is gone. It would
+// otherwise take the stash to have stayed behind, for as long as the process lives.
+func (f Facts) stashJustGone() api.Blockers {
+	if len(f.drafts()) > 0 || !slices.Contains(f.Stashes, f.Shown.Session) {
+		return nil
+	}
+	return api.Blockers{{Kind: api.Draft, Detail: api.Stashed}}
 }
 
 // offScreen returns what is going on in the other open sessions.
