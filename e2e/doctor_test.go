@@ -178,7 +178,7 @@ func TestDetachedIsEndedAndBystandersSurvive(t *testing.T) {
 		equal(t, "findings", kinds(doctor(b, 3)), []string{"alpha detached reported", "alpha down reported"})
 
 		cron := *b
-		cron.Env = []string{"HOME=" + b.Home, "PATH=/usr/bin:/bin", "GORACE=" + b.Env.Get("GORACE")}
+		cron.Env = b.Env.Only("HOME", "GORACE", "GOCOVERDIR").With("PATH=/usr/bin:/bin")
 		if tmux, _ := os.Readlink(b.Root + "/bin/tmux"); tmux != "/usr/bin/tmux" {
 			cron.Set("PATH=" + strings.TrimSuffix(tmux, "/tmux") + ":/usr/bin:/bin")
 		}

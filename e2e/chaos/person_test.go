@@ -191,7 +191,7 @@ func (w *world) launchFromShell(a *agent) {
 		return w.Run("tmux", "-u", "-S", w.Socket, "new-session", "-d", "-s", a.name, "-x", "120", "-y", "40", "-c", a.workspace).Code == 0
 	})
 	w.See(a.name, "shell$")
-	w.Line(a.name, fmt.Sprintf("copilot --session-id=%s -C %s %s", w.Pin(a.name), a.workspace, strings.Join(a.flags, " ")))
+	w.Line(a.name, fmt.Sprintf("copilot --session-id=%s %s", w.Pin(a.name), strings.Join(a.flags, " ")))
 	w.Await(a.name, "idle")
 	// If it is killed before ca has recorded it, it comes back where ca last knew it.
 	a.dirs, a.granted = append([]string{a.workspace}, a.dirs...), false

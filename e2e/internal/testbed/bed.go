@@ -76,6 +76,9 @@ func New(t T, tools Tools, program Program) *Bed {
 		"HOME=" + b.Home, "PATH=" + root + "/bin:/usr/bin:/bin", "TMUX_TMPDIR=" + root, "SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",
 		"GORACE=atexit_sleep_ms=0 log_path=" + root + "/race",
 	}
+	if tools.Coverage != "" {
+		b.Env = b.Env.With("GOCOVERDIR=" + tools.Coverage)
+	}
 	b.modelURL = server.URL
 	b.Install(program)
 	// A login shell's profile resets PATH.
@@ -86,6 +89,15 @@ func New(t T, tools Tools, program Program) *Bed {
 func (b *Bed) close() {
 	if b.T.Failed() {
 		b.T.Logf("%s", b.Dump())
+	}
+	// A host that is killed writes no counters.
+	if b.Env.Get("GOCOVERDIR") != "" {
+		var hosts []proc.ID
+		for _, p := range b.Find("__host") {
+			hosts = append(hosts, p.ID)
+			_ = p.Signal(syscall.SIGTERM)
+		}
+		proc.Wait(hosts, 5*time.Second)
 	}
 	// A process may start another between the listing and its death.
 	for range 50 {

@@ -79,7 +79,7 @@ func (f *Far) Start() {
 		f.Must(os.MkdirAll("/run/sshd", 0o755))
 	}
 	var env []string
-	for _, entry := range f.Env.Only("HOME", "SHELL", "TMUX_TMPDIR", "GORACE").With("PATH=/usr/bin:/bin") {
+	for _, entry := range f.Env.Only("HOME", "SHELL", "TMUX_TMPDIR", "GORACE", "GOCOVERDIR").With("PATH=/usr/bin:/bin") {
 		env = append(env, fmt.Sprintf("%q", entry))
 	}
 	dir := f.Root + "/ssh"

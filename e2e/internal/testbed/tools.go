@@ -44,6 +44,8 @@ type Tools struct {
 	Others []Program
 	// Thorough is set by CA_TEST_THOROUGH, and has every test that can take the real Copilots do so.
 	Thorough bool
+	// Coverage, from CA_TEST_COVERAGE, is a folder in which every run of ca is to leave its counters.
+	Coverage string
 	// Source is the module's folder. SDK has the Copilot SDK in its node_modules.
 	Source, SDK string
 }
@@ -79,6 +81,7 @@ func build(dir string) (Tools, error) {
 	cache := source + "/.cache"
 	tools := Tools{CA: dir + "/ca", Plain: dir + "/plain/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
 	tools.Released, tools.Thorough = os.Getenv("CA_TEST_RELEASED"), os.Getenv("CA_TEST_THOROUGH") != ""
+	tools.Coverage = os.Getenv("CA_TEST_COVERAGE")
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, target := range []struct {
@@ -89,7 +92,8 @@ func build(dir string) (Tools, error) {
 			tools.Plain = tools.CA
 			continue
 		}
-		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), "-o", target.out, target.pkg)
+		cover := tools.Coverage != "" && target.pkg == "./cmd/ca"
+		cmd := exec.Command("go", "build", fmt.Sprint("-race=", target.race), fmt.Sprint("-cover=", cover), "-o", target.out, target.pkg)
 		if cmd.Dir = source; !target.race {
 			cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		}
