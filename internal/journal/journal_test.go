@@ -54,3 +54,20 @@ func TestEntriesFollowTheirAgentThroughRenames(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func FuzzDamageHidesNoLaterEntry(f *testing.F) {
+	f.Add([]byte(`{"time":"2026-01-01T00:00:00Z","agent":"a","kind":"rename","previous":"a"}` + "\n" + `{"kind":"sta`))
+	f.Fuzz(func(t *testing.T, damage []byte) {
+		dir := t.TempDir()
+		if err := os.WriteFile(dir+"/journal.jsonl", damage, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		In(dir).Add(Entry{Agent: "a", Kind: Start, PID: 7})
+		var last Entry
+		r := In(dir).Reader()
+		defer r.Close()
+		if r.Next(func(e Entry) { last = e }); last.PID != 7 {
+			t.Errorf("the last entry is %+v", last)
+		}
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ca/internal/api"
 	"ca/internal/files"
@@ -185,7 +186,12 @@ func FuzzTranscripts(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		for _, kind := range kitPrograms {
-			sessions := withTranscript(t, kind, text).Sessions()
+			p := withTranscript(t, kind, text)
+			sessions := p.Sessions()
+			// A start reads it too, for the permissions that it was last used with.
+			if args, _ := p.Command(program.Launch{Session: sessionID}); slices.Contains(args, p.Traits().AllowAll) {
+				t.Errorf("%s: it starts with %q", kind, args)
+			}
 			_, infoErr := sessions.Info(sessionID)
 			replied := false
 			err := sessions.Transcript(sessionID, api.Span{Last: api.Everything}).Read(func(s api.Said) error {
@@ -194,6 +200,37 @@ func FuzzTranscripts(f *testing.F) {
 			})
 			if turn := sessions.LastTurn(sessionID, true); errors.Join(infoErr, err) != nil || turn.Reply.Text != "" && !replied {
 				t.Errorf("%s: the last turn %+v is not in the transcript (%v, %v)", kind, turn, infoErr, err)
+			}
+		}
+	})
+}
+
+// Claude keeps an entry for each process, and both programs tell of their state in their transcripts.
+func FuzzWatchers(f *testing.F) {
+	for _, kind := range kitPrograms {
+		entry := `{"pid":7,"sessionId":"` + sessionID + `","cwd":"/w","kind":"interactive","status":"waiting","waitingFor":"permission prompt"}`
+		for lines := range slices.Chunk(slices.Collect(bytes.Lines(testdata(f, kind, "transcript.jsonl"))), 8) {
+			f.Add(bytes.Join(lines, nil), entry, capture(f, kind, "idle").Title)
+		}
+	}
+	f.Fuzz(func(t *testing.T, text []byte, entry, title string) {
+		for _, kind := range kitPrograms {
+			p := withTranscript(t, kind, text)
+			member := program.Member{Process: proc.Process{ID: proc.ID{PID: 7}}, Log: p.Home() + "/entry.json", StartedOn: sessionID}
+			if err := os.WriteFile(member.Log, []byte(entry), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			finder, in, now := p.Finder(proc.NewTable(nil), proc.Local), program.Instance{Members: []program.Member{member}}, time.Now()
+			if _, err := finder.Duties(t.Context(), in, []string{sessionID}); err != nil {
+				t.Errorf("%s: %v", kind, err)
+			}
+			first := finder.Watch(in, program.Trace{})
+			first.SeeTitle(title)
+			want, _ := first.Poll(now)
+			second := finder.Watch(in, program.Trace{Cursor: first.Cursor()})
+			second.SeeTitle(title)
+			if got, _ := second.Poll(now); got.Shown.Session != want.Shown.Session || got.Activity.Turn != want.Activity.Turn {
+				t.Errorf("%s: a reader that goes on from the cursor has %+v, not %+v", kind, got, want)
 			}
 		}
 	})
