@@ -21,22 +21,22 @@ func FuzzFiles(f *testing.F) {
 		if err != nil {
 			return
 		}
-		// An edit may be refused, but never changes what a setting means.
-		for _, change := range []func(from, to string) (*Edit, error){c.RenameTable, c.CopyTable} {
+		// An edit may be refused. Otherwise the file means what it did, but for the new table.
+		for isCopy, change := range map[bool]func(from, to string) (*Edit, error){false: c.RenameTable, true: c.CopyTable} {
 			edit, err := change("web", "fresh-name")
 			if edit == nil || err != nil {
 				continue
 			}
-			before, _ := parseFile(files.Text(edit.Before))
-			after, err := parseFile(files.Text(edit.After))
-			if before.has("fresh-name") {
-				continue
+			want, _ := parseFile(files.Text(edit.Before))
+			table := want.Agents["web"]
+			if isCopy {
+				table.Dir = nil
+			} else {
+				delete(want.Agents, "web")
 			}
-			if err != nil || !reflect.DeepEqual(after.Agents["fresh-name"].SleepAfter, before.Agents["web"].SleepAfter) {
+			want.Agents["fresh-name"] = table
+			if got, err := parseFile(files.Text(edit.After)); err != nil || !reflect.DeepEqual(got, want) {
 				t.Fatalf("%q became %q: %v", edit.Before, edit.After, err)
-			}
-			if before.Agents, after.Agents = nil, nil; !reflect.DeepEqual(before, after) {
-				t.Fatalf("%q became %q, which changes more than the agents", edit.Before, edit.After)
 			}
 		}
 	})

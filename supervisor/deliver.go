@@ -240,14 +240,15 @@ func (d *delivery) lost(what string) error {
 // press types, and tries again for a moment if tmux refuses: the cursor is
 // hidden while a frame is drawn or the focus is gone, and the user may have scrolled.
 func (d *delivery) press(ctx context.Context, text string, keys ...string) error {
-	wasEmpty := d.live.Screen.Box && !d.live.Screen.Draft
+	wasEmpty, mode := d.live.Screen.Box && !d.live.Screen.Draft, d.live.Screen.Mode
 	for deadline := time.Now().Add(3 * time.Second); time.Now().Before(deadline) && d.live.Inner().Alive(); {
 		if err := d.guarded().Type(ctx, text, keys...); !errors.Is(err, tmux.ErrRefused) {
 			return err
 		}
 		time.Sleep(glance)
 		d.refresh(ctx)
-		if someoneTyped := wasEmpty && d.live.Screen.Draft; someoneTyped || d.live.Screen.Dialog != "" {
+		now := d.live.Screen
+		if someoneTyped := wasEmpty && now.Draft || now.Box && now.Mode != mode; someoneTyped || now.Dialog != "" {
 			break
 		}
 		d.takeFocus(ctx)

@@ -77,6 +77,8 @@ func adviceAfterTimeout(a *fleet.Agent) string {
 	switch {
 	case a.State == api.Waiting:
 		return fmt.Sprintf("see `ca answer %s`", a.Name)
+	case a.State == api.Drained:
+		return fmt.Sprintf("bring it back with `ca resume %s`", a.Name)
 	case slices.Contains(waitTargets["stopped"], a.State):
 		return fmt.Sprintf("start it with `ca up %s`", a.Name)
 	}

@@ -9,7 +9,7 @@ import (
 // A program chooses what its pane shows and what its title is, so neither may pass for tmux's own words.
 func FuzzPaneText(f *testing.F) {
 	f.Add("> \x1b[7mP\x1b[0;2mress\nup\x1b[38;5m!", "a title")
-	f.Add(screenMark+"1 2\n", fieldMark+screenMark)
+	f.Add("|c^~00000000|1 2 3 1 4|c^~00000000|\n", fieldMark+screenMark)
 	f.Fuzz(func(t *testing.T, shown, title string) {
 		if !utf8.ValidString(shown) || strings.Contains(title, "\n") {
 			t.Skip("tmux passes on neither")
@@ -19,7 +19,7 @@ func FuzzPaneText(f *testing.F) {
 			t.Errorf("the cells of %q and %q do not line up", text, solid)
 		}
 		screen, rest, ok := cutScreen(shown + "\n" + screenMark + "1 2 3 1 4" + screenMark + title + "\nnext")
-		if isForged := strings.Count(shown, screenMark) > 1; !ok || !isForged && (screen.Text != shown+"\n" || screen.Title != title || rest != "next") {
+		if !ok || screen.Text != shown+"\n" || screen.Title != title || rest != "next" {
 			t.Errorf("got %+v and %q", screen, rest)
 		}
 		row := strings.Join([]string{"%1", "$1", "7", "a", "/a", "3.3a", "0", "011100", "5", "6", "/dev/pts/1", title}, fieldMark) + rowMark

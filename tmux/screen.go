@@ -3,6 +3,7 @@ package tmux
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -26,8 +27,9 @@ type Screen struct {
 // under the 1,000 arguments that tmux 3.7 takes.
 const captureBatch = 80
 
-const (
-	screenMark   = "|c^~s|"
+// The mark differs from run to run, so that no pane shows it, not even one with ca's own source.
+var (
+	screenMark   = fmt.Sprintf("|c^~%08x|", rand.Uint32())
 	screenFormat = screenMark + "#{cursor_flag} #{cursor_x} #{cursor_y} #{alternate_on} #{window_activity}" + screenMark + "#{pane_title}"
 )
 
@@ -69,8 +71,8 @@ func (s Server) screens(ctx context.Context, flags string, panes []string) (map[
 	return screens, nil
 }
 
-// cutScreen takes the first screen off tmux's answer. A pane may show the mark
-// itself, so only a whole line of the right form ends one.
+// cutScreen takes the first screen off tmux's answer. A pane may list this process's
+// tmux calls, so only a whole line of the right form ends one.
 func cutScreen(out string) (screen Screen, rest string, ok bool) {
 	length := 0
 	for line := range strings.Lines(out) {

@@ -30,14 +30,6 @@ type View struct {
 
 func (*View) format() int { return 1 }
 
-// LogOf returns the log of a running process if the view is of it, or else "".
-func (v View) LogOf(id proc.ID) string {
-	if v.Live != id || v.Boot != proc.Boot() {
-		return ""
-	}
-	return v.Log
-}
-
 func (d Dir) viewPath(name string) string { return d.RunDir() + "/" + name + ".view" }
 
 // View loads an agent's view. One that cannot be used is empty.
@@ -45,6 +37,10 @@ func (d Dir) View(name string) View {
 	var v View
 	if load(d.viewPath(name), &v) != nil {
 		return View{}
+	}
+	// Older hosts wrote no boot.
+	if v.Boot != "" && v.Boot != proc.Boot() {
+		v.Live = proc.ID{}
 	}
 	return v
 }

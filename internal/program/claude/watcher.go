@@ -83,7 +83,7 @@ func (w *watcher) Cursor() program.Cursor {
 	return data
 }
 
-func (w *watcher) readEntry(now time.Time) {
+func (w *watcher) readEntry() {
 	stamp, err := files.StampOf(w.inner.Log)
 	if w.Closed = files.Missing(err) && w.Entry.Session != ""; err != nil || stamp == w.Stamp {
 		return
@@ -91,7 +91,8 @@ func (w *watcher) readEntry(now time.Time) {
 	// One that is half written is read again at the next poll.
 	if e, err := readEntry(w.inner.Log); err == nil && e.isOf(w.inner.Process) {
 		if w.Entry.Session != "" && e.Session != w.Entry.Session {
-			w.Switched = now
+			// Not now, or each reader that goes on from an older cursor would find it just switched.
+			w.Switched = time.Unix(0, stamp.Modified)
 		}
 		w.Entry, w.Stamp = e, stamp
 	}
@@ -115,7 +116,7 @@ func (w *watcher) shown() program.Shown {
 const warmUp = 500 * time.Millisecond
 
 func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
-	w.readEntry(now)
+	w.readEntry()
 	shown, e := w.shown(), w.Entry
 	if shown.Session != w.Log.Session {
 		w.Log = kit.Follower{Session: shown.Session}

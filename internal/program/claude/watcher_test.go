@@ -35,3 +35,19 @@ func TestOnlyAKnownStatusEndsATurn(t *testing.T) {
 		}
 	}
 }
+
+func TestASwitchIsAsOldAsItsEntry(t *testing.T) {
+	h, started := home(t.TempDir()), time.Now().Add(-time.Hour)
+	text := fmt.Sprintf(`{"sessionId":"01a2b260-c74f-7361-b06a-a887b14757b0","status":"idle","startedAt":%d}`, started.UnixMilli())
+	if err := files.Write(h.entryPath(7), []byte(text)); err != nil {
+		t.Fatal(err)
+	}
+	for age, want := range map[time.Duration]bool{0: true, time.Minute: false} {
+		w := &watcher{sessions: h.sessions(), inner: program.Member{Process: proc.Process{Started: started}, Log: h.entryPath(7)}}
+		w.Entry.Session = "an earlier one"
+		stamp, _ := files.StampOf(h.entryPath(7))
+		if got, _ := w.Poll(time.Unix(0, stamp.Modified).Add(age)); got.WarmingUp != want {
+			t.Errorf("after %s: warming up is %t", age, got.WarmingUp)
+		}
+	}
+}

@@ -45,6 +45,9 @@ func (w *watcher) byMemory(id string, now time.Time) program.Shown {
 			if locked != id && locked != w.inner.StartedOn && !slices.Contains(w.Log.Seen, locked) {
 				return program.Shown{Evidence: evidence + ", but it has also opened " + locked}
 			}
+			if used := w.home.LastActivity(locked); locked != id && used.After(w.Log.Foreground.At) && w.Log.Foreground.Session != "" && used.After(w.home.LastActivity(id)) {
+				return program.Shown{Evidence: evidence + ", but it has since worked in " + locked}
+			}
 		}
 	}
 	return program.Shown{Session: id, Rank: program.ByMemory, Evidence: evidence}

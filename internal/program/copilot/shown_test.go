@@ -66,6 +66,21 @@ func TestShown(t *testing.T) {
 	}
 }
 
+func TestGoingBackBetweenTwoLooksIsUnclearOnceTheLogIsCleaned(t *testing.T) {
+	p := newProcess(t)
+	p.open(idB)
+	p.log(logLine("Registering", idA) + logLine("Registering", idB))
+	w := p.watch(nil)
+	w.Poll(now)
+	p.remove(p.instance.Inner().Log)
+	for _, c := range []struct{ events, want string }{{"", "B by memory"}, {"start prompt begin answer end", "none by nothing"}} {
+		p.events(strings.ReplaceAll(eventLog(c.events), "2026-01-01", now.Format(time.DateOnly)))
+		if got, _ := p.watch(w.Cursor()).Poll(now); describeShown(got.Shown) != c.want {
+			t.Errorf("after %q in A: got %s, want %s", c.events, describeShown(got.Shown), c.want)
+		}
+	}
+}
+
 func TestWatcherOutlastsItsLog(t *testing.T) {
 	p := newProcess(t)
 	p.trace.Hosted = true

@@ -52,9 +52,12 @@ func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, 
 		if in.Nested || !in.Interactive || outer.TTY != root.TTY && !x.startedByUser(outer.Process) {
 			continue
 		}
-		trace := program.Trace{Log: a.view.LogOf(in.Inner().ID)}
-		if in.Inner().ID == a.Run.Live {
+		var trace program.Trace
+		switch in.Inner().ID {
+		case a.Run.Live:
 			trace = a.trace()
+		case a.view.Live:
+			trace.Log = a.view.Log
 		}
 		s := NewStack(a.Home, finder, x.table, in, trace, a.view)
 		s.Pane = pane
