@@ -37,8 +37,8 @@ func (w *world) ambush(a *agent) {
 		say = nil
 	}
 	r := w.between(hold, t.args, func() { w.begin(a, k, pane, say) })
-	if prompt != "" && r.Code == 0 {
-		w.ledger.accept(prompt)
+	if prompt != "" {
+		w.sent(prompt, r)
 	}
 }
 

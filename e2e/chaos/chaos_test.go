@@ -1,6 +1,6 @@
 // Package chaos does random things to a fleet, several at a time, while a
 // checker that shares none of ca's reasoning holds it to its promises. A seed
-// fixes what is drawn, though not how the system interleaves it.
+// fixes what is drawn, until a race ends another way.
 package chaos
 
 import (

@@ -37,19 +37,7 @@ func (w *world) broken(p promise, format string, args ...any) {
 }
 
 func (w *world) startChecker() {
-	terminal, pane := w.Terminal(120, 40)
-	terminal.Line(pane, "cd; "+w.byHand)
-	w.terminal = func() string { return terminal.Screen(pane) }
-	w.Start("", "sh", "-c", `cd "$0" && (exec sleep 99999 >/dev/null 2>&1 &)`, w.agents[0].workspace).Wait()
-	w.Until("the bystanders run", func() bool {
-		w.bystanders = w.Find("sleep 99999")
-		for _, p := range w.Processes() {
-			if filepath.Base(p.Argv[0]) == w.Program.Kind && p.TTY != 0 && proc.Cwds([]int{p.PID})[p.PID] == w.Home {
-				w.bystanders = append(w.bystanders, p)
-			}
-		}
-		return len(w.bystanders) > 1
-	})
+	w.startBystanders()
 	stop := make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() { w.watchForSeconds(stop) })
@@ -85,11 +73,7 @@ func (w *world) watchForSeconds(stop <-chan struct{}) {
 
 // check runs after each step, when no command does.
 func (w *world) check() {
-	for _, p := range w.bystanders {
-		if now, _ := proc.Lookup(p.PID); now.ID != p.ID || now.Stopped {
-			w.broken(bystander, "%q was signalled", p.Argv)
-		}
-	}
+	w.checkBystanders()
 	all := residents(time.Now())
 	for _, a := range w.agents {
 		live := w.liveAmong(a, all)
@@ -125,7 +109,8 @@ func (w *world) checkProcess(a *agent, p resident) {
 		w.broken(sameFolder, "%s runs in %s, not in %s", a.name, p.dir, strings.Join(a.dirs, " or "))
 	}
 	lacks := func(flag string) bool { return !allowsAll(flag) && !slices.Contains(p.argv, flag) }
-	if has := slices.ContainsFunc(p.argv, allowsAll); has != a.allowsAll && !a.granted || slices.ContainsFunc(a.flags, lacks) {
+	isGranted := a.granted || p.Started.Before(a.grantedUntil)
+	if has := slices.ContainsFunc(p.argv, allowsAll); has != a.allowsAll && !isGranted || slices.ContainsFunc(a.flags, lacks) {
 		w.broken(samePermissions, "%s was given %q, and runs as %q", a.name, a.flags, p.argv)
 	}
 }

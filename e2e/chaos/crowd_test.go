@@ -86,7 +86,12 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 	ending := func(args ...string) action {
 		return command(func(r testbed.Result) { a.granted = a.granted && r.Code != 0 }, args...)
 	}
-	switched := func(r testbed.Result) { w.ledger.switched(a, r.Code == 0) }
+	switched := func(r testbed.Result) {
+		if r.Code != 3 && !sentNothing(r) {
+			w.ledger.switched(a, r.Code == 0)
+		}
+	}
+	restarted := func(testbed.Result) { a.restartedAt = time.Now() }
 	renewed := func(r testbed.Result) { switched(r); a.dirs = append(a.dirs, a.workspace) }
 	up := plain("up", name)
 	up.creates = a
@@ -95,7 +100,7 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 		{12, up},
 		{24, w.send(a, killAfter, patience)},
 		{6, command(switched, "send", name, "--command", w.fresh, "--timeout", patience)},
-		{when(w.isCopilot, 6), plain("send", name, "--command", "/restart", "--timeout", patience)},
+		{when(w.isCopilot, 6), command(restarted, "send", name, "--command", "/restart", "--timeout", patience)},
 		{2, command(renewed, "new", name)},
 		{4, ending("stop", name)},
 		{5, ending("restart", name)},
@@ -132,11 +137,20 @@ func (w *world) send(a *agent, killAfter time.Duration, patience string) action 
 	name, directive := a.name, fmt.Sprintf("[slow %s]", w.upTo(400*time.Millisecond).Round(time.Millisecond))
 	return action{run: func() func() {
 		text := w.ledger.prompt(a, directive)
-		if w.ca(killAfter, "send", name, text, "--timeout", patience).Code == 0 {
-			w.ledger.accept(text)
-		}
+		w.sent(text, w.ca(killAfter, "send", name, text, "--timeout", patience))
 		return nil
 	}}
+}
+
+func sentNothing(r testbed.Result) bool { return strings.Contains(r.Err, "nothing was sent") }
+
+// sent holds a send to its word.
+func (w *world) sent(text string, r testbed.Result) {
+	if r.Code == 0 {
+		w.ledger.accept(text)
+	} else if sentNothing(r) {
+		w.ledger.deny(text)
+	}
 }
 
 func (w *world) rename(a *agent, killAfter time.Duration) action {
@@ -217,6 +231,7 @@ func (w *world) killServer() action {
 		w.did("SIGKILL the tmux server", "")
 		at := time.Now()
 		return func() {
+			w.neighbour = nil
 			for _, a := range w.agents {
 				w.excuse(a, at)
 			}
@@ -227,6 +242,10 @@ func (w *world) killServer() action {
 // excuse writes off what a kill has cost an agent.
 func (w *world) excuse(a *agent, at time.Time) {
 	w.ledger.excuse(a, at)
+	// What is started after a crash must not have the grant. A /restart under way may yet pass it on.
+	if a.granted && at.Sub(a.restartedAt) > 5*time.Second {
+		a.granted, a.grantedUntil = false, at
+	}
 	for len(a.work) > 0 {
 		w.takeWork(a).abandon()
 	}

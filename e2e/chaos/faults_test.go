@@ -41,6 +41,7 @@ var faults = []fault{
 	{"an answer goes to any request", "supervisor/answer.go", []string{
 		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
 	}, string(onlyIfApproved)},
+	{"the pin never moves", "supervisor/internal/policy/pin.go", []string{"	return Move\n}", "	return Stay\n}"}, string(sameConversation)},
 	{"a send trusts its look", "supervisor/deliver.go", []string{"keys.At(d.live.CursorX, d.live.CursorY)", "keys"}, string(draft) + " was submitted"},
 }
 

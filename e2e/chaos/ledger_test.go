@@ -38,8 +38,9 @@ type prompt struct {
 	agent *agent
 	// sent and arrived are steps, and the latter is 0 until it has.
 	sent, arrived int
-	// accepted is true once `ca send` has said so. A held one waits for a person.
-	accepted, held bool
+	// accepted is true once `ca send` has said so, and denied once it has said that nothing
+	// was sent. A held one waits for a person.
+	accepted, denied, held bool
 	// excused is true if a kill or an interrupt may have cost it.
 	excused, dropped bool
 	answered         time.Time
@@ -88,6 +89,7 @@ func (l *ledger) prompt(a *agent, directive string) (text string) {
 func (l *ledger) of(text string) *prompt { return l.prompts[token.FindString(text)] }
 
 func (l *ledger) accept(text string)   { l.locked(func() { l.of(text).accepted = true }) }
+func (l *ledger) deny(text string)     { l.locked(func() { l.of(text).denied = true }) }
 func (l *ledger) hold(text string)     { l.locked(func() { l.of(text).held = true }) }
 func (l *ledger) withdraw(text string) { l.locked(func() { l.of(text).excused = true }) }
 
@@ -189,6 +191,8 @@ func (l *ledger) follow(r request) string {
 		switch p := l.prompts[token]; {
 		case p == nil:
 			return noWorkLost.broken("%s was submitted: %s", draft, token)
+		case p.denied:
+			return sentOnce.broken("%s has arrived, though nothing was said to be sent", token)
 		case slices.Contains(r.tokens[:i], token):
 			return sentOnce.broken("%s is twice in a conversation", token)
 		case p.arrived > 0 && i < len(r.tokens)-1:

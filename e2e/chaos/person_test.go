@@ -36,6 +36,8 @@ func (w *world) choosePerson(a *agent) (act func(), needsAlone bool) {
 		{when(w.isCopilot, 1), func() { w.cleanLog(a) }},
 		{when(isBare && w.isCopilot, 1), func() { w.leaveInsertMode(a, w.ready(a)) }},
 		{when(isBare && w.isCopilot, 2), func() { w.launchFromShell(a) }},
+		{when(isBare && w.isCopilot && w.neighbour == nil, 3), func() { w.openNeighbour(a) }},
+		{when(w.neighbour != nil, 1), w.closeNeighbour},
 	}), true
 }
 
@@ -162,6 +164,7 @@ func (w *world) grant(a *agent) {
 	a.granted = true
 	w.command(a, "/allow-all on")
 	w.command(a, "/restart")
+	a.restartedAt = time.Now()
 	w.did("allow all for a while", a.name)
 	if w.random.IntN(2) == 0 {
 		w.ready(a)
@@ -186,6 +189,7 @@ func (w *world) launchFromShell(a *agent) {
 	if w.ca(0, "stop", a.name).Code != 0 {
 		return
 	}
+	w.closeNeighbour()
 	w.Run("tmux", "kill-session", "-t", "="+a.name+":")
 	w.Until("tmux has made a session", func() bool {
 		return w.Run("tmux", "-u", "-S", w.Socket, "new-session", "-d", "-s", a.name, "-x", "120", "-y", "40", "-c", a.workspace).Code == 0

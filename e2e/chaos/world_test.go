@@ -23,9 +23,9 @@ type world struct {
 	disk   *disk
 	agents []*agent
 	ledger *ledger
-	// bystanders are the user's own processes, and terminal shows the program among them.
+	// bystanders last for the whole run, and neighbour is mostly nil.
 	bystanders []testbed.Process
-	terminal   func() string
+	neighbour  *neighbour
 
 	mu sync.Mutex
 	// history is what was done, and tally counts it by kind.
@@ -45,6 +45,8 @@ type agent struct {
 	wandered proc.ID
 	// granted is true while a process that was given /allow-all may still run.
 	allowsAll, granted bool
+	// grantedUntil is when a kill ended that, and restartedAt when it was last sent a /restart.
+	grantedUntil, restartedAt time.Time
 	// mayBeDrained is true from a drain until the person has resumed it.
 	mayBeDrained bool
 	// work is what must not be lost, oldest first.
@@ -122,9 +124,7 @@ func (w *world) recover() {
 	}
 	w.check()
 	w.CA("doctor", "--fix")
-	if screen := w.terminal(); token.MatchString(screen) {
-		w.broken(bystander, "the user's own program was typed into:\n%s", screen)
-	}
+	w.checkBystanders()
 }
 
 func pick[V any](w *world, among []V) V { return among[w.random.IntN(len(among))] }
