@@ -181,3 +181,35 @@ func TestRewrittenPromptCountsAsSent(t *testing.T) {
 		equal(t, "prompts, and whether Copilot kept the path", fmt.Sprint(len(logged), strings.Contains(logged[0], path)), "1 false")
 	})
 }
+
+func TestSendKeepsAViewersKeysOutOfItsPrompt(t *testing.T) {
+	each(t, func(t *testing.T, b *bed) {
+		b.Ask(up(b, "alpha"), "first")
+		terminal, pane := b.Terminal(120, 40)
+		terminal.Line(pane, "ca alpha")
+		terminal.See(pane, "echo: first")
+		held, isHeld, goOn := b.HoldAfterPaste()
+		send := held.Start("", "ca", "send", "alpha", "second")
+		b.Until("it has pasted", isHeld)
+		terminal.Type(pane, "HUMAN")
+		// A key of tmux's own is taken in turn, so by then the others have been dropped.
+		terminal.Keys(pane, "C-b", "i")
+		terminal.See(pane, "current pane")
+		goOn()
+		b.Expect(send.Wait(), 0)
+		equal(t, "prompts", b.Events(alphaID, "user.message"), []string{"first", "second"})
+		b.Until("the viewer can type again", func() bool { terminal.Type(pane, "x"); return strings.Contains(b.Screen("alpha"), "❯ x") })
+	})
+}
+
+func TestSendTellsOfKeysThatGotIntoItsPrompt(t *testing.T) {
+	b := standIn(t)
+	b.Ask(up(b, "alpha"), "first")
+	held, isHeld, goOn := b.HoldAfterPaste()
+	send := held.Start("", "ca", "send", "alpha", "second")
+	b.Until("it has pasted", isHeld)
+	b.Type("alpha", "ROBOT")
+	goOn()
+	b.Expect(send.Wait(), 0, "together with other text")
+	equal(t, "warnings of a plain send", b.Expect(b.Run("ca", "send", "alpha", "/third\n\tline"), 0).Err, "")
+}

@@ -63,6 +63,11 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	if d.keys, err = d.fleet.Tmux.Keyboard(ctx, d.live.Pane.ID); err != nil {
 		return err
 	}
+	shareKeyboard, err := d.keepViewersOut(ctx)
+	if err != nil {
+		return err
+	}
+	defer shareKeyboard()
 	d.live.WholeText()
 	// Only now does a hidden cursor mean no focus: typing hides it for each frame.
 	d.session, d.undo, d.tookFocus = d.live.Shown.Session, nil, d.input.NeedsFocus && !d.live.Pane.Cursor
@@ -92,10 +97,12 @@ func (d *delivery) deliver(ctx context.Context) (err error) {
 	if !d.maySubmit() || !d.live.Shown.Settled() || errors.Is(d.press(ctx, d.input.Rest, d.input.Submit), errNotNow) {
 		return d.withdraw(ctx, began, errNotNow)
 	}
+	shareKeyboard()
 	d.session = d.live.Shown.Session
 	if err := d.confirm(ctx, began); err != nil {
 		return err
 	}
+	d.sayIfMixed()
 	if d.input.Switches {
 		d.awaitSwitch(ctx)
 	} else if d.message.Command && len(d.undo) > 0 {

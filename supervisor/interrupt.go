@@ -110,8 +110,8 @@ func (i *interruption) run(ctx context.Context) error {
 	if !i.sees(ctx, echoLimit, i.isOver) {
 		return fmt.Errorf("%s's turn has not ended; look with `ca %[1]s`, or end its process with `ca restart %[1]s --force`", i.name)
 	}
-	// The records can end the turn before the screen has dropped its dialog.
-	i.sees(ctx, recordLag, func() bool { return i.live.Screen.Dialog == "" })
+	// The records can end the turn before the screen has dropped its dialog, and then its spinner.
+	i.sees(ctx, recordLag, func() bool { return !i.live.Verdict.InTurn() })
 	i.clearReturnedPrompt(ctx)
 	return nil
 }

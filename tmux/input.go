@@ -42,7 +42,7 @@ func (s Server) Keyboard(ctx context.Context, pane string) (Keyboard, error) {
 	if !strings.HasPrefix(modes, "00") {
 		return Keyboard{}, fmt.Errorf("pane %s has synchronize-panes on or its input off; undo that in tmux first", pane)
 	}
-	return Keyboard{server: s, pane: pane, program: program, ready: "#{cursor_flag}", ReportsFocus: modes == "001"}, nil
+	return Keyboard{server: s, pane: pane, program: program, ReportsFocus: modes == "001"}.WithCursor(), nil
 }
 
 // programFormat has no character that a format would need escaped.
@@ -64,6 +64,12 @@ func (k Keyboard) At(x, y int) Keyboard {
 // Anywhere returns a keyboard that does not need the cursor to show.
 func (k Keyboard) Anywhere() Keyboard {
 	k.ready = "1"
+	return k
+}
+
+// WithCursor returns a keyboard that needs the cursor to show, as a new one does.
+func (k Keyboard) WithCursor() Keyboard {
+	k.ready = "#{cursor_flag}"
 	return k
 }
 

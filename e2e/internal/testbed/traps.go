@@ -16,6 +16,11 @@ func (b *Bed) HoldBeforeTyping() (held *Bed, isHeld func() bool, goOn func()) {
 	return b.holdAfter("pane_synchronized", 1)
 }
 
+// HoldAfterPaste is the same for one that has pasted, and has yet to press Enter.
+func (b *Bed) HoldAfterPaste() (held *Bed, isHeld func() bool, goOn func()) {
+	return b.holdAfter("paste-buffer", 1)
+}
+
 // holdAfter counts the calls of tmux that have a word in them.
 func (b *Bed) holdAfter(word string, nth int) (held *Bed, isHeld func() bool, goOn func()) {
 	dir, err := os.MkdirTemp(b.Root, "holding")

@@ -38,5 +38,5 @@ func (c Commands) Compose(in program.Input, text string, command bool, asPrompt 
 // StartsPlainly is false of a text whose first character may mean something to a program.
 func StartsPlainly(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
-	return unicode.IsLetter(first) || unicode.IsDigit(first) || strings.ContainsRune("\"'([{`*-", first)
+	return unicode.IsLetter(first) || unicode.IsDigit(first) || unicode.Is(unicode.So, first) || strings.ContainsRune("\"'([{`*-", first)
 }
