@@ -110,7 +110,9 @@ func (w *world) checkProcess(a *agent, p resident) {
 	}
 	lacks := func(flag string) bool { return !allowsAll(flag) && !slices.Contains(p.argv, flag) }
 	isGranted := a.granted || p.Started.Before(a.grantedUntil)
-	if has := slices.ContainsFunc(p.argv, allowsAll); has != a.allowsAll && !isGranted || slices.ContainsFunc(a.flags, lacks) {
+	isRestartsOwn := w.mayDropAllowAll() && slices.Contains(p.argv, "--session-id")
+	has := slices.ContainsFunc(p.argv, allowsAll)
+	if has && !a.allowsAll && !isGranted || !has && a.allowsAll && !isRestartsOwn || slices.ContainsFunc(a.flags, lacks) {
 		w.broken(samePermissions, "%s was given %q, and runs as %q", a.name, a.flags, p.argv)
 	}
 }

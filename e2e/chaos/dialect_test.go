@@ -61,3 +61,7 @@ func (w *world) setUp(seed uint64) {
 	}
 	w.Write(w.Home+"/.copilot/settings.json", "{"+settings+"}")
 }
+
+// mayDropAllowAll is true of the real Copilot. With or without ca, it asks again after a
+// /restart of a session that /new has made and nobody has prompted.
+func (w *world) mayDropAllowAll() bool { return w.isCopilot && w.Program.Real }

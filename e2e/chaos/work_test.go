@@ -91,7 +91,12 @@ func (w *world) begin(a *agent, k kind, pane string, say saying) {
 	case shell:
 		file := w.Root + "/" + gate
 		prompt(fmt.Sprintf("[bg touch %s; while test -e %[1]s; do sleep 0.3; done]", file))
-		w.Until("the shell runs", func() bool { return exists(file) })
+		w.Until("the shell runs", func() bool {
+			if w.mayDropAllowAll() && w.status(a).Request.Answerable {
+				w.ca(0, "answer", a.name, "yes")
+			}
+			return exists(file)
+		})
 		end := func() { _ = os.Remove(file) }
 		next.finish, next.abandon, next.leavesBox = end, end, true
 	case approval:
