@@ -211,7 +211,7 @@ func (l *ledger) follow(r request) string {
 	if !c.allows(p, before) {
 		return sameConversation.broken("%s's %s came after %s, and its conversation was %s", p.agent.name, p.token, tokens(before), tokens(c.prompts))
 	}
-	p.arrived, p.place, c.prompts = r.step, len(before), append(before, p)
+	p.arrived, p.place, c.prompts = r.step, len(before), append(slices.Clip(before), p)
 	return ""
 }
 

@@ -65,7 +65,8 @@ func (w *world) ready(a *agent) (pane string) {
 	w.Eventually(func() error {
 		s := w.status(a)
 		isInTheWay := func(b struct{ Kind, Detail string }) bool {
-			return !(b.Kind == "subagent" && a.has(subagent) || b.Kind == "shell" && a.has(shell))
+			isLeftInHand := b.Kind == "subagent" && a.has(subagent) || b.Kind == "shell" && a.has(shell)
+			return !isLeftInHand
 		}
 		switch {
 		case s.State == "drained":

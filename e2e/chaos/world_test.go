@@ -59,7 +59,7 @@ func newWorld(b *testbed.Bed, seed uint64) *world {
 	w := &world{Bed: b, dialect: dialects[b.Program.Kind], random: rand.New(rand.NewPCG(seed, 0)), disk: newDisk(b), ledger: newLedger(b), tally: map[string]int{}}
 	b.T.Cleanup(w.report)
 	w.setUp(seed)
-	for i, flags := range w.dialect.flags {
+	for i, flags := range w.flags {
 		a := &agent{name: string(rune('a' + i)), root: fmt.Sprint(b.Home, "/work/", i), flags: flags, allowsAll: slices.ContainsFunc(flags, allowsAll)}
 		a.workspace = a.root + "/one"
 		a.dirs = []string{a.workspace}
