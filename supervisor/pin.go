@@ -21,7 +21,7 @@ func (s *Supervisor) Pinned(name string) (api.Pin, error) {
 func (s *Supervisor) Pin(ctx context.Context, name, prefix string) error {
 	return s.withAgent(ctx, name, func(a *fleet.Agent) error {
 		session, err := claimable(a, prefix)
-		if err = cmp.Or(a.CheckHere(), err); err != nil {
+		if err = cmp.Or(s.checkNotRenamed(a), a.CheckHere(), err); err != nil {
 			return err
 		}
 		return s.pinByHand(a, session)
