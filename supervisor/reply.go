@@ -36,6 +36,11 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 	}
 	var got turnSoFar
 	got.follow(d.events[1:])
+	// A title can be so far behind that it has yet to tell of a short turn's start.
+	var titleIsDue time.Time
+	if d.live.Home.Traits().TellsInTitle {
+		titleIsDue = time.Now().Add(recordLag / 2)
+	}
 	for told, nextCapture := "", time.Now(); !got.over; {
 		alive := d.live.Inner().Alive()
 		got.follow(d.live.Poll(time.Now()))
@@ -44,7 +49,10 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 			events, err := d.live.Refresh(ctx, d.fleet.Tmux)
 			got.follow(events)
 			nextCapture = time.Now().Add(time.Second)
-			if err == nil && d.turnIsOver(&got) {
+			if d.live.Screen.Busy != program.NotBusy {
+				titleIsDue = time.Time{}
+			}
+			if err == nil && time.Now().After(titleIsDue) && d.turnIsOver(&got) {
 				break
 			}
 		}
