@@ -2,10 +2,8 @@ package supervisor
 
 import (
 	"context"
-	"strings"
 	"sync"
 
-	"ca/internal/program/kit"
 	"ca/supervisor/internal/fleet"
 )
 
@@ -35,12 +33,7 @@ func (d *delivery) keepViewersOut(ctx context.Context) (share func(), _ error) {
 
 // sayIfMixed tells of keys that got in all the same, as another tool's may.
 func (d *delivery) sayIfMixed() {
-	if len(d.events) == 0 {
-		return
-	}
-	before, after, isWhole := strings.Cut(kit.Squeeze(d.events[0].Text), kit.Squeeze(d.input.Head+d.input.Rest))
-	// A program wraps a long paste in tags of its own.
-	if extra := before + after; isWhole && extra != "" && !strings.Contains(extra, "<") {
+	if len(d.events) > 0 && d.input.IsMixedIn(d.events[0].Text) {
 		d.say("%s took the prompt together with other text, which was typed into it at that moment; see `ca log %[1]s`", d.name)
 	}
 }

@@ -31,7 +31,7 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	case api.DialogTrust:
 		_, rest, _ := strings.Cut(d.text, "\n")
 		folder, _, _ := strings.Cut(rest, "Files here")
-		r.Folder = kit.Squeeze(folder)
+		r.Folder = program.Squeeze(folder)
 	case api.DialogQuestion:
 		readQuestion(&r, d)
 	}

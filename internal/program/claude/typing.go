@@ -28,7 +28,7 @@ var leavingWords = []string{"exit", "quit", ":q", ":q!", ":wq", ":wq!"}
 // from running a command. It does not protect a slash, and an invisible mark is removed, so
 // that gets a visible one. A space at the end keeps a \ or an @file from taking Enter.
 func asPrompt(text string) string {
-	text = cmp.Or(strings.TrimLeft(text, kit.ZeroWidthSpace+" \n\t"), "·")
+	text = cmp.Or(strings.TrimLeft(text, program.ZeroWidthSpace+" \n\t"), "·")
 	switch {
 	case strings.HasPrefix(text, "/") || slices.Contains(leavingWords, strings.ToLower(text)):
 		text = "> " + text
@@ -70,7 +70,7 @@ func (Program) MakeRoom(s program.Screen) (program.Step, bool) {
 
 // Recorded implements program.Typist.
 func (Program) Recorded(in program.Input, logged string) bool {
-	return strings.Contains(kit.Squeeze(logged), kit.Squeeze(in.Head))
+	return strings.Contains(program.Squeeze(logged), program.Squeeze(in.Head))
 }
 
 // InterruptKey implements program.Typist.

@@ -20,7 +20,7 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	case api.DialogTrust:
 		_, rest, _ := strings.Cut(d.text, "\n")
 		folder, _, _ := strings.Cut(rest, "Trust this folder")
-		r.Folder, r.No = kit.Squeeze(folder), len(r.Choices)
+		r.Folder, r.No = program.Squeeze(folder), len(r.Choices)
 	case api.DialogQuestion:
 		// The count of those that are unanswered changes as this one is being answered.
 		r.Text = unanswered().ReplaceAllString(r.Text, "")

@@ -32,7 +32,7 @@ func (Program) MakeRoom(program.Screen) (program.Step, bool) { return program.St
 
 // Recorded implements program.Typist.
 func (Program) Recorded(in program.Input, logged string) bool {
-	return strings.Contains(kit.Squeeze(logged), kit.Squeeze(in.Head))
+	return strings.Contains(program.Squeeze(logged), program.Squeeze(in.Head))
 }
 
 // InterruptKey implements program.Typist. One Ctrl+C on an empty box would end Codex.

@@ -55,7 +55,7 @@ func readOffer(r *program.Request) {
 
 // typedOver returns what has been typed in a choice whose label is its placeholder.
 func typedOver(label, shown string) string {
-	if shown = kit.Squeeze(shown); !strings.HasPrefix(shown, kit.Squeeze(label)) {
+	if shown = program.Squeeze(shown); !strings.HasPrefix(shown, program.Squeeze(label)) {
 		return shown
 	}
 	return ""
@@ -70,7 +70,7 @@ func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) b
 	}
 	var what, detail string
 	// A command may quote anything, so its dialog is never taken for another kind's.
-	isCommand := strings.HasSuffix(kit.Squeeze(shown.text()), kit.Squeeze("Do you want to run this command?"))
+	isCommand := strings.HasSuffix(program.Squeeze(shown.text()), program.Squeeze("Do you want to run this command?"))
 	names := func(text string) bool { return !isCommand && shown.shows(text) }
 	var agrees bool
 	switch p.Kind {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ca/internal/program"
 	"ca/internal/program/kit"
 )
 
@@ -93,7 +94,7 @@ func readForm(body, below []string) drawn {
 	}
 	if edges := edgesIn(field); len(edges) >= 2 {
 		top, bottom := edges[len(edges)-2], edges[len(edges)-1]
-		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && kit.Squeeze(strings.Join(field[bottom+1:], "")) == "" {
+		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && program.Squeeze(strings.Join(field[bottom+1:], "")) == "" {
 			form.setField(text)
 		}
 	}
@@ -117,7 +118,7 @@ func edgesIn(lines []string) (rows []int) {
 }
 
 func (d *drawn) setField(text string) {
-	if d.hasField, d.field = true, kit.Squeeze(text); d.field == kit.Squeeze(placeholder) {
+	if d.hasField, d.field = true, program.Squeeze(text); d.field == program.Squeeze(placeholder) {
 		d.field = ""
 	}
 }
@@ -252,7 +253,7 @@ func (d drawn) pointsAt(labels []string) (number int) {
 	}
 	reduce := kit.Letters
 	if slices.ContainsFunc(labels, func(label string) bool { return kit.Letters(label) == "" }) {
-		reduce = kit.Squeeze
+		reduce = program.Squeeze
 	}
 	shown, best := reduce(strings.Replace(strings.Join(d.body[row:], ""), pointer, "", 1)), 0
 	for i := range labels {

@@ -144,7 +144,7 @@ func readField(r *program.Request, args askArguments, shown drawn) (part string,
 		r.TakesText = shown.hasField
 		if preset := kit.Plain(f.Default); preset != "" {
 			r.Text += "\n\nIt suggests: " + preset
-			r.Cursor.Preset = shown.field == kit.Squeeze(preset)
+			r.Cursor.Preset = shown.field == program.Squeeze(preset)
 		}
 		return strconv.Itoa(index), true
 	}
@@ -160,17 +160,17 @@ func (d drawn) presentField(fields []formField) (index int) {
 	if len(fields) == 1 {
 		return 0
 	}
-	screen, index, best := kit.Squeeze(strings.Join(d.body, "")), -1, 0
+	screen, index, best := program.Squeeze(strings.Join(d.body, "")), -1, 0
 	titles := make([]string, len(fields))
 	for i, f := range fields {
-		titles[i] = kit.Squeeze(f.Title)
+		titles[i] = program.Squeeze(f.Title)
 	}
 	for i, title := range titles {
 		// The question, above the tabs, may have such brackets too.
 		tab := "[" + title + "]"
 		score := strings.LastIndex(screen, tab) + 1
 		row := strings.Join(titles[:i], "") + tab + strings.Join(titles[i+1:], "")
-		if slices.ContainsFunc(d.body, func(l string) bool { return kit.Squeeze(l) == row }) {
+		if slices.ContainsFunc(d.body, func(l string) bool { return program.Squeeze(l) == row }) {
 			score = len(screen) + 1
 		}
 		if score > best {
@@ -184,9 +184,9 @@ func (d drawn) presentField(fields []formField) (index int) {
 
 // ticked returns a bit for each label that is ticked, from bit 1.
 func (d drawn) ticked(labels []string) (bits uint64) {
-	rest := kit.Squeeze(strings.Join(d.body, ""))
+	rest := program.Squeeze(strings.Join(d.body, ""))
 	for i, label := range labels {
-		on, off := strings.Index(rest, "✓"+kit.Squeeze(label)), strings.Index(rest, "•"+kit.Squeeze(label))
+		on, off := strings.Index(rest, "✓"+program.Squeeze(label)), strings.Index(rest, "•"+program.Squeeze(label))
 		switch {
 		case on >= 0 && (off < 0 || on < off):
 			bits, rest = bits|1<<(i+1), rest[on+1:]

@@ -29,7 +29,7 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	// A tall approval may quote that title, but it has other choices.
 	if slices.ContainsFunc(shown.choices, func(choice string) bool { return strings.HasPrefix(choice, "Yes, and remember this folder") }) && kind == api.DialogTrust {
 		folder, _ := shown.inset()
-		r.Folder, r.Text, r.Answerable = kit.Squeeze(folder), "Trust the files in "+folder+"?", folder != ""
+		r.Folder, r.Text, r.Answerable = program.Squeeze(folder), "Trust the files in "+folder+"?", folder != ""
 		readOffer(&r)
 	} else {
 		part = w.fromRecords(&r, shown)

@@ -10,6 +10,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/logtail"
+	"ca/internal/program"
 	"ca/internal/program/kit"
 )
 
@@ -94,7 +95,7 @@ func (s spoken) words() (api.Speaker, string) {
 		if d.Continuation || kit.StartsWith(d.Source, "skill", "system", "autopilot") {
 			return "", ""
 		}
-		return api.FromUser, strings.TrimSpace(strings.TrimPrefix(d.Content, kit.ZeroWidthSpace))
+		return api.FromUser, strings.TrimSpace(strings.TrimPrefix(d.Content, program.ZeroWidthSpace))
 	case assistantMessage, taskComplete:
 		return api.FromAssistant, cmp.Or(d.Content, d.Summary)
 	case sessionError:

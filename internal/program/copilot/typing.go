@@ -57,7 +57,7 @@ func (Program) InterruptKey(s program.Screen) (string, bool) {
 // word exit ends Copilot, and a trailing @file opens a picker that eats Enter.
 func asPrompt(text string) string {
 	if !kit.StartsPlainly(text) || strings.EqualFold(text, "exit") || strings.EqualFold(text, "quit") {
-		text = kit.ZeroWidthSpace + text
+		text = program.ZeroWidthSpace + text
 	}
 	return text + " "
 }
@@ -76,7 +76,7 @@ func splitPaste(text string) (head, rest string) {
 		return text, ""
 	}
 	// The head ends after its first visible character.
-	i := strings.IndexFunc(text, func(r rune) bool { return string(r) != kit.ZeroWidthSpace })
+	i := strings.IndexFunc(text, func(r rune) bool { return string(r) != program.ZeroWidthSpace })
 	_, size := utf8.DecodeRuneInString(text[i:])
 	return text[:i+size], text[i+size:]
 }
@@ -86,8 +86,8 @@ var pastedFile = kit.LazyRegexp(`<pasted_content file="([^"]+)"[^>]*>`)
 // Recorded implements program.Typist. Copilot changes white space, and may log
 // only the name of a file that holds the text.
 func (Program) Recorded(in program.Input, logged string) bool {
-	want := kit.Squeeze(in.Head + in.Rest)
-	return strings.Contains(kit.Squeeze(logged), want) || strings.Contains(kit.Squeeze(expandPastes(pastedFile(), logged)), want)
+	want := program.Squeeze(in.Head + in.Rest)
+	return strings.Contains(program.Squeeze(logged), want) || strings.Contains(program.Squeeze(expandPastes(pastedFile(), logged)), want)
 }
 
 func expandPastes(reference *regexp.Regexp, logged string) string {

@@ -48,7 +48,7 @@ func HasText(c program.Capture, top, bottom int) bool {
 	}
 	count := func(text string, from int) int {
 		lines := append(Lines(text), make([]string, bottom)...)
-		return utf8.RuneCountInString(Squeeze(strings.Join(lines[from:bottom], "")))
+		return utf8.RuneCountInString(program.Squeeze(strings.Join(lines[from:bottom], "")))
 	}
 	// The mark is solid, and so is the character of a placeholder that the cursor is drawn on.
 	solid, own := count(c.Solid, top+1), 1

@@ -13,9 +13,6 @@ import (
 	"ca/internal/files"
 )
 
-// ZeroWidthSpace is a character that takes no room.
-const ZeroWidthSpace = "\u200b"
-
 // StartsWith reports whether l begins with any of the marks.
 func StartsWith(l string, marks ...string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.HasPrefix(l, mark) })
@@ -26,13 +23,7 @@ func ContainsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// Squeeze drops white space, which a screen moves about as it wraps text, and
-// ca's invisible guard.
-func Squeeze(text string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(text, ZeroWidthSpace, "")), "")
-}
-
-// Letters also drops the marks that a screen may add or restyle.
+// Letters is program.Squeeze, and also drops the marks that a screen may add or restyle.
 func Letters(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -242,6 +243,21 @@ func TestADamagedTranscriptIsNotBlank(t *testing.T) {
 		args, _ := p.Command(program.Launch{Session: sessionID})
 		if p.Sessions().Unprompted(sessionID) || !slices.Contains(args, sessionID) {
 			t.Errorf("%s: it passes for blank, and starts with %q", kind, args)
+		}
+	}
+}
+
+func TestEndings(t *testing.T) {
+	const exit0, exit1, sigkill = syscall.WaitStatus(0), syscall.WaitStatus(1 << 8), syscall.WaitStatus(syscall.SIGKILL)
+	for _, kind := range kitPrograms {
+		for _, c := range []struct {
+			status                     syscall.WaitStatus
+			wasUp, atDialog, isOrderly bool
+		}{{exit0, true, false, true}, {exit1, true, true, true}, {exit1, true, false, false}, {exit0, false, false, false}, {sigkill, true, true, false}} {
+			end := Open(kind, "/nonexistent").Ended(program.Exit{Status: &c.status, WasUp: c.wasUp, AtDialog: c.atDialog, Output: func() string { return "boom" }})
+			if (end.Kind == program.Orderly) != c.isOrderly || (end.Words == "") != c.isOrderly {
+				t.Errorf("%s, %+v: got %+v", kind, c, end)
+			}
 		}
 	}
 }
