@@ -220,3 +220,13 @@ func TestDrainEndsWhatAServerStartsDuringTheShutdown(t *testing.T) {
 		equal(t, "panes", b.Tmux("list-panes", "-a", "-F", "#{pane_id}"), other)
 	})
 }
+
+func TestResumeNeedsNoPin(t *testing.T) {
+	b := standIn(t)
+	b.Ask(up(b, "alpha"), "hello")
+	session := slashNew(b, "alpha")
+	b.CA("drain")
+	b.Must(os.Remove(b.PinPath("alpha")))
+	b.CA("resume")
+	equal(t, "session", b.Agents()["alpha"].Session, session)
+}

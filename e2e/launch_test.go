@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -265,4 +266,16 @@ func TestAgentGetsTheLaunchersEnvironment(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+func TestACopilotUnderScriptIsTheAgents(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the options of script are util-linux's")
+	}
+	b := standIn(t)
+	b.Line(b.Shell("alpha", b.Workspace("alpha")), "script -qc 'copilot --session-id="+id(1)+"' /dev/null")
+	b.See("alpha", "/ commands")
+	b.Run("ca", "up", "alpha")
+	equal(t, "Copilots", len(b.Copilots()), 1)
+	equal(t, "session", b.Agents()["alpha"].Session, id(1))
 }

@@ -1,9 +1,11 @@
 package resolver
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -129,4 +131,20 @@ func FuzzPin(f *testing.F) {
 			t.Fatalf("got %q, %v", got, err)
 		}
 	})
+}
+
+func TestPinningByAPrefix(t *testing.T) {
+	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: "/w"}
+	writeSession(t, s, id(1), "cwd: /w\n")
+	writeSession(t, s, id(20), "cwd: /other\n")
+	session, err := s.Expand("abcdef0")
+	if err = errors.Join(err, s.SetPin(a.Name, session)); err != nil {
+		t.Fatal(err)
+	}
+	pin, _ := s.Pin(a.Name)
+	pinned, _ := s.Pinned()
+	ranked, _ := s.Rank(a)
+	if pin != id(1) || !slices.Equal(pinned, []string{"alpha"}) || len(ranked) != 1 || ranked[0].ID != id(1) {
+		t.Errorf("got the pin %s, the agents %q and the sessions %+v", pin, pinned, ranked)
+	}
 }

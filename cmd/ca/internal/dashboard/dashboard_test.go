@@ -123,3 +123,21 @@ func TestTheScreenHoldsAnyTextAtAnySize(t *testing.T) {
 		}
 	}
 }
+
+func (*recorder) Send(ctx context.Context, _ string, _ api.Message) (api.Sent, error) {
+	<-ctx.Done()
+	return api.Sent{}, ctx.Err()
+}
+
+func TestACancelledSendKeepsItsText(t *testing.T) {
+	m, _ := phone(t, api.Agent{Name: "a", State: api.Working, Pane: "%1"})
+	sending := m.send(&outgoing{agent: "a", text: "my words"})
+	m.browse("c")
+	m.Update(sending())
+	if m.unsent["a"] != "my words" || !strings.Contains(m.status, "cancelled") {
+		t.Errorf("it kept %q, and said %q", m.unsent["a"], m.status)
+	}
+	if m.browse("c"); !strings.Contains(m.status, "no send to a") {
+		t.Errorf("a second cancel said %q", m.status)
+	}
+}
