@@ -86,10 +86,14 @@ func TestCheckerCatchesFaults(t *testing.T) {
 			faulty := tools
 			faulty.CA = f.build(t)
 			for n := *seed; n < *seed+seeds; n++ {
-				step, complaints := record(func(t testbed.T) int { return newWorld(testbed.New(t, faulty, tools.StandIn), n).run(stepsEach) })
+				var w *world
+				complaints := record(func(t testbed.T) {
+					w = newWorld(testbed.New(t, faulty, tools.StandIn), n)
+					w.run(stepsEach)
+				})
 				for _, complaint := range complaints {
 					if line, _, _ := strings.Cut(complaint, "\n"); strings.Contains(line, "BROKEN") && strings.Contains(line, f.complaint) {
-						t.Logf("caught at step %d of seed %d: %s", step, n, line)
+						t.Logf("caught at step %d of seed %d: %s", w.ledger.step, n, line)
 						return
 					}
 				}
@@ -107,7 +111,7 @@ type recorder struct {
 	cleanups   []func()
 }
 
-func record(run func(testbed.T) (steps int)) (steps int, complaints []string) {
+func record(run func(testbed.T)) (complaints []string) {
 	r, done := &recorder{}, make(chan struct{})
 	go func() {
 		defer close(done)
@@ -116,10 +120,10 @@ func record(run func(testbed.T) (steps int)) (steps int, complaints []string) {
 				defer cleanup()
 			}
 		}()
-		steps = run(r)
+		run(r)
 	}()
 	<-done
-	return steps, r.complaints
+	return r.complaints
 }
 
 func (*recorder) Helper()             {}

@@ -73,10 +73,8 @@ func newWorld(b *testbed.Bed, seed uint64) *world {
 	return w
 }
 
-// run returns how many steps it took, which is fewer after a failure.
-func (w *world) run(steps int) (step int) {
-	for step < steps && !w.T.Failed() {
-		step++
+func (w *world) run(steps int) {
+	for step := 1; step <= steps && !w.T.Failed(); step++ {
 		w.note(fmt.Sprint("step ", step))
 		w.ledger.begin(step)
 		w.step()
@@ -87,7 +85,6 @@ func (w *world) run(steps int) (step int) {
 		w.ledger.begin(steps + 1)
 		w.recover()
 	}
-	return step
 }
 
 // step has a person act on one agent, or not, beside a crowd of commands and accidents.
