@@ -23,7 +23,8 @@ func (w *world) startBystanders() {
 
 func (w *world) programsIn(dir string) (found []testbed.Process) {
 	for _, p := range w.Processes() {
-		if filepath.Base(p.Argv[0]) == w.Program.Kind && p.TTY != 0 && proc.Cwds([]int{p.PID})[p.PID] == dir {
+		// Between fork and exec, the command of a status line has its parent's argv.
+		if filepath.Base(p.Argv[0]) == w.Program.Kind && p.TTY != 0 && !p.Forked && proc.Cwds([]int{p.PID})[p.PID] == dir {
 			found = append(found, p)
 		}
 	}
