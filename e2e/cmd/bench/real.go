@@ -62,23 +62,24 @@ func residentMB(b *testbed.Bed) (total float64) {
 }
 
 func (r *bench) memoryAfterRestarts(b *testbed.Bed) {
-	measure := func(what string, target float64) {
+	measure := func(agent, what string, target float64) {
 		fresh := residentMB(b)
 		for range 5 {
-			old := b.Agents()["alpha"].PID
-			b.CA("send", "alpha", "--command", "/restart")
-			b.Until("it has restarted", func() bool { a := b.Agents()["alpha"]; return a.PID != old && a.State == "idle" })
+			old := b.Agents()[agent].PID
+			b.CA("send", agent, "--command", "/restart")
+			b.Until("it has restarted", func() bool { a := b.Agents()[agent]; return a.PID != old && a.State == "idle" })
 		}
 		after := residentMB(b)
 		r.report("memory after five restarts, "+what, after/fresh, "x", target, fmt.Sprintf("%.0f MB against %.0f MB", after, fresh))
 		b.CA("drain")
-		b.CA("forget", "alpha")
+		b.CA("forget", agent)
 	}
 	session := b.Pin("alpha")
 	b.CA("up", "alpha")
-	measure("hosted", 1.1)
-	b.Adoptee("alpha", "copilot --session-id="+session)
-	measure("unsupervised", 0)
+	measure("alpha", "hosted", 1.1)
+	// A forgotten name is no longer listed.
+	b.Adoptee("beta", "copilot --session-id="+session)
+	measure("beta", "unsupervised", 0)
 }
 
 func (r *bench) hookDelay(b *testbed.Bed) {
