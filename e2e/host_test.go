@@ -80,6 +80,19 @@ func TestCrashSuspendAndExit(t *testing.T) {
 	})
 }
 
+// The input box shows before the host counts the program as up, and fires on_start.
+func TestAnAgentThatIsIdleAgainHasHadItsStartHook(t *testing.T) {
+	b := standIn(t)
+	b.Config("[hooks]\non_start = 'echo $CA_REASON >>~/hooks'\n")
+	b.CA("up", "alpha")
+	for range 2 {
+		last := only(b)
+		kill(b, last)
+		b.Until("it is back", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != last.PID })
+	}
+	b.Until("the hook has run for each start", func() bool { return b.Read(b.Home+"/hooks") == "launch\ncrash\ncrash\n" })
+}
+
 // The host waits for the input box to settle, and a script is quicker than that.
 func TestExitAtTheFirstPromptIsNoCrash(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {

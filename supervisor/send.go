@@ -151,10 +151,6 @@ func (d *delivery) wakeIfAsleep(ctx context.Context) error {
 
 func (d *delivery) blocked(a *fleet.Agent) bool {
 	blockers := a.AgainstSend(d.input)
-	if len(blockers) == 0 && a.HostStarting() && a.Run.Slept {
-		// Its host keeps keys out until it counts the program as up.
-		blockers = api.Blockers{{Kind: api.Unseen, Detail: "it is still waking"}}
-	}
 	if d.advice = adviceAfterTimeout(a); len(blockers) > 0 {
 		d.reason = blockers.String()
 	}

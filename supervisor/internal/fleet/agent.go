@@ -184,7 +184,7 @@ func (a *Agent) Judge(now time.Time) {
 		return
 	}
 	a.Live.Pin, a.Live.HostStarting = a.pinFacts(), a.HostStarting()
-	a.Live.PinPending = a.HostStarting() && a.Run.Host == a.Host.ID && a.Session() != a.Pin
+	a.Live.HostBehind = a.HostStarting() && a.Run.Host == a.Host.ID
 	for i := range a.Stacks {
 		a.Stacks[i].Judge(now)
 	}

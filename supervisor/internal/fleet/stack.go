@@ -33,12 +33,12 @@ type Stack struct {
 	// Others are its other open sessions. Only ReadOthers fills them in.
 	Others []program.Other
 	Screen program.Screen
-	// Drew, Stashes, Pin, HostStarting, PinPending and UnreadKeys are as in policy.Facts.
+	// Drew, Stashes, Pin, HostStarting, HostBehind and UnreadKeys are as in policy.Facts.
 	Drew         bool
 	Stashes      []string
 	Pin          policy.Pin
 	HostStarting bool
-	PinPending   bool
+	HostBehind   bool
 	UnreadKeys   bool
 	Verdict      policy.Verdict
 
@@ -228,7 +228,7 @@ func (s *Stack) Judge(now time.Time) {
 	f := policy.Facts{
 		Status: s.Status, Others: s.Others, Stashes: s.Stashes, Pin: s.Pin,
 		Started: s.Inner().Started, OnTerminal: s.OnTerminal, Suspended: s.Inner().Stopped, Recoverable: s.Recoverable,
-		Shells: proc.PIDs(proc.IDs(s.Shells)), HostStarting: s.HostStarting, PinPending: s.PinPending,
+		Shells: proc.PIDs(proc.IDs(s.Shells)), HostStarting: s.HostStarting, HostBehind: s.HostBehind,
 		Screen: s.Screen, FullScreen: s.Pane.FullScreen, Drew: s.Drew, UnreadKeys: s.UnreadKeys,
 	}
 	if s.Pane.Visible {

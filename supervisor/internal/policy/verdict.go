@@ -36,8 +36,8 @@ type Facts struct {
 	Shells []int
 	// HostStarting is true until its host has seen it come up.
 	HostStarting bool
-	// PinPending is true while that host is known to be waiting to write the pin.
-	PinPending bool
+	// HostBehind is true if that host has said so itself. Its silence may only mean a full disk.
+	HostBehind bool
 
 	// Screen is its pane's, and means nothing unless it is OnTerminal.
 	Screen     program.Screen
@@ -165,8 +165,8 @@ func (f Facts) starting(now time.Time) bool {
 		justChanged := now.Sub(f.Shown.Since).Abs() < StartTime || now.Sub(f.Activity.Last).Abs() < StartTime
 		return f.young(now) || justChanged || !f.Screen.Box
 	}
-	if f.PinPending && f.young(now) {
-		// A script that sees idle goes on to read the pin.
+	if f.HostBehind && f.young(now) {
+		// A script that sees idle goes on to read the pin or to type, and expects on_start to have fired.
 		return true
 	}
 	neverUsed := f.young(now) && f.Activity.TurnID == ""
