@@ -201,8 +201,7 @@ func (d *delivery) makeRoom(ctx context.Context) error {
 			d.undo = append(d.undo, step.Undo)
 		}
 		// Each step may uncover something else, such as a draft under a search.
-		if blockers := d.live.Verdict.AgainstSend(d.input); len(blockers) > 0 {
-			d.reason = blockers.String()
+		if d.heldBackBy(d.live.Verdict) {
 			return errNotNow
 		}
 	}

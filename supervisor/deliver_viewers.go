@@ -16,9 +16,7 @@ func (d *delivery) keepViewersOut(ctx context.Context) (share func(), _ error) {
 		return func() {}, nil
 	}
 	if fleet.AwaitKeys([]*fleet.Stack{d.live}) {
-		d.refresh(ctx)
-		if blockers := d.live.Verdict.AgainstSend(d.input); len(blockers) > 0 {
-			d.reason = blockers.String()
+		if d.refresh(ctx); d.heldBackBy(d.live.Verdict) {
 			return nil, errNotNow
 		}
 	}

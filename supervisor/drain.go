@@ -194,9 +194,6 @@ func (d *drainRun) stopOne(ctx context.Context, row Draining, late bool) Drainin
 
 // markDrained reports whether the agent had no such mark yet, or ran in spite of it.
 func (s *Supervisor) markDrained(a *fleet.Agent) (bool, error) {
-	if err := s.checkNotRenamed(a); err != nil {
-		return false, err
-	}
 	r, err := s.lastRecord(a)
 	if err != nil || !a.Running() && r.Drain != nil {
 		return false, err

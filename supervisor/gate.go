@@ -35,6 +35,8 @@ type passage struct {
 	lockDeadline time.Time
 	// alsoLock are other agents to lock with it.
 	alsoLock []string
+	// renames is true if it may find the agent renamed, by an earlier run of itself.
+	renames bool
 	// op is what a host is asked to do.
 	op host.Op
 	// only, if set, is one stack to end in place of the whole agent.
@@ -66,7 +68,7 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 		if err := s.awaitReshape(ctx, name); err != nil {
 			return err
 		}
-		a, err := s.look(ctx, name)
+		a, err := s.lookFor(ctx, name, p)
 		if err != nil {
 			return err
 		}
@@ -87,7 +89,7 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 		if err != nil {
 			return err
 		}
-		a, err := s.look(ctx, name)
+		a, err := s.lookFor(ctx, name, p)
 		changing := err == nil && a.Changing()
 		if err == nil {
 			err = s.passGateLocked(ctx, a, p, accepted)
@@ -108,6 +110,15 @@ func (s *Supervisor) passGate(ctx context.Context, name string, p passage) error
 			return err
 		}
 	}
+}
+
+// lookFor is the look of a verb that was given an existing agent.
+func (s *Supervisor) lookFor(ctx context.Context, name string, p passage) (*fleet.Agent, error) {
+	a, err := s.look(ctx, name)
+	if err != nil || p.renames {
+		return a, err
+	}
+	return a, s.checkNotRenamed(a)
 }
 
 func (s *Supervisor) confirm(question string) bool {

@@ -44,7 +44,7 @@ func (m *moving) check(ctx context.Context, a *fleet.Agent) error {
 		return api.Errorf(api.ExitUsage, "cannot move %s to %w; `ca move` moves no files, so move or make the folder first", a.Name, err)
 	}
 	pending, err := m.unfinished(m.intent)
-	if err = cmp.Or(err, m.checkNotRenamed(a)); err != nil {
+	if err != nil {
 		return err
 	}
 	// A move that cannot be finished gives way to one to another folder.

@@ -94,8 +94,8 @@ func (r *replacement) passage(ctx context.Context) passage {
 }
 
 func (r *replacement) askGuard(a *fleet.Agent) error {
-	if err := r.checkNotRenamed(a); err != nil || r.guard == nil {
-		return err
+	if r.guard == nil {
+		return nil
 	}
 	return r.guard(a)
 }

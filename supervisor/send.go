@@ -150,8 +150,14 @@ func (d *delivery) wakeIfAsleep(ctx context.Context) error {
 }
 
 func (d *delivery) blocked(a *fleet.Agent) bool {
-	blockers := a.AgainstSend(d.input)
-	if d.advice = adviceAfterTimeout(a); len(blockers) > 0 {
+	d.advice = adviceAfterTimeout(a)
+	return d.heldBackBy(a.Verdict)
+}
+
+// heldBackBy keeps the reason, for the message if the time runs out.
+func (d *delivery) heldBackBy(v policy.Verdict) bool {
+	blockers := v.AgainstSend(d.input)
+	if len(blockers) > 0 {
 		d.reason = blockers.String()
 	}
 	return len(blockers) > 0

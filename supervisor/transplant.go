@@ -38,7 +38,7 @@ type transplant struct {
 func (t *transplant) passage(ctx context.Context, verb string, force bool, check, change func(*fleet.Agent) error) passage {
 	return passage{
 		verb: verb, evidence: "`ca " + string(t.intent.Verb) + "`", act: policy.Stop, op: host.Hold, force: force, mayAsk: true, alsoLock: []string{t.intent.To},
-		check: check, finish: change,
+		check: check, finish: change, renames: t.intent.Verb == state.Rename,
 		prepare: func(a *fleet.Agent) error {
 			if err := check(a); err != nil {
 				return err

@@ -29,12 +29,13 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 			targetOf[state] = target
 		}
 	}
-	var behind, advice []string
+	var behind []string
+	var advice string
 	for began := time.Now(); ; {
 		snap, err := s.fleet.Observe(ctx, fleet.Scope{Names: agents})
 		if err == nil {
 			reached := []Outcome{}
-			behind, advice = nil, nil
+			behind, advice = nil, ""
 			for i := range snap.Agents {
 				switch a := &snap.Agents[i]; {
 				case targetOf[a.State] != "":
@@ -45,7 +46,7 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 					return nil, errWaitsOnItself(a.Name)
 				default:
 					behind = append(behind, fmt.Sprintf("%s is %s", a.Name, a.Describe()))
-					advice = append(advice, adviceAfterTimeout(a))
+					advice = cmp.Or(advice, adviceAfterTimeout(a))
 				}
 			}
 			if len(behind) == 0 || anyOne && len(reached) > 0 {
@@ -55,7 +56,7 @@ func (s *Supervisor) Wait(ctx context.Context, agents []string, targets string, 
 			err = sleep(ctx, min(100*time.Millisecond+time.Since(began)/50, 500*time.Millisecond))
 		}
 		if err != nil {
-			return nil, timedOut(err, "%s; %s", strings.Join(behind, ", "), cmp.Or(append(advice, tryLonger)...))
+			return nil, timedOut(err, "%s; %s", strings.Join(behind, ", "), cmp.Or(advice, tryLonger))
 		}
 	}
 }

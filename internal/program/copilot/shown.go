@@ -45,7 +45,10 @@ func (w *watcher) byMemory(id string, now time.Time) program.Shown {
 			if locked != id && locked != w.inner.StartedOn && !slices.Contains(w.Log.Seen, locked) {
 				return program.Shown{Evidence: evidence + ", but it has also opened " + locked}
 			}
-			if used := w.home.LastActivity(locked); locked != id && used.After(w.Log.Foreground.At) && w.Log.Foreground.Session != "" && used.After(w.home.LastActivity(id)) {
+			if locked == id || w.Log.Foreground.Session == "" {
+				continue
+			}
+			if used := w.home.LastActivity(locked); used.After(w.Log.Foreground.At) && used.After(w.home.LastActivity(id)) {
 				return program.Shown{Evidence: evidence + ", but it has since worked in " + locked}
 			}
 		}
