@@ -112,7 +112,9 @@ func (w *world) checkProcess(a *agent, p resident) {
 	isGranted := a.granted || p.Started.Before(a.grantedUntil)
 	isRestartsOwn := w.mayDropAllowAll() && slices.Contains(p.argv, "--session-id")
 	has := slices.ContainsFunc(p.argv, allowsAll)
-	if has && !a.allowsAll && !isGranted || !has && a.allowsAll && !isRestartsOwn || slices.ContainsFunc(a.flags, lacks) {
+	gainedAllowAll := has && !a.allowsAll && !isGranted
+	lostAllowAll := !has && a.allowsAll && !isRestartsOwn
+	if gainedAllowAll || lostAllowAll || slices.ContainsFunc(a.flags, lacks) {
 		w.broken(samePermissions, "%s was given %q, and runs as %q", a.name, a.flags, p.argv)
 	}
 }

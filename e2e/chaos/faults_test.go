@@ -2,13 +2,10 @@ package chaos
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
 	"testing"
 
 	"ca/e2e/internal/testbed"
@@ -87,7 +84,7 @@ func TestCheckerCatchesFaults(t *testing.T) {
 			faulty.CA = f.build(t)
 			for n := *seed; n < *seed+seeds; n++ {
 				var w *world
-				complaints := record(func(t testbed.T) {
+				complaints := testbed.Record(func(t testbed.T) {
 					w = newWorld(testbed.New(t, faulty, tools.StandIn), n)
 					w.run(stepsEach)
 				})
@@ -102,47 +99,4 @@ func TestCheckerCatchesFaults(t *testing.T) {
 			t.Errorf("the checker never said %q", f.complaint)
 		})
 	}
-}
-
-// recorder stands in for the testing.T of a run that is meant to fail.
-type recorder struct {
-	mu         sync.Mutex
-	complaints []string
-	cleanups   []func()
-}
-
-func record(run func(testbed.T)) (complaints []string) {
-	r, done := &recorder{}, make(chan struct{})
-	go func() {
-		defer close(done)
-		defer func() {
-			for _, cleanup := range r.cleanups {
-				defer cleanup()
-			}
-		}()
-		run(r)
-	}()
-	<-done
-	return r.complaints
-}
-
-func (*recorder) Helper()             {}
-func (*recorder) Logf(string, ...any) {}
-func (r *recorder) Cleanup(f func())  { r.cleanups = append(r.cleanups, f) }
-
-func (r *recorder) Failed() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return len(r.complaints) > 0
-}
-
-func (r *recorder) Errorf(format string, args ...any) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.complaints = append(r.complaints, fmt.Sprintf(format, args...))
-}
-
-func (r *recorder) Fatalf(format string, args ...any) {
-	r.Errorf(format, args...)
-	runtime.Goexit()
 }

@@ -13,7 +13,7 @@ func (r *bench) machines() {
 		var all []*testbed.Far
 		config := ""
 		for i := range 10 {
-			far := testbed.New(r, r.tools, r.tools.StandIn).Serve(fmt.Sprint("m", i))
+			far := testbed.New(b.T, r.tools, r.tools.StandIn).Serve(fmt.Sprint("m", i))
 			far.CA("up", "alpha")
 			far.Net.Delay(50 * time.Millisecond)
 			all, config = append(all, far), config+far.Table()

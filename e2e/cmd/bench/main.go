@@ -8,16 +8,16 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"ca/e2e/internal/testbed"
 )
 
-// bench is a run, and stands in for testing.T.
+// bench is a run.
 type bench struct {
-	tools    testbed.Tools
-	cleanups []func()
-	failed   bool
-	missed   int
+	tools testbed.Tools
+	// missed counts targets, and failed the measurements that could not be taken.
+	missed, failed int
 }
 
 func main() {
@@ -40,6 +40,10 @@ func main() {
 			}
 		}
 		fmt.Printf("\n%d targets missed\n", r.missed)
+		if r.failed > 0 {
+			fmt.Printf("%d measurements failed\n", r.failed)
+			return 2
+		}
 		return min(r.missed, 1)
 	}))
 }
@@ -47,8 +51,10 @@ func main() {
 // inBed gives measure a bed of its own, and removes it afterwards.
 func (r *bench) inBed(title string, copilot testbed.Program, measure func(*testbed.Bed)) {
 	fmt.Printf("\n%s\n", title)
-	defer r.cleanUp()
-	measure(testbed.New(r, r.tools, copilot))
+	if complaints := testbed.Record(func(t testbed.T) { measure(testbed.New(t, r.tools, copilot)) }); len(complaints) > 0 {
+		fmt.Fprintln(os.Stderr, strings.Join(complaints, "\n"))
+		r.failed++
+	}
 }
 
 // report prints a figure beside its target, which is 0 if it has none.
@@ -61,27 +67,4 @@ func (r *bench) report(what string, value float64, unit string, target float64, 
 		}
 	}
 	fmt.Printf("  %-44s %7.3g%-3s %-12s %s\n", what, value, unit, verdict, detail)
-}
-
-func (r *bench) cleanUp() {
-	cleanups := r.cleanups
-	r.cleanups = nil
-	for _, cleanup := range slices.Backward(cleanups) {
-		cleanup()
-	}
-}
-
-func (*bench) Helper()            {}
-func (r *bench) Cleanup(f func()) { r.cleanups = append(r.cleanups, f) }
-func (r *bench) Failed() bool     { return r.failed }
-
-func (*bench) Logf(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
-
-func (r *bench) Errorf(format string, args ...any) { r.Fatalf(format, args...) }
-
-func (r *bench) Fatalf(format string, args ...any) {
-	r.Logf(format, args...)
-	r.failed = true
-	r.cleanUp()
-	os.Exit(2)
 }
