@@ -40,6 +40,16 @@ var faults = []fault{
 	}, string(onlyIfApproved)},
 	{"the pin never moves", "supervisor/internal/policy/pin.go", []string{"	return Move\n}", "	return Stay\n}"}, string(sameConversation)},
 	{"a send trusts its look", "supervisor/deliver.go", []string{"keys.At(d.live.CursorX, d.live.CursorY)", "keys"}, string(draft) + " was submitted"},
+	{"a crash is answered with two starts", "supervisor/internal/host/run.go", []string{
+		"	debug.FreeOSMemory()", `if cause == crash {
+			args, env := r.home.Command(r.launch)
+			os.StartProcess(r.Bin, append([]string{r.Bin}, args...), &os.ProcAttr{Dir: r.Cwd, Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+		}`,
+	}, string(oneProcess)},
+	{"a send that started its agent tries again", "supervisor/deliver.go", []string{
+		"	d.sayIfMixed()", "if d.starts > 0 { d.starts = 0; return errNotNow }",
+	}, string(sentOnce)},
+	{"all in its tmux session is the agent's", "supervisor/internal/fleet/agent.go", []string{"!s.OnTerminal && !s.Bystander", "true"}, string(bystander)},
 }
 
 // source returns the faulty file. It fails if the code has moved on, so that no fault lapses unseen.
