@@ -22,7 +22,7 @@ func (r *bench) sleepers() {
 			r.report("memory, all awake", residentMB(b), " MB", 0, "")
 			b.CA(append([]string{"sleep"}, agents[2:]...)...)
 			r.report("memory, two awake", residentMB(b), " MB", 800, "")
-			r.report("memory of one that is asleep", largestMB(b.Find("__host "+agents[9])), " MB", 15, "")
+			r.reportSleepers(b, b.Find("__host "+agents[9]), 15)
 		})
 	}
 }
@@ -43,8 +43,24 @@ func (r *bench) thousandSleepers() {
 		hundred := grow(0, 100)
 		thousand := grow(100, 1000)
 		r.report("ca ls --json, against that of the first 100", ratio(thousand, hundred), "x", 10, against(thousand, hundred))
-		r.report("the largest resident size", largestMB(b.Find("__host")), " MB", 12, "")
+		r.reportSleepers(b, b.Find("__host"), 12)
 	})
+}
+
+// reportSleepers also leaves out ca's own code, which every host's resident size counts
+// and which is in memory only once. Only Linux tells the two apart.
+func (r *bench) reportSleepers(b *testbed.Bed, hosts []testbed.Process, target float64) {
+	r.report("resident size of one that is asleep", largestMB(hosts), " MB", target, "")
+	var largest float64
+	for _, host := range hosts {
+		var kB float64
+		_, rest, _ := strings.Cut(b.Read(fmt.Sprintf("/proc/%d/status", host.PID)), "RssAnon:")
+		if _, err := fmt.Sscan(rest, &kB); err != nil {
+			return
+		}
+		largest = max(largest, kB/1024)
+	}
+	r.report("of which is not shared", largest, " MB", 0, "")
 }
 
 func largestMB(processes []testbed.Process) (largest float64) {
