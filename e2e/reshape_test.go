@@ -243,7 +243,7 @@ func TestCommandsThatWaitOutARenameMakeNoAgent(t *testing.T) {
 	rename := b.Start("", "ca", "rename", "alpha", "api")
 	b.Until("it is under way", func() bool { return exists(b.State("reshaping/api.json")) })
 	var late []*testbed.Job
-	for _, command := range []string{"send alpha hello", "move alpha --dir /", "restart alpha", "new alpha"} {
+	for _, command := range []string{"send alpha hello", "move alpha --dir /", "restart alpha", "new alpha", "stop alpha", "sleep alpha"} {
 		late = append(late, b.Start("", "ca", strings.Fields(command)...))
 	}
 	b.Expect(rename.Wait(), 0)
