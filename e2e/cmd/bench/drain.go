@@ -42,11 +42,14 @@ func (r *bench) drain(b *testbed.Bed) {
 			proc.Wait(ids, testbed.Patience)
 		})()
 	}
-	times := inTurn(3, fromRest(commands(b, []string{"ca", "drain"})), fromRest(bareSignals))
-	r.report("draining 15, against a bare SIGTERM to all", ratio(times[0], times[1]), "x", 1.3, against(times[0], times[1]))
-	// A real Copilot spends its exit on the processor, so there this would only count the cores.
+	measures := []func() time.Duration{fromRest(commands(b, []string{"ca", "drain"})), fromRest(bareSignals)}
+	// A real Copilot spends its exit on the processor, so there a drain of one would only count the cores.
 	if !b.Program.Real {
-		one := inTurn(3, fromRest(commands(b, []string{"ca", "drain", "a000"})))[0]
-		r.report("against draining one", ratio(times[0], one), "x", 1.5, against(times[0], one))
+		measures = append(measures, fromRest(commands(b, []string{"ca", "drain", "a000"})))
+	}
+	times := inTurn(3, measures...)
+	r.report("draining 15, against a bare SIGTERM to all", ratio(times[0], times[1]), "x", 1.3, against(times[0], times[1]))
+	if !b.Program.Real {
+		r.report("against draining one", ratio(times[0], times[2]), "x", 1.5, against(times[0], times[2]))
 	}
 }
