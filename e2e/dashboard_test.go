@@ -93,6 +93,22 @@ func TestDashboardKeysDoNotWaitForTmux(t *testing.T) {
 	equal(t, "header", strings.TrimSpace(strings.Split(screen.See(pane, "this help"), "\n")[0]), "ca")
 }
 
+func TestDashboardTakesALineTypedBeforeItOpens(t *testing.T) {
+	b := standIn(t)
+	b.CA("up", "alpha", "beta")
+	screen, pane := b.Terminal(80, 24)
+	screen.Line(pane, "echo held=$?; until [ -e ~/open ]; do sleep 0.05; done; ca")
+	screen.See(pane, "held=0")
+	screen.Line(pane, "/beta")
+	screen.Type(pane, "j")
+	screen.See(pane, "/beta\nj")
+	b.Write(b.Home+"/open", "")
+	b.Until("the filter is accepted", func() bool {
+		s := screen.Screen(pane)
+		return strings.Contains(s, "> beta") && !strings.Contains(s, "enter accept")
+	})
+}
+
 // One agent asks, one has failed and two are done. Nothing attaches.
 func TestDashboardClearsAFleetFromAPhone(t *testing.T) {
 	light(t, func(t *testing.T, b *bed) {

@@ -115,7 +115,7 @@ func TestOnATerminal(t *testing.T) {
 
 	p.ca(0, "up alpha")
 	screen.Line(pane, "clear; ca; echo dashboard=$?")
-	screen.See(pane, "alpha@box", "alpha ")
+	screen.See(pane, "q quit", "alpha@box", "alpha ")
 	screen.Keys(pane, "/")
 	screen.Line(pane, "@box")
 	screen.See(pane, "> alpha@box")

@@ -47,7 +47,9 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		if was == composing && name == "esc" {
 			m.keepUnsent(m.draft.agent, m.editor.Value())
 		}
-	case name == "enter":
+	// An Enter that was typed before the dashboard took the terminal arrives as Ctrl+J.
+	// Only the editor has another use for that.
+	case name == "enter" || name == "ctrl+j" && was != composing:
 		m.mode = browsing
 		return m.submit(was)
 	default:
