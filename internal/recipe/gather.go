@@ -1,0 +1,104 @@
+package recipe
+
+import (
+	"fmt"
+	"slices"
+)
+
+// gather returns the flags that a start weighs: those asked for, and the restrictions of the
+// last start that go on without their source.
+func gather(last Recipe, asked Request, way Way) ([]Flag, error) {
+	flags := slices.Clone(asked.Flags)
+	for i, f := range flags {
+		if earlier, found := withID(last.Flags, f.ID); found && f.Source != Own && !earlier.Kept {
+			flags[i] = f.following(earlier.Moves[min(len(f.Moves), len(earlier.Moves)):])
+			flags[i].Withheld = earlier.Withheld && way != Fresh && !asked.clears()
+		}
+	}
+	if way == Elsewhere {
+		return takeAlong(last, asked.Panel, flags)
+	}
+	for _, f := range last.restrictions(asked.Panel) {
+		if f.Source == Project && f.From != asked.Dir && !f.isAmong(flags) {
+			f = f.carried()
+		}
+		isGiven := slices.ContainsFunc(flags, func(given Flag) bool { return given.isSame(f) && given.Origin == f.Origin })
+		if f.Words != nil && !isGiven && !asked.lifts(f) {
+			flags = append(flags, f.kept())
+		}
+	}
+	return flags, nil
+}
+
+// clears reports whether the command has taken all of the agent's own flags away.
+func (r Request) clears() bool {
+	return r.NamesOwn && !slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Source == Own })
+}
+
+// lifts reports whether the start hears from a restriction's source again. The restriction then
+// holds only if that source still gives it.
+func (r Request) lifts(f Flag) bool {
+	switch f.Source {
+	case Carried:
+		return r.clears()
+	case Variable:
+		return slices.Contains(r.NamesKeys, f.Key)
+	case Global, Table:
+		return f.From == r.Config || r.NamesConfig || slices.Contains(r.NamesKeys, f.Key)
+	}
+	return true
+}
+
+// restrictions returns the flags that may restrict, and that only the agent's own flags outrank.
+func (r Recipe) restrictions(p Panel) []Flag {
+	others := p.weigh(only(r.Flags, func(f Flag) bool { return f.Source != Own })).flags
+	inFiles := only(r.Flags, func(f Flag) bool { return f.Source == Own && f.Implied })
+	return only(slices.Concat(others, inFiles), func(f Flag) bool {
+		isOnlyUsual := !isAskedFor(f) && len(f.Sets) > 0 && !p.isBelowUsual(f.Sets)
+		return f.inForce() && f.Effect.Has(Restricts) && !isOnlyUsual
+	})
+}
+
+func (p Panel) isBelowUsual(s Settings) bool {
+	return slices.ContainsFunc(s.Dials(), func(dial Dial) bool { return p.exceeds(dial, "", s[dial]) })
+}
+
+// kept returns a restriction as it stands without its source.
+func (f Flag) kept() Flag {
+	f.Kept, f.Outranked = true, false
+	f.Implied = len(f.Sets) > 0 || f.ID == NoAllowAll().ID
+	return f
+}
+
+func (f Flag) carried() Flag {
+	f.Origin, f.Key, f.OneOff = Origin{Source: Carried}, "", false
+	return f.kept()
+}
+
+// takeAlong adds the original's restrictions to the flags of a new place, and withholds the
+// grants that the original did not have.
+func takeAlong(original Recipe, p Panel, flags []Flag) ([]Flag, error) {
+	for i, f := range flags {
+		onlyGrants := f.Effect.Has(Grants) && !f.Effect.Has(Restricts) && len(f.Sets) == 0
+		if onlyGrants && f.Source != Own && !f.Implied && !f.isAmong(original.Flags) {
+			flags[i].Withheld = true
+		}
+	}
+	inForce := only(p.weigh(flags).flags, Flag.inForce)
+	for _, f := range original.restrictions(p) {
+		widens := func(other Flag) bool {
+			return f.Effect.Has(Lists) && other.Name == f.Name && !other.isAmong(original.Flags)
+		}
+		switch {
+		case f.isAmong(inForce):
+		case f.isTwoSided():
+			return nil, fmt.Errorf("%s (%s) may restrict it, and may also grant what the new place does not; "+
+				"give it in the new place's config too, or among the agent's own flags", f.Label(), f.Origin)
+		case slices.ContainsFunc(inForce, widens):
+			return nil, fmt.Errorf("%s (%s) lists what it may use, and the new place gives another such list; make the two agree", f.Label(), f.Origin)
+		default:
+			flags = append(flags, f.carried())
+		}
+	}
+	return flags, nil
+}

@@ -1,0 +1,117 @@
+// Package recipe decides how an agent runs: its flags, its permission mode, its model and its
+// effort. Every start of every kind takes its recipe from Next.
+//
+// The package is pure. A program says what its flags do and how its modes rank, and this package
+// chooses. docs/permissions.md has the same rules in words.
+package recipe
+
+import (
+	"maps"
+	"slices"
+)
+
+// Recipe is how one start runs.
+type Recipe struct {
+	// Serial goes up with each change, so that the later of two stored copies can be told.
+	Serial int `json:"serial"`
+	// Config is the config file that was read for it.
+	Config string `json:"config,omitempty"`
+	// Flags are those of every source, from the most general to the most particular.
+	Flags []Flag `json:"flags,omitempty"`
+	// Launch is what the flags alone set. It is nil if that is not known, as for a record of an
+	// earlier format or a program that was started by hand.
+	Launch Settings `json:"launch,omitzero"`
+	// MustAsk is true if a flag in force rules out running everything unasked.
+	MustAsk bool `json:"must_ask,omitempty"`
+	// Settings are those to start with, and Origins says where each came from. A dial that is
+	// left out is left to the program.
+	Settings Settings        `json:"settings,omitempty"`
+	Origins  map[Dial]Origin `json:"origins,omitempty"`
+}
+
+// Later returns the more recent of two copies of an agent's recipe. Either may be nil.
+func Later(a, b *Recipe) *Recipe {
+	if a == nil || b != nil && b.Serial > a.Serial {
+		return b
+	}
+	return a
+}
+
+// Own returns the words of the agent's own flags.
+func (r Recipe) Own() []string {
+	return Words(r.Flags, func(f Flag) bool { return f.Source == Own && !f.Implied })
+}
+
+// Asked returns the flags that its sources gave, for a start that cannot read those again.
+func (r Recipe) Asked() []Flag { return only(r.Flags, func(f Flag) bool { return !f.Kept }) }
+
+// Passes reports whether a flag goes on the program's command line.
+func (r Recipe) Passes(f Flag) bool {
+	for dial, value := range f.Sets {
+		if r.Settings[dial] != value {
+			return false
+		}
+	}
+	return f.inForce() && !f.Implied
+}
+
+// Args returns the words of the flags that it Passes.
+func (r Recipe) Args() []string { return Words(r.Flags, r.Passes) }
+
+// Unsaid returns the settings that Args leaves out, for the program to ask for in its own way.
+func (r Recipe) Unsaid() Settings {
+	unsaid := r.Settings.With()
+	for _, f := range r.Flags {
+		if r.Passes(f) {
+			maps.DeleteFunc(unsaid, func(dial Dial, _ string) bool { return f.Sets[dial] != "" })
+		}
+	}
+	return unsaid
+}
+
+// Implied returns the settings that the program will find in its own files and variables.
+func (r Recipe) Implied() Settings {
+	implied := Settings{}
+	for _, f := range r.Flags {
+		if f.Implied && !f.Kept {
+			maps.Copy(implied, f.Sets)
+		}
+	}
+	return implied
+}
+
+// Stored returns the recipe as it may be written down. A flag that may hold a secret loses its
+// words, unless the next start could get them from nowhere else.
+func (r Recipe) Stored() *Recipe {
+	r.Flags = slices.Clone(r.Flags)
+	for i, f := range r.Flags {
+		isOnlyCopy := f.Source == Own || f.Kept || f.Effect.Has(Restricts) && (f.OneOff || !f.isTwoSided())
+		if !f.Harmless && !isOnlyCopy {
+			r.Flags[i].Words = nil
+		}
+	}
+	return &r
+}
+
+// Restored undoes Stored, for the flags that are among those given. It drops the others.
+func (r Recipe) Restored(from []Flag) Recipe {
+	stored := r.Flags
+	r.Flags = nil
+	for _, f := range stored {
+		if whole, found := withID(from, f.ID); found && f.Words == nil {
+			f.Words = whole.following(f.Moves[min(len(whole.Moves), len(f.Moves)):]).Words
+		}
+		if f.Words != nil {
+			r.Flags = append(r.Flags, f)
+		}
+	}
+	return r
+}
+
+// Guess is the recipe of a program that ca did not start by one, from the flags that it ran
+// with. What the last recipe had to keep is still kept.
+func Guess(last Recipe, flags []Flag) Recipe {
+	kept := slices.DeleteFunc(slices.Clone(last.Flags), func(f Flag) bool { return !f.Kept && !f.OneOff })
+	flags = slices.DeleteFunc(slices.Clone(flags), func(f Flag) bool { return f.Source != Own && f.isAmong(kept) })
+	return Recipe{Serial: last.Serial + 1, Config: last.Config, Flags: sorted(slices.Concat(kept, flags))}
+}
