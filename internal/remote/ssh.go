@@ -48,18 +48,19 @@ func (r route) command(options []string, farCommand string) (*exec.Cmd, error) {
 	if !found {
 		return nil, errors.New("ssh is missing on this machine; install OpenSSH's client")
 	}
-	options = slices.Concat(r.Args, options)
-	for _, option := range []string{
+	noVariables, env := r.withoutVariables(bin)
+	options = slices.Concat(r.Args, options, noVariables)
+	for _, option := range append([]string{
 		"BatchMode=yes", "ControlMaster=auto", "ControlPath=./" + r.key(), "ControlPersist=10m",
 		// A login by hand has the user's port forwardings and command.
 		"ClearAllForwardings=yes", "RemoteCommand=none", "PermitLocalCommand=no",
 		// These end an ssh that ca has stopped waiting for.
 		"ConnectTimeout=15", "ServerAliveInterval=10", "ServerAliveCountMax=3",
-	} {
+	}, noForwarding...) {
 		options = append(options, "-o", option)
 	}
 	cmd := exec.Command(bin, append(options, "--", r.SSH, farCommand)...)
-	cmd.Dir, cmd.Env = r.dir, r.env
+	cmd.Dir, cmd.Env = r.dir, env
 	return cmd, os.MkdirAll(r.dir, 0o700)
 }
 
@@ -71,7 +72,7 @@ func (r route) background(shared bool) (*exec.Cmd, error) {
 	}
 	cmd, err := r.command(options, bootstrap(r.CA, ServeFlag))
 	if err == nil {
-		cmd.Env, cmd.SysProcAttr = r.env.With("SSH_ASKPASS_REQUIRE=never"), &syscall.SysProcAttr{Setsid: true}
+		cmd.Env, cmd.SysProcAttr = environ.List(cmd.Env).With("SSH_ASKPASS_REQUIRE=never"), &syscall.SysProcAttr{Setsid: true}
 	}
 	return cmd, err
 }
