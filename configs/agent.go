@@ -1,7 +1,6 @@
 package configs
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,10 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/names"
-	"ca/internal/program/copilot"
 	"ca/internal/program/registry"
 	"ca/internal/render"
 )
@@ -25,8 +22,6 @@ type Agent struct {
 	// only the default.
 	Bin, BinKey string
 	BinSet      bool
-	// Flags are for the program.
-	Flags []string
 	// Env is what the config adds to the agent's environment, and DefaultEnv
 	// is added only where that environment has no such variable.
 	Env, DefaultEnv []string
@@ -34,8 +29,6 @@ type Agent struct {
 	SleepAfter time.Duration
 	// Mailbox is true if the shell launcher's mailbox skill may write to it.
 	Mailbox bool
-
-	allowAll, remote bool
 }
 
 // Agents returns the agents that have a table in config.toml.
@@ -50,13 +43,12 @@ func (c *Config) Dir(name string) string {
 	return ""
 }
 
-// Agent returns an agent's settings, with Copilot's Bin and Flags. Its table overrides the
-// rest of config.toml, but not the environment.
-func (c *Config) Agent(name string) Agent { return c.AgentOf(name, registry.Default, nil) }
+// Agent is AgentOf for the settings that no program bears on.
+func (c *Config) Agent(name string) Agent { return c.AgentOf(name, registry.Default) }
 
-// AgentOf is Agent for one that runs a program, and has the environment. If a variable there
-// turned allow_all off for its launch, only another variable turns it on.
-func (c *Config) AgentOf(name string, kind Program, env []string) Agent {
+// AgentOf returns the settings of an agent that runs a program, but for its Flags. Its table
+// overrides the rest of config.toml, but not the environment.
+func (c *Config) AgentOf(name string, kind Program) Agent {
 	a, own, isCopilot := c.global, c.file.Agents[name], kind == registry.Default
 	open := func(key string) bool { return c.settings[key].layer < fromEnv }
 	a.Bin, a.BinKey = c.programs[kind].bin, keyOf(kind, "bin")
@@ -64,26 +56,8 @@ func (c *Config) AgentOf(name string, kind Program, env []string) Agent {
 		a.Bin, _ = c.nameOrPath(*own.CopilotBin)
 		a.BinSet = true
 	}
-	if own.AllowAll != nil && open("allow_all") {
-		a.allowAll = *own.AllowAll
-	}
-	if launch, set := environ.List(env), true; open("allow_all") {
-		_, _ = setSwitch(&set, cmp.Or(launch.Get("CA_ALLOW_ALL"), launch.Get("ALLOW_ALL")))
-		a.allowAll = a.allowAll && set
-	}
-	if own.Remote != nil && open("remote") {
-		a.remote = *own.Remote
-	}
 	if own.SleepAfter != nil && open("sleep_after") {
 		_, _ = setDelay(&a.SleepAfter, string(*own.SleepAfter))
-	}
-	p := registry.Open(kind, "")
-	a.Flags = p.MergeFlags(own.Args, c.programs[kind].flags)
-	if open(keyOf(kind, "args")) {
-		a.Flags = p.MergeFlags(c.programs[kind].flags, own.Args)
-	}
-	if a.allowAll {
-		a.Flags = p.MergeFlags(a.Flags, []string{p.Traits().AllowAll})
 	}
 	if isCopilot {
 		c.addCopilotsOwn(&a)
@@ -98,9 +72,6 @@ func (c *Config) AgentOf(name string, kind Program, env []string) Agent {
 
 // addCopilotsOwn applies the keys that mean nothing to another program.
 func (c *Config) addCopilotsOwn(a *Agent) {
-	if a.remote {
-		a.Flags = copilot.Program("").MergeFlags(a.Flags, []string{"--remote"})
-	}
 	a.DefaultEnv = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
 	if !c.IsDefault("task_wait_timeout_seconds") {
 		a.Env = slices.Clone(a.DefaultEnv)

@@ -41,11 +41,14 @@ type Config struct {
 	legacyPath string
 	file       file
 	// global is every agent's, before its own table is applied.
-	global      Agent
-	program     Program
-	programs    map[Program]*programSettings
-	taskTimeout int
-	settings    map[string]Setting
+	global           Agent
+	program          Program
+	programs         map[Program]*programSettings
+	taskTimeout      int
+	allowAll, remote bool
+	// wasNamed is true if an earlier command named the file, for the agent that these settings are For.
+	wasNamed bool
+	settings map[string]Setting
 }
 
 // Setting is one value, and where it came from.
@@ -74,7 +77,7 @@ func Load(env []string) (*Config, error) {
 		return nil, err
 	}
 	var err error
-	if c.file, err = readFile(c.Path, c.env.Get("CA_CONFIG") != ""); err != nil {
+	if c.file, err = readFile(c.Path, c.env.Get(fileVariable) != ""); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(c.checkPrograms(), c.checkMachines()); err != nil {
@@ -120,7 +123,7 @@ func (c *Config) locate() error {
 		return fallback
 	}
 	configHome := xdg("XDG_CONFIG_HOME", ".config")
-	c.Path = chosen("CA_CONFIG", filepath.Join(configHome, "ca", "config.toml"))
+	c.Path = chosen(fileVariable, filepath.Join(configHome, "ca", "config.toml"))
 	c.legacyPath = filepath.Join(configHome, "remote-agent-stack", "config")
 	for _, kind := range registry.Kinds() {
 		p := registry.Open(kind, "")
@@ -193,7 +196,7 @@ func (c *Config) IsDefault(key string) bool { return c.settings[key].layer == fr
 func (c *Config) Environ() []string { return c.env }
 
 func placeVariables() []string {
-	names := []string{"HOME", "CA_CONFIG"}
+	names := []string{"HOME", fileVariable}
 	for _, kind := range registry.Kinds() {
 		names = append(names, registry.Open(kind, "").HomeVariable())
 	}
@@ -208,7 +211,7 @@ func Relocated(env, locators []string) []string {
 	for _, k := range keys() {
 		names = append(names, k.variables()...)
 	}
-	return environ.List(env).Without(names...).With(locators...)
+	return environ.List(env).Without(append(names, namedVariable)...).With(locators...)
 }
 
 // Locators returns the variables that another run of ca needs in order to

@@ -6,6 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"ca/internal/program"
+	"ca/internal/program/registry"
+	"ca/internal/recipe"
 )
 
 // load reads settings in a fresh HOME. An empty text means no file.
@@ -55,6 +59,12 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"args = ['--resume']", "", "ca chooses the session"},
 		{"session_warn_mb = -1", "", "not a count"},
 		{"[agents.'a b']", "", "not an agent name"},
+		{"allow_all = false\n\nALLOW_ALL = true", "", "line 3: ALLOW_ALL is given twice, first on line 1 as allow_all"},
+		{"\ufeffallow_all = false\r\nargs = [\r\n]\r\n'allow_all' = true", "", "line 4: allow_all is given twice, first on line 1;"},
+		{"args = []\nargs = [\n'--plan',\n]", "", "line 2: args is given twice, first on line 1;"},
+		{"[agents.a]\nallow_all = false\n[Agents.a]\nallow_all = true", "", "line 3: Agents.a is given twice, first on line 1"},
+		{"[agents.a]\nremote = false\n[agents.a]", "", "line 3: agents.a is given twice, first on line 1;"},
+		{"copilot_bin = 'a'\n[programs.copilot]\nbin = 'b'", "", "line 3: programs.copilot.bin is given twice, first on line 1 as copilot_bin"},
 		{strings.Repeat("#", maxSize+1), "", "larger than the limit"},
 		{"", "\nWORKSPACE_BASE=$(pwd)", "line 2): ca reads this file without running it"},
 		{"", "if true; then WORKSPACE_BASE=/x; fi", "line 1"},
@@ -68,15 +78,22 @@ func TestErrorsNameTheCause(t *testing.T) {
 	}
 }
 
+// argsOf returns the flags that the settings give a fresh agent.
+func argsOf(c *Config, name string, kind Program) []string {
+	p := registry.Open(kind, "")
+	r, _ := recipe.Next(recipe.Recipe{}, recipe.Request{Panel: p.Panel(), Flags: c.Flags(name, p, program.Surroundings{})}, nil, recipe.Fresh)
+	return r.Args()
+}
+
 func TestAgentSettings(t *testing.T) {
 	cfg, err := load(t, "allow_all = true\nargs = ['--model', 'a', '--add-dir', '/My $Drive']\nhooks.on_idle = 'all'\n[agents.x]\nallow_all = false\nargs = ['--model=b']\nhooks.on_idle = 'own'", "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for got, want := range map[string]string{
-		strings.Join(cfg.Agent("x").Flags, "|"):      "--add-dir|/My $Drive|--model=b",
-		strings.Join(cfg.Agent("y").Flags, "|"):      "--model|a|--add-dir|/My $Drive|--allow-all",
-		strings.Join(cfg.Hooks("x", "on_idle"), "|"): "all|own",
+		strings.Join(argsOf(cfg, "x", "copilot"), "|"): "--add-dir|/My $Drive|--model=b",
+		strings.Join(argsOf(cfg, "y", "copilot"), "|"): "--allow-all|--model|a|--add-dir|/My $Drive",
+		strings.Join(cfg.Hooks("x", "on_idle"), "|"):   "all|own",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -100,6 +117,7 @@ func TestRepointKeepsTheRestOfTheFile(t *testing.T) {
 	for _, c := range []struct{ toml, legacy, want string }{
 		{"# = \"/old/ws\"\r\nworkspace_base = \"/old/ws\" # here\r\nenv.X = \"/old/ws\"\r\n", "", "# = \"/old/ws\"\r\nworkspace_base = \"/it's/ws\" # here\r\nenv.X = \"/old/ws\"\r\n"},
 		{"\ufeffagents = { a = { dir = '/old/a' }, b = { dir = '/older' } }", "", "\ufeffagents = { a = { dir = \"/it's/a\" }, b = { dir = '/older' } }"},
+		{"args = ['--add-dir=/old/x', # why\n  \"--plan\"]", "", "args = ['--add-dir=/new/x', # why\n  \"--plan\"]"},
 		{"", "A=1\r\nexport WORKSPACE_BASE='/old/ws' # here\r\n", "A=1\r\nexport WORKSPACE_BASE=\"/it's/ws\" # here\r\n"},
 	} {
 		cfg, err := load(t, c.toml, c.legacy)
@@ -109,7 +127,7 @@ func TestRepointKeepsTheRestOfTheFile(t *testing.T) {
 		edits, _, err := cfg.Repoint(func(path string) (string, bool) {
 			rest, ok := strings.CutPrefix(path, "/old/")
 			return "/it's/" + rest, ok
-		})
+		}, func(word string) string { return strings.ReplaceAll(word, "/old/", "/new/") })
 		if err != nil || len(edits) != 1 || string(edits[0].After) != c.want {
 			t.Errorf("got %q (%v), want %q", edits, err, c.want)
 		}

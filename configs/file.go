@@ -32,7 +32,8 @@ type file struct {
 
 type agentFile struct {
 	common
-	Dir *string `toml:"dir"`
+	Dir        *string `toml:"dir"`
+	MayApprove *bool   `toml:"may_approve"`
 }
 
 // common is what an agent's table may override or add to.
@@ -88,6 +89,9 @@ func readFile(path string, required bool) (file, error) {
 func parseFile(text string) (file, error) {
 	var f file
 	meta, err := toml.Decode(text, &f)
+	if repeat := explainRepeat(text, err); repeat != nil {
+		return f, repeat
+	}
 	if err != nil {
 		return f, fmt.Errorf("%s; mend that line", strings.TrimPrefix(err.Error(), "toml: "))
 	}
@@ -101,7 +105,7 @@ func parseFile(text string) (file, error) {
 			return f, fmt.Errorf("line %d: %s must be a table; write it as [%[2]s]", lineOf(text, key), key)
 		}
 	}
-	return f, nil
+	return f, checkOnce(text, meta.Keys())
 }
 
 // advice names the known key nearest to an unknown one.
@@ -116,6 +120,9 @@ func advice(key toml.Key) string {
 		table = reflect.TypeFor[machineFile]()
 	case len(key) > 2:
 		table = reflect.TypeFor[agentFile]()
+	}
+	if len(key) == 1 && slices.Contains(keysOf(reflect.TypeFor[agentFile]()), word) {
+		return "it belongs in an agent's own table, [agents.<name>]"
 	}
 	if len(key) > 1 && slices.Contains(keysOf(reflect.TypeFor[file]()), word) {
 		return "move it above the first [table]"
@@ -176,6 +183,7 @@ func (a agentFile) list(prefix string, add func(key, value string)) {
 	addSet("copilot_bin")(text(a.CopilotBin))
 	addSet("args")(render.Shell(a.Args...), a.Args != nil)
 	addSet("allow_all")(text(a.AllowAll))
+	addSet("may_approve")(text(a.MayApprove))
 	addSet("remote")(text(a.Remote))
 	addSet("sleep_after")(text(a.SleepAfter))
 	a.common.list(prefix, add)

@@ -57,13 +57,13 @@ func keys() []key {
 			return string(c.program), err
 		},
 	}, binKey(registry.Default), argsKey(registry.Default), {
-		name: "allow_all", legacy: []string{"ALLOW_ALL"}, fallback: always("false"),
+		name: allowAllKey, legacy: []string{"ALLOW_ALL"}, fallback: always("false"),
 		inFile: func(f file) (string, bool) { return text(f.AllowAll) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.allowAll, v) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.allowAll, v) },
 	}, {
-		name: "remote", of: registry.Default, fallback: always("false"),
+		name: remoteKey, of: registry.Default, fallback: always("false"),
 		inFile: func(f file) (string, bool) { return text(f.Remote) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.remote, v) },
+		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.remote, v) },
 	}, {
 		name: "sleep_after", fallback: always(off),
 		inFile: func(f file) (string, bool) { return text(f.SleepAfter) },

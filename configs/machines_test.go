@@ -16,7 +16,7 @@ func TestMachines(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"[machines.Local]":                      "that name is taken",
-		"[machines.a]\n[machines.A]":            "that name is taken",
+		"[machines.a]\n[machines.A]":            "is given twice",
 		"[machines.'a.b']":                      "give a host's full name as ssh",
 		"[machines.a]\nssh = '-oProxyCommand='": "not one destination",
 		"[machines.a]\nssh = 'a -p 22'":         "not one destination",

@@ -123,17 +123,14 @@ func checkArgs(kind Program, args []string) error {
 }
 
 func (c *Config) checkPrograms() error {
-	seen := map[Program]bool{}
 	for name, table := range c.file.Programs {
 		kind, err := registry.ParseKind(name)
 		switch {
 		case err != nil:
-		case seen[kind]:
-			err = errors.New("it has two tables; merge them")
 		case kind == registry.Default && table.WorkspaceBase != nil:
 			err = errors.New("move " + baseKey + " above the first [table]")
 		}
-		if seen[kind] = true; err != nil {
+		if err != nil {
 			return fmt.Errorf("%s [programs.%s]: %w", c.Path, name, err)
 		}
 	}

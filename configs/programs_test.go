@@ -58,11 +58,11 @@ func TestEachProgramGetsOnlyItsOwnSettings(t *testing.T) {
 		t.Fatal(err)
 	}
 	for kind, want := range map[Program]string{
-		"copilot": "cop [--a --b --model y --allow-all --remote] 1",
-		"claude":  "claude [--model y --dangerously-skip-permissions] 0",
-		"codex":   "/cx [--model y --dangerously-bypass-approvals-and-sandbox] 0",
+		"copilot": "cop [--allow-all --remote --a --b --model y] 1",
+		"claude":  "claude [--dangerously-skip-permissions --model y] 0",
+		"codex":   "/cx [--dangerously-bypass-approvals-and-sandbox --model y] 0",
 	} {
-		if a := c.AgentOf("alpha", kind, nil); fmt.Sprint(a.Bin+" ", a.Flags, len(a.DefaultEnv)) != want {
+		if a := c.AgentOf("alpha", kind); fmt.Sprint(a.Bin+" ", argsOf(c, "alpha", kind), len(a.DefaultEnv)) != want {
 			t.Errorf("%s: got %+v, want %s", kind, a, want)
 		}
 	}
@@ -73,7 +73,7 @@ func TestBadProgramSettings(t *testing.T) {
 		"program = 'gemini'":                                  "use copilot, claude or codex",
 		"[programs.cloud]":                                    "[programs.cloud]",
 		"[programs.codex]\nbni = 'x'":                         `did you mean "bin"`,
-		"[programs.codex]\n[programs.CODEX]":                  "two tables",
+		"[programs.codex]\n[programs.CODEX]":                  "line 2: programs.CODEX is given twice",
 		"[programs.claude]\nargs = ['-c']":                    "programs.claude.args",
 		"[agents.a]\nprogram = 'codex'\nargs = ['--cd', '/']": "cannot be passed to Codex",
 	} {
@@ -94,7 +94,7 @@ func TestRepointingTheLaunchersBases(t *testing.T) {
 	edits, _, err := c.Repoint(func(path string) (string, bool) {
 		rest, ok := strings.CutPrefix(path, "/old")
 		return "/new" + rest, ok
-	})
+	}, func(word string) string { return word })
 	want := "workspace_base = '/new/a'\n[programs.codex]\nworkspace_base = '/new/b' # kept\nCLAUDE_WORKSPACE_BASE=\"/new/c\"\n"
 	if err != nil || len(edits) != 2 || string(edits[0].After)+string(edits[1].After) != want {
 		t.Errorf("got %q, %v", edits, err)

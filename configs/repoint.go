@@ -22,10 +22,11 @@ type Edit struct {
 }
 
 // Repoint returns the edits that move the base and the agents' folders. move
-// gives a path's new place, or false if it stays. Comments and layout are
+// gives a path's new place, or false if it stays, and inFlag does the same for the
+// paths in a flag's word. Comments and layout are
 // kept. It writes nothing, and its warnings name variables that would
 // override the result.
-func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnings []string, err error) {
+func (c *Config) Repoint(move func(string) (string, bool), inFlag func(string) string) (edits []Edit, warnings []string, err error) {
 	tomlText, err := c.editable(c.Path)
 	if err != nil {
 		return nil, nil, err
@@ -40,6 +41,9 @@ func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnin
 				return nil, nil, err
 			}
 		}
+	}
+	if tomlText.text, err = c.repointArgs(tomlText.text, inFlag); err != nil {
+		return nil, nil, err
 	}
 	for _, kind := range registry.Kinds() {
 		warning, err := c.repointBase(kind, move, &tomlText, &legacyText)
@@ -56,6 +60,25 @@ func (c *Config) Repoint(move func(string) (string, bool)) (edits []Edit, warnin
 		}
 	}
 	return edits, warnings, nil
+}
+
+// repointArgs changes the words of every args in config.toml.
+func (c *Config) repointArgs(text string, inFlag func(string) string) (_ string, err error) {
+	lists := []func(*file) []string{func(f *file) []string { return f.Args }}
+	for name := range c.file.Programs {
+		lists = append(lists, func(f *file) []string { return f.Programs[name].Args })
+	}
+	for name := range c.file.Agents {
+		lists = append(lists, func(f *file) []string { return f.Agents[name].Args })
+	}
+	for _, list := range lists {
+		for i, word := range list(&c.file) {
+			if moved := inFlag(word); moved != word && err == nil {
+				text, err = c.replaceValue(text, moved, func(f *file) *string { return &list(f)[i] })
+			}
+		}
+	}
+	return text, err
 }
 
 // repointBase edits whichever file gives a program's workspace base.
@@ -138,9 +161,9 @@ func (c *Config) replaceValue(text, path string, field func(*file) *string) (str
 	old := *field(&want)
 	mark, rest := c.keepHome(old, path)
 	*field(&want) = mark + rest
-	value := regexp.MustCompile(`^=[ \t]*((?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`)
+	value := regexp.MustCompile(`^[=\[,\n]\s*((?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`)
 	for i := range len(text) {
-		if text[i] != '=' {
+		if !strings.Contains("=[,\n", text[i:i+1]) {
 			continue
 		}
 		m := value.FindStringSubmatchIndex(text[i:])

@@ -53,7 +53,7 @@ func everyMatch(pattern *regexp.Regexp, text string) (places []int) {
 // CopyTable adds a table for one agent with another's settings, but for its folder.
 func (c *Config) CopyTable(from, to string) (*Edit, error) {
 	return c.editTable(from, func(text string, want file) (string, error) {
-		copied := agentFile{common: want.Agents[from].common}
+		copied := agentFile{common: want.Agents[from].common, MayApprove: want.Agents[from].MayApprove}
 		if want.has(to) || reflect.DeepEqual(copied, agentFile{}) {
 			return text, nil
 		}

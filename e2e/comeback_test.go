@@ -68,24 +68,19 @@ func TestWorktreeSurvivesARebootInAShellPane(t *testing.T) {
 	})
 }
 
-func TestAllowAllDoesNotOutliveItsProcess(t *testing.T) {
+func TestAllowAllOnScreenLastsAsLongAsItsSession(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
-		argv := func() string { return strings.Join(proc.Argv(b.Agents()["alpha"].PID), " ") }
-		b.Ask(up(b, "alpha", "--", "--add-dir", b.Root), "first")
-		for name, replace := range map[string]func(){
-			"a crash":  func() { crash(b, syscall.SIGKILL) },
-			"`ca new`": func() { b.CA("new", "alpha") },
-		} {
-			b.CA("send", "alpha", "--command", "/allow-all on")
-			slashRestart(b, "alpha")
-			if b.Program.Name != "1.0.63" {
-				contains(t, argv(), "--yolo")
-			}
-			replace()
-			contains(t, argv(), "--add-dir "+b.Root)
-			equal(t, "allows all after "+name, strings.Contains(argv(), "--yolo") || strings.Contains(argv(), "--allow-all"), false)
-			b.Ask("alpha", "again")
-		}
+		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
+		b.Write(b.Home+"/.copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, b.Home))
+		b.Ask(up(b, "alpha"), "first")
+		b.CA("send", "alpha", "--command", "/allow-all on")
+		b.Until("it allows all", func() bool { return b.Agents()["alpha"].Permission == "all" })
+		slashRestart(b, "alpha")
+		crash(b, syscall.SIGKILL)
+		contains(t, b.Ask("alpha", "[run touch made && echo made it]"), "made it")
+		b.CA("new", "alpha")
+		b.CA("send", "alpha", "[run touch made]")
+		equal(t, "permission", b.Await("alpha", "waiting").Permission, "manual")
 	})
 }
 

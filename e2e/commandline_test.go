@@ -52,7 +52,7 @@ func TestListingsOnAPhone(t *testing.T) {
 		terminal.Line(pane, "clear; ca "+command+"; echo exit=$?")
 		b.Until("it is listed, a line each and one for the total", func() bool {
 			before, _, done := strings.Cut(terminal.Screen(pane), "exit=0")
-			return done && strings.Count(before, "\n") == rows && strings.Contains(before, "working (background")
+			return done && strings.Count(before, "\n") == rows && strings.Contains(before, "working (back")
 		})
 	}
 	contains(t, b.With("COLUMNS=45").CA("ls"), long, "MEMORY", "FOLDER")

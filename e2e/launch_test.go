@@ -26,7 +26,7 @@ func TestRacingLaunchesLeaveOneCopilot(t *testing.T) {
 		equal(t, "starts", len(journal(b, "start")), 1)
 		live := b.Copilots()[0]
 		a := b.Agents()["alpha"]
-		equal(t, "ls", a, testbed.Agent{Name: "alpha", Program: "copilot", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, RSS: max(a.RSS, 1)})
+		equal(t, "ls", a, testbed.Agent{Name: "alpha", Program: "copilot", State: "idle", Session: alphaID, Pin: alphaID, Workspace: b.Workspace("alpha"), PID: live.PID, Hosted: true, Version: a.Version, Cwd: a.Workspace, Permission: "all", Model: a.Model, RSS: max(a.RSS, 1)})
 		equal(t, "pin file", b.Read(b.PinPath("alpha")), alphaID+"\n")
 		if b.Program.Real {
 			contains(t, b.Log(live), b.Program.Name)

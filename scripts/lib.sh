@@ -103,20 +103,22 @@ need_test_programs() {
 	done
 }
 
-# need_released_ca builds the first release from git's history, for the tests of
-# compatibility.
+# need_released_ca builds a release of each earlier format from git's history, for
+# the tests of compatibility.
 need_released_ca() {
-	local commit=da08d1d
-	local dir=$cache/ca-$commit
-	export CA_TEST_RELEASED=$dir/ca
-	[ -x "$CA_TEST_RELEASED" ] && return
-	need git git git git
-	git -C "$root" cat-file -e "$commit" || die "the commit $commit is missing; run git fetch --unshallow in a clone"
-	say "building the released ca, $commit, into .cache"
-	mkdir -p "$dir/source"
-	git -C "$root" archive "$commit" | tar -x -C "$dir/source"
-	(cd "$dir/source" && CGO_ENABLED=0 go build -buildvcs=false -o ../ca ./cmd/ca)
-	rm -rf "$dir/source"
+	export CA_TEST_RELEASES="da08d1d b1f4636"
+	local commit dir
+	for commit in $CA_TEST_RELEASES; do
+		dir=$cache/ca-$commit
+		[ ! -x "$dir/ca" ] || continue
+		need git git git git
+		git -C "$root" cat-file -e "$commit" || die "the commit $commit is missing; run git fetch --unshallow in a clone"
+		say "building the released ca, $commit, into .cache"
+		mkdir -p "$dir/source"
+		git -C "$root" archive "$commit" | tar -x -C "$dir/source"
+		(cd "$dir/source" && CGO_ENABLED=0 go build -buildvcs=false -o ../ca ./cmd/ca)
+		rm -rf "$dir/source"
+	done
 }
 
 build_ca() { (cd "$root" && CGO_ENABLED=0 go build -o bin/ca ./cmd/ca); }

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"ca/internal/api"
 	"ca/internal/files"
-	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 )
@@ -19,6 +17,7 @@ import (
 
 // Admit says whether a move could end here, and changes nothing.
 func (s *Supervisor) Admit(ctx context.Context, p api.Passport, how api.Import) (answer api.Admission, err error) {
+	answer.KeepsRecipes = true
 	if p.Away != nil {
 		if answer.Receipt, err = s.receiptOf(p.Away.Ticket); err != nil || answer.Taken {
 			return answer, err
@@ -33,36 +32,15 @@ func (s *Supervisor) Admit(ctx context.Context, p api.Passport, how api.Import) 
 		return answer, err
 	}
 	// All that a start would check is checked before the agent is stopped on its own machine.
+	next, err := s.recipeOfMove(a, p, arrival)
+	if err != nil {
+		return answer, err
+	}
 	a.Record.Away, a.Record.Incoming, a.Record.Drain, a.Workspace = nil, false, nil, arrival.workspace
-	if _, err = s.prepare(ctx, a, Launch{Flags: append([]string{}, p.Flags...)}); err == nil {
-		s.sayIfConfigDiffers(a, p)
+	if _, err = s.prepare(ctx, a, Launch{Flags: next.Own()}); err == nil {
+		s.sayChanges(a, p.Recipe.Relocated(files.Exists, s.movesTo(p, arrival)...), p.Recipe.Settings, next)
 	}
 	return answer, err
-}
-
-// sayIfConfigDiffers is for options that may be permissions, or restrictions.
-func (s *Supervisor) sayIfConfigDiffers(a *fleet.Agent, p api.Passport) {
-	here := optionNames(s.fleet.Settings(a, nil).Flags)
-	minus := func(all, others []string) string {
-		return render.Shell(slices.DeleteFunc(slices.Clone(all), func(name string) bool {
-			return slices.Contains(others, name) || slices.Contains(optionNames(p.Flags), name)
-		})...)
-	}
-	if lost := minus(p.Configured, here); lost != "" {
-		s.say("%s had %s from its old machine's config, which %s does not give it", a.Name, lost, s.fleet.Config.Path)
-	}
-	if gained := minus(here, p.Configured); gained != "" {
-		s.say("%s gains %s from %s", a.Name, gained, s.fleet.Config.Path)
-	}
-}
-
-func optionNames(flags []string) (names []string) {
-	for _, flag := range flags {
-		if name, _, _ := strings.Cut(flag, "="); strings.HasPrefix(name, "-") && !strings.Contains(name, " ") && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // Refuse makes sure that a move never arrives here, unless it has already.
@@ -109,7 +87,7 @@ type arrival struct {
 
 // planArrival gives a, which is whatever has the name here, the passport's program.
 func (s *Supervisor) planArrival(ctx context.Context, a *fleet.Agent, p api.Passport, how api.Import) (arrival, error) {
-	err := cmp.Or(s.checkNotMigrating(), s.checkNotReshaping(a.Name), checkVacant(a, p), s.fleet.Require(a, p.Program), a.Home.CheckFlags(p.Flags))
+	err := cmp.Or(s.checkNotMigrating(), s.checkNotReshaping(a.Name), checkVacant(a, p), s.fleet.Require(a, p.Program))
 	if err != nil {
 		return arrival{}, api.WithCode(max(api.CodeOf(err), api.ExitUsage), err)
 	}
@@ -140,6 +118,9 @@ func (s *Supervisor) planArrival(ctx context.Context, a *fleet.Agent, p api.Pass
 		to.cwd = to.workspace
 	default:
 		to.cwd = counterpart(p.Cwd)
+	}
+	if p.Anchor != "" && files.Exists(p.Anchor) && files.Differ(p.Anchor, to.cwd) {
+		return to, api.WithCode(api.ExitUsage, fleet.ErrAnchored(a.Home, a.Name, p.Anchor))
 	}
 	for _, folder := range []Move{{From: p.Workspace, To: to.workspace}, {From: p.Cwd, To: to.cwd}} {
 		switch err := files.CheckDir(folder.To); {

@@ -73,6 +73,11 @@ func (s *Supervisor) Answer(ctx context.Context, name string, answer Answer) (An
 	if r.response, err = request.Resolve(answer); err != nil {
 		return Answered{}, api.Errorf(api.ExitUsage, "nothing was answered: %w; see `ca answer %s`", err, name)
 	}
+	if request.Kind != api.DialogQuestion && !request.Refuses(r.response) {
+		if err := s.checkMayGrant("grant what " + name + " asks, only refuse it"); err != nil {
+			return Answered{}, err
+		}
+	}
 	err = s.withAgent(ctx, name, func(a *fleet.Agent) error { return s.giveAnswer(context.WithoutCancel(ctx), a, r) })
 	if err != nil {
 		return Answered{}, err

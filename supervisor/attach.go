@@ -37,7 +37,7 @@ func (s *Supervisor) Attach(ctx context.Context, up Outcome) (*exec.Cmd, error) 
 	}
 	if len(s.fleet.Config.Hooks(a.Name, string(hooks.OnAttach))) > 0 {
 		event := hooks.Event{Name: hooks.OnAttach, Agent: a.Name, Session: a.Session(), Workspace: a.Workspace, Reason: up.Result}
-		hookEnv := configs.Relocated(fleet.Unmarked(env).With(s.fleet.Settings(a, nil).Env...), s.fleet.Config.Locators())
+		hookEnv := configs.Relocated(s.fleet.Config.EnvFor(s.fleet.Settings(a), fleet.Unmarked(env)), s.fleet.Config.Locators())
 		if child, err := hooks.Fire(s.self, hookEnv, event); err != nil {
 			s.say("%s could not run: %v", hooks.OnAttach, err)
 		} else {

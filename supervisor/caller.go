@@ -41,16 +41,16 @@ func (s *Supervisor) inAgent() bool {
 }
 
 // isOwnDoing is ranBy that also knows a command which the agent has detached. The
-// user's hooks are the user's. It stops a model's shortcut, and is no sandbox: what
-// can run commands can also run tmux.
+// user's hooks are the user's.
 func (s *Supervisor) isOwnDoing(a *fleet.Agent) bool {
+	table, err := proc.Read()
+	return err == nil && s.isOwnDoingIn(a, table)
+}
+
+func (s *Supervisor) isOwnDoingIn(a *fleet.Agent, table *proc.Table) bool {
 	env := environ.List(s.fleet.Config.Environ())
 	if origin := a.Home.OriginOf(env); origin.Session != "" && (a.Owns(origin.Session) || env.Get(fleet.AgentVariable) == a.Name) {
 		return true
-	}
-	table, err := proc.Read()
-	if err != nil {
-		return false
 	}
 	// On Linux a host adopts whatever loses its parent.
 	adopted := a.Hosted() && isBelow(a.Host.ID, table) && !s.inHook()

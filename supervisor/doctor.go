@@ -96,7 +96,7 @@ func (s *Supervisor) Doctor(ctx context.Context, sweep Sweep) ([]Finding, error)
 	if sweep.Fix && snap.TmuxErr == nil && snap.Lost == nil && s.fleet.Elsewhere == "" {
 		for i, a := range agents {
 			fixable, adopts := slices.ContainsFunc(found[i], sweep.fixes), sweep.only == nil && adoptable(a)
-			if ctx.Err() == nil && (fixable || adopts && needsAdopting(a)) {
+			if ctx.Err() == nil && (fixable || adopts && s.needsAdopting(a)) {
 				found[i] = s.fixAgent(ctx, a.Name, found[i], sweep)
 			} else if adopts {
 				s.fleet.KeepView(a)

@@ -40,8 +40,7 @@ func findExecutable(prog program.Program, settings configs.Agent, last string, e
 
 // executableFor is findExecutable for a start. A running agent keeps the one that it has,
 // so that a caller's PATH cannot take it back to an older one, but does get a newer one.
-func (s *Supervisor) executableFor(ctx context.Context, a *fleet.Agent, last string, env environ.List) (string, error) {
-	settings := s.fleet.Settings(a, nil)
+func (s *Supervisor) executableFor(ctx context.Context, a *fleet.Agent, settings configs.Agent, last string, env environ.List) (string, error) {
 	bin, err := findExecutable(a.Home, settings, last, env, a.Running())
 	callers, onPath := files.Executable(settings.Bin, environ.List(s.fleet.Config.Environ()).Get("PATH"))
 	switch {

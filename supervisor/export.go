@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"ca/internal/api"
@@ -32,16 +31,13 @@ func (s *Supervisor) Passport(ctx context.Context, name string) (api.Passport, e
 	return p, err
 }
 
-// passportOf also returns the session's files. It leaves out what is only for a move.
+// passportOf also returns the session's files. Of what is only for a move, it has the recipe.
 func (s *Supervisor) passportOf(a *fleet.Agent) (p api.Passport, all []program.File, err error) {
 	place := a.Place()
 	p = api.Passport{
-		Name: a.Name, Program: string(a.Home.Kind()), Session: place.Session, Flags: describe(a, s.fleet).Flags, Unread: s.fleet.Unread(a, a.LastTurn(false)),
+		Name: a.Name, Program: string(a.Home.Kind()), Session: place.Session, Unread: s.fleet.Unread(a, a.LastTurn(false)),
 		Workspace: a.Workspace, Cwd: a.Relocated(place.Dir), Home: s.fleet.Config.Home, InBase: a.Workspace == s.fleet.UsualWorkspace(a),
 	}
-	// The config stays behind, so what it has taken away goes along as the agent's own flags.
-	configured := s.fleet.Settings(a, nil).Flags
-	p.Flags, p.Configured = a.Home.MergeFlags(a.Home.Restrictions(configured), p.Flags), optionNames(configured)
 	if a.PinErr != nil && a.Session() == "" {
 		return p, nil, api.WithCode(api.ExitUsage, a.PinErr)
 	}
@@ -50,7 +46,12 @@ func (s *Supervisor) passportOf(a *fleet.Agent) (p api.Passport, all []program.F
 			p.Session = ""
 		}
 	}
-	if err = cmp.Or(err, s.checkNotReshaping(a.Name), fleet.CheckHistory(a.Home, a.Name, p.Session, a.Run), checkNoSecret(a.Name, p.Flags)); err != nil || p.Session == "" {
+	if err = cmp.Or(err, s.checkNotReshaping(a.Name), fleet.CheckHistory(a.Home, a.Name, p.Session, a.Run)); err != nil {
+		return p, nil, err
+	}
+	whole, err := s.departing(a)
+	p.Recipe, p.Portable, p.Anchor = whole.Stored(), whole.Export(a.Home.Panel()), program.AnchorOf(a.Home.Sessions(), p.Session).Dir
+	if err != nil || p.Session == "" {
 		return p, nil, err
 	}
 	all, err = a.Home.Sessions().Files(p.Session)
@@ -59,16 +60,6 @@ func (s *Supervisor) passportOf(a *fleet.Agent) (p api.Passport, all []program.F
 		p.Files, p.Bytes, p.HasHistory = p.Files+1, p.Bytes+stamp.Size, p.HasHistory || f.Transcript != "" && stamp.Size > 0
 	}
 	return p, all, cmp.Or(err, archive.CheckSize(p))
-}
-
-// checkNoSecret refuses a flag that holds a credential, as an inline MCP config may. Leaving
-// it out instead could leave out a restriction.
-func checkNoSecret(name string, flags []string) error {
-	secret := regexp.MustCompile(`(?i)(token|secret|password|api[-_]?key|authorization)(["']?\s*[=:]\s*\S|\x00[^-])|://[^/\s:]+:[^/\s]+@`)
-	if secret.MatchString(strings.Join(flags, "\x00")) {
-		return api.Errorf(api.ExitUsage, "a flag of %s's seems to hold a credential, which must not leave this machine; move it into the config, and drop it with `ca restart %[1]s -- <its other flags>`", name)
-	}
-	return nil
 }
 
 // Export writes an agent's conversation and record as a tar stream. With the ticket of a
@@ -97,6 +88,12 @@ func (s *Supervisor) Export(ctx context.Context, name, ticket string, to io.Writ
 	}
 	if err != nil {
 		return err
+	}
+	if ticket == "" {
+		p.Recipe = nil
+	}
+	if ticket == "" && len(p.LeftOut) > 0 {
+		s.say("the export leaves out flags that may hold a secret, or that ca cannot judge: %s", strings.Join(p.LeftOut, ", "))
 	}
 	return archive.Write(ctx, to, p, a.Home.Home(), all)
 }

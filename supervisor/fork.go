@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"ca/configs"
@@ -12,6 +13,8 @@ import (
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -90,9 +93,53 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
 	}
 	if f.intent.Worktree && !a.Record.Exists() {
-		f.tree, err = f.planWorktree(a.Name, dir, f.intent.Branch, f.resumed)
+		if f.tree, err = f.planWorktree(a.Name, dir, f.intent.Branch, f.resumed); err != nil {
+			return err
+		}
+	}
+	// The copy has no table yet, and its worktree is not there to look in.
+	next, err := f.recipeFor(f.source.Name, dir, f.moves(nil))
+	if err == nil && f.intent.Dir != "" {
+		err = checkPaths(a.Name, next, everyPath)
 	}
 	return err
+}
+
+// moves returns those that take the first agent's folders to the copy's, which may have a worktree.
+func (f *forking) moves(tree *state.Worktree) (moves []recipe.Move) {
+	if tree == nil {
+		if f.intent.Dir == "" {
+			return nil
+		}
+		return movesInto(f.source, f.intent.Dir)
+	}
+	top := f.workingTree(cmp.Or(f.intent.Dir, f.source.Cwd()))
+	for _, move := range movesInto(f.source, tree.Path) {
+		if below, isInside := files.Inside(top, move.From); isInside {
+			move.To = filepath.Join(tree.Path, below)
+		}
+		moves = append(moves, move)
+	}
+	return append(moves, recipe.Move{From: top, To: tree.Path})
+}
+
+// recipeFor returns that of the copy, if it had the table of that name and worked in dir.
+func (f *forking) recipeFor(name, dir string, moves []recipe.Move) (recipe.Recipe, error) {
+	original, err := f.departing(f.source)
+	if err != nil {
+		return original, err
+	}
+	config, err := f.configFor(f.source, original, f.env)
+	if err != nil {
+		return original, err
+	}
+	original = original.Relocated(files.Exists, moves...)
+	sources := f.sourcesOf(&fleet.Agent{Name: name, Home: f.source.Home}, config, f.env, program.ProjectDir(f.source.Home.Sessions(), f.session, dir))
+	next, err := recipe.Next(original, sources.Request(original.Own()), original.Settings, recipe.Elsewhere)
+	if err != nil {
+		return next, api.Errorf(api.ExitUsage, "%s cannot be copied, since %w", f.source.Name, err)
+	}
+	return next, f.checkMayStart(name, f.source.Home, config, next)
 }
 
 func (f *forking) readSource(ctx context.Context) (err error) {
@@ -131,7 +178,7 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	like := describe(source, f.fleet)
-	record := state.Record{Name: a.Name, Program: like.Program, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin, Flags: like.Flags}
+	record := state.Record{Name: a.Name, Program: like.Program, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin}
 	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, source.Cwd()), HasHistory: true}
 	if a.Record.Exists() {
 		record = a.Record
@@ -151,11 +198,24 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	}
 	last := sessions.LastTurn(run.Session, false)
 	record.Forked = &state.Forked{Command: f.intent.Command(), Turn: last.ID}
-	if err := errors.Join(f.fleet.State.SaveRecord(record), f.fleet.State.SaveRun(a.Name, run)); err != nil {
+	if err := f.fleet.State.SaveRecord(record); err != nil {
 		return err
 	}
 	if err := f.editConfig(ctx, func() (*configs.Edit, error) { return f.fleet.Config.CopyTable(source.Name, a.Name) }); err != nil {
-		f.say("%s does not get the settings in [agents.%s], so copy them yourself: %v", a.Name, source.Name, err)
+		f.say("%s gets only the restrictions in [agents.%s], so copy the rest yourself: %v", a.Name, source.Name, err)
+	}
+	var tree *state.Worktree
+	if f.intent.Worktree {
+		tree = record.Worktree
+	}
+	next, err := f.recipeFor(a.Name, run.Dir, f.moves(tree))
+	if err != nil {
+		return err
+	}
+	record.SetRecipe(next)
+	run.Settings = next.Settings
+	if err := errors.Join(f.fleet.State.SaveRecord(record), f.fleet.State.SaveRun(a.Name, run)); err != nil {
+		return err
 	}
 	// Its last result is the first agent's news.
 	f.markRead(a.Name, last)

@@ -19,7 +19,7 @@ import (
 	"ca/internal/proc"
 	"ca/internal/program"
 	"ca/internal/program/registry"
-	"ca/internal/render"
+	"ca/internal/recipe"
 	"ca/internal/state"
 	"ca/supervisor/internal/archive"
 	"ca/supervisor/internal/fleet"
@@ -33,7 +33,7 @@ func (s *Supervisor) Import(ctx context.Context, from io.Reader, how api.Import)
 		return failure(how.Name, err)
 	}
 	i := &importing{Supervisor: s, passport: in.Passport, how: how, result: "imported"}
-	if away := in.Away; away == nil || away.Ticket != how.Ticket {
+	if away := in.Away; away == nil || how.Ticket == "" || away.Ticket != how.Ticket {
 		// Only a move, whose source is fenced, may lift a fence here.
 		i.passport.Away, i.passport.Tickets, i.how.Ticket = nil, nil, ""
 	}
@@ -48,7 +48,11 @@ func (s *Supervisor) Import(ctx context.Context, from io.Reader, how api.Import)
 	}
 	defer func() { _ = os.RemoveAll(staging) }()
 	i.unpacked = registry.Open(kind, staging)
-	if i.paths, err = in.Unpack(ctx, staging); err == nil {
+	i.paths, err = in.Unpack(ctx, staging)
+	if err == nil && i.how.Ticket == "" {
+		err = i.askAboutFlags(name)
+	}
+	if err == nil {
 		err = s.withAgent(ctx, name, func(a *fleet.Agent) error { return i.takeIn(context.WithoutCancel(ctx), a) })
 	}
 	if err != nil {
@@ -84,6 +88,8 @@ type importing struct {
 	unpacked program.Program
 	paths    []string
 	result   string
+	// trusts is true if the user has accepted the archive's flags.
+	trusts bool
 }
 
 // takeIn needs the agent's lock.
@@ -123,17 +129,23 @@ func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
 			return err
 		}
 	}
+	var next recipe.Recipe
 	if ticket == "" {
-		i.sayIfConfigDiffers(a, p)
+		next, err = i.recipeOfArchive(a, to)
+	} else {
+		next, err = i.recipeOfMove(a, p, to)
+	}
+	if err != nil {
+		return err
 	}
 	if merge.IsBehind {
 		i.say("this machine's copy of session %s has all that the archive has, and more, so it is kept", p.Session)
 	}
-	return i.write(a, merge, to)
+	return i.write(a, merge, to, next)
 }
 
 // write keeps the agent from starting until its last step, which also takes the ticket.
-func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) error {
+func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next recipe.Recipe) error {
 	p, r := i.passport, a.Record
 	r.Incoming, r.IncomingTicket = true, i.how.Ticket
 	if err := i.saveRecord(a, r); err != nil {
@@ -147,7 +159,7 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) erro
 	}
 	backup := filepath.Join(i.fleet.State.Backups(), p.Session+time.Now().UTC().Format("-20060102T150405.000"))
 	backedUp, err := merge.Apply(backup)
-	if err = cmp.Or(err, i.fleet.State.SaveRun(a.Name, state.Run{Session: p.Session, Dir: to.cwd, HasHistory: p.HasHistory})); err == nil && p.Session != "" {
+	if err = cmp.Or(err, i.fleet.State.SaveRun(a.Name, state.Run{Session: p.Session, Dir: to.cwd, HasHistory: p.HasHistory, Settings: next.Settings})); err == nil && p.Session != "" {
 		err = i.setPin(a, p.Session, "it was imported")
 	}
 	if err != nil {
@@ -164,14 +176,15 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival) erro
 	if r.Workspace != to.workspace {
 		r.Dir = to.workspace
 	}
-	r.Workspace, r.Real, r.Home, r.Flags, r.Moves = to.workspace, files.Real(to.workspace), a.Home.Home(), p.Flags, nil
+	r.Workspace, r.Real, r.Home, r.Moves = to.workspace, files.Real(to.workspace), a.Home.Home(), nil
+	r.SetRecipe(next)
 	r.Incoming, r.IncomingTicket, r.Away, r.Drain, r.Running = false, "", nil, nil, false
 	r.Arrival = &state.Arrival{At: time.Now(), Dirs: []string{r.Real, files.Real(to.cwd)}}
 	if away := p.Away; away != nil {
 		r.Tickets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Tickets, p.Tickets, []string{away.Ticket}))))
 		r.Running = away.WasRunning
-	} else if len(p.Flags) > 0 {
-		i.say("%s will start with the flags that it had: %s", a.Name, render.Shell(p.Flags...))
+	} else if flags := next.Args(); len(flags) > 0 {
+		i.say("%s will start with %s", a.Name, recipe.Labels(slices.DeleteFunc(slices.Clone(next.Flags), func(f recipe.Flag) bool { return !next.Passes(f) })))
 	}
 	return i.saveRecord(a, r)
 }

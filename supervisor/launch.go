@@ -100,7 +100,7 @@ func (s *Supervisor) up(ctx context.Context, name string, opts Launch, existed b
 		return a, leftStopped, nil
 	case a.ObserveErr != nil && s.fleet.Tmux.Bin == "":
 		return nil, "", a.ObserveErr
-	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !chosen && !needsAdopting(a):
+	case a.Live != nil && a.State != api.Starting && opts.Flags == nil && !chosen && !s.needsAdopting(a):
 		s.sayIfNotPrompted(a)
 		return a, alreadyRunning, nil
 	case a.State == api.Stopped || a.State == api.Crashed && !a.Running() || a.State == api.Drained:

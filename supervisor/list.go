@@ -11,6 +11,7 @@ import (
 	"ca/internal/duration"
 	"ca/internal/pins"
 	"ca/internal/proc"
+	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -74,7 +75,7 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 	}
 	a, memory := &snap.Agents[0], snap.Memory()
 	status := Status{
-		Agent: s.rows(snap, memory, ListOptions{Titles: true, Work: true})[0], Flags: append([]string{}, a.Record.Flags...), Trees: trees(a, snap.Table, memory),
+		Agent: s.rows(snap, memory, ListOptions{Titles: true, Work: true})[0], Trees: trees(a, snap.Table, memory),
 		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: others(a), Errors: []string{}, KeptAwake: s.keptAwake(ctx, a),
 	}
 	if after := s.fleet.Config.Agent(name).SleepAfter; after > 0 {
@@ -84,9 +85,10 @@ func (s *Supervisor) Status(ctx context.Context, name string) (Status, error) {
 		status.Blockers = append(status.Blockers, a.Against(policy.Stop)...)
 		status.Evidence, status.Busy = a.Live.Shown.Evidence, status.Blockers.String()
 	}
+	last := *describe(a, s.fleet).Recipe
+	status.Recipe, status.Flags = s.recipeParts(a, last), last.Own()
 	if a.Live != nil || a.Asleep() {
-		r := describe(a, s.fleet)
-		status.Flags = append([]string{}, a.Home.MergeFlags(r.ConfigFlags, r.Flags)...)
+		status.Flags = last.Restored(s.fleet.Config.Flags(name, a.Home, program.Surroundings{})).Args()
 	}
 	for i := range a.Stacks {
 		for _, m := range a.Stacks[i].Members {

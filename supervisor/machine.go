@@ -39,7 +39,7 @@ func (s *Supervisor) Describe(ctx context.Context) (info api.MachineInfo, _ erro
 	env := fleet.Unmarked(s.fleet.Config.Environ())
 	usual, _ := s.fleet.Config.ProgramOf("")
 	for _, home := range s.fleet.Homes(nil) {
-		switch bin, err := findExecutable(home, s.fleet.Config.AgentOf("", home.Kind(), nil), "", env, false); {
+		switch bin, err := findExecutable(home, s.fleet.Config.AgentOf("", home.Kind()), "", env, false); {
 		case err == nil:
 			info.Programs[string(home.Kind())] = s.versionOf(ctx, home, bin, env, versionTime)
 		case home.Kind() == usual:

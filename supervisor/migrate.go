@@ -13,6 +13,8 @@ import (
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -40,6 +42,14 @@ func (m *migration) move(path string) (string, bool) {
 	}
 	return "", false
 }
+
+// moves returns the migration as a recipe follows it.
+func (m *migration) moves() []recipe.Move {
+	return []recipe.Move{{From: m.from, To: m.to}, {From: files.Real(m.from), To: m.to}}
+}
+
+// inFlag gives the paths in a flag's word their places under the new root.
+func (m *migration) inFlag(word string) string { return recipe.Repoint(word, m.moves()) }
 
 // Migrate repoints every setting that lies under the folder from to the same
 // place under to, all or nothing. Both are absolute. It moves no files.
@@ -119,7 +129,7 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 			// Only its record can take it out of the shell launcher's base.
 			a.Record.Dir = a.Workspace
 		}
-		if moves, err := m.planAgent(a); moves {
+		if moves, err := m.planAgent(a, s.fleet.Recipe(a)); moves {
 			problems = append(problems, err, s.checkNotReshaping(a.Name))
 			if a.Running() {
 				running = append(running, a.Name)
@@ -136,14 +146,14 @@ func (s *Supervisor) planMigration(ctx context.Context, m *migration) error {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	var warnings []string
-	m.edits, warnings, err = s.fleet.Config.Repoint(m.move)
+	m.edits, warnings, err = s.fleet.Config.Repoint(m.move, m.inFlag)
 	m.Warnings = append(m.Warnings, warnings...)
 	return err
 }
 
 // planAgent adds an agent to the migration if its workspace moves, or the folder
-// that it was working in does.
-func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
+// that it was working in does, or a path in the recipe of its last start.
+func (m *migration) planAgent(a *fleet.Agent, last recipe.Recipe) (bool, error) {
 	// The setting may have been changed by hand or by a variable already.
 	from := a.Workspace
 	if _, stale := m.move(a.Record.Workspace); stale {
@@ -154,10 +164,16 @@ func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
 	_, inWorkspace := files.Inside(a.Workspace, dir)
 	newDir, dirMoves := m.move(dir)
 	dirMoves = dirMoves && !inWorkspace
-	if !workspaceMoves && !dirMoves {
+	flagsMove := slices.ContainsFunc(last.Flags, func(f recipe.Flag) bool {
+		return !f.Implied && slices.ContainsFunc(slices.Concat(f.Words, f.Needs), func(word string) bool { return m.inFlag(word) != word })
+	})
+	if !workspaceMoves && !dirMoves && !flagsMove {
 		return false, nil
 	}
-	after, move, err := a.Record, Move{Name: a.Name, From: dir, To: newDir}, a.RecordErr
+	after, move, err := a.Record, Move{Name: a.Name, From: m.from, To: m.to}, a.RecordErr
+	if dirMoves {
+		move = Move{Name: a.Name, From: dir, To: newDir}
+	}
 	arrival := &state.Arrival{At: time.Now()}
 	if workspaceMoves {
 		arrival.Dirs = append(arrival.Dirs, files.Real(to))
@@ -168,8 +184,25 @@ func (m *migration) planAgent(a *fleet.Agent) (bool, error) {
 		after.Moves = append(slices.Clip(after.Moves), state.Move{From: dir, To: newDir})
 	}
 	after.Arrival = arrival
+	next := last.Migrated(m.moves()...)
+	if a.Record.Exists() {
+		after.SetRecipe(next)
+	}
+	err = cmp.Or(err, m.checkRecipe(a, next))
 	m.Moves, m.before, m.after = append(m.Moves, move), append(m.before, a.Record), append(m.after, after)
 	return true, err
+}
+
+// checkRecipe refuses what could not work under the new root.
+func (m *migration) checkRecipe(a *fleet.Agent, next recipe.Recipe) error {
+	anchor := program.AnchorOf(a.Home.Sessions(), a.Place().Session)
+	if _, isLeftBehind := m.move(anchor.Dir); isLeftBehind {
+		return fleet.ErrAnchored(a.Home, a.Name, anchor.Dir)
+	}
+	return checkPaths(a.Name, next, func(path string) bool {
+		_, isUnderNew := files.Under(m.to, path)
+		return isUnderNew
+	})
 }
 
 func checkMove(a *fleet.Agent, from, to string) error {

@@ -16,7 +16,7 @@ func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) 
 
 // replanMigration works out what an interrupted migration has yet to do.
 func (s *Supervisor) replanMigration(m *migration, pending *state.Migration) error {
-	edits, warnings, err := s.fleet.Config.Repoint(m.move)
+	edits, warnings, err := s.fleet.Config.Repoint(m.move, m.inFlag)
 	m.Warnings = append(m.Warnings, warnings...)
 	for _, e := range edits {
 		// A file that was done must not be moved again.

@@ -13,6 +13,7 @@ import (
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 )
@@ -61,7 +62,23 @@ func (m *moving) check(ctx context.Context, a *fleet.Agent) error {
 	case !m.resumed || m.intent.Dir != m.dir:
 		m.intent.Dir, m.intent.Cwd = m.dir, counterpart(a, m.dir)
 	}
-	return m.checkComeback(ctx, a, m.dir)
+	if err := m.checkComeback(ctx, a, m.dir); err != nil {
+		return err
+	}
+	return m.checkRecipe(a)
+}
+
+// checkRecipe refuses what could not work in the new folder.
+func (m *moving) checkRecipe(a *fleet.Agent) error {
+	anchor := program.AnchorOf(a.Home.Sessions(), a.Place().Session)
+	if _, isInside := files.Inside(m.dir, anchor.Dir); anchor.Dir != "" && !isInside {
+		return api.WithCode(api.ExitUsage, fleet.ErrAnchored(a.Home, a.Name, anchor.Dir))
+	}
+	next, err := m.comeback(a, m.lastRecipe(a, m.env).Relocated(files.Exists, movesInto(a, m.dir)...), m.env, m.intent.Cwd)
+	if err != nil {
+		return err
+	}
+	return checkPaths(a.Name, next, everyPath)
 }
 
 func (m *moving) endIfOwn() error {
@@ -87,6 +104,7 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	record, run := old.Record, old.Run
+	record.SetRecipe(m.fleet.Recipe(&old).Relocated(files.Exists, movesInto(&old, m.dir)...))
 	left := slices.Concat(record.Left, []string{old.Workspace, record.Workspace, record.Real})
 	record.Left = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(left))), func(dir string) bool { return dir == "" || dir == m.dir })
 	record.Dir, record.Workspace, record.Real, record.Moves = m.dir, m.dir, files.Real(m.dir), nil

@@ -49,7 +49,7 @@ func (c versionCheck) of(ctx context.Context, a *fleet.Agent) diagnose.Versions 
 
 // installedFor leaves empty what cannot be found out.
 func (c versionCheck) installedFor(ctx context.Context, a *fleet.Agent) installed {
-	settings, last := c.fleet.Settings(a, nil), lastExecutable(a)
+	settings, last := c.fleet.Settings(a), lastExecutable(a)
 	key := [2]string{settings.Bin, last}
 	if known, isKnown := c.installed[key]; isKnown {
 		return known
@@ -57,7 +57,7 @@ func (c versionCheck) installedFor(ctx context.Context, a *fleet.Agent) installe
 	var found installed
 	env, err := c.environOf(a)
 	if env = fleet.Unmarked(env); err == nil {
-		found.bin, err = c.executableFor(ctx, a, last, env)
+		found.bin, err = c.executableFor(ctx, a, settings, last, env)
 	}
 	if err == nil {
 		found.version = c.versionOf(ctx, a.Home, found.bin, env, c.trust)

@@ -12,6 +12,8 @@ import (
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -21,13 +23,19 @@ import (
 
 // plan is a start that has been checked and not yet made.
 type plan struct {
-	// record is the agent's as it will be once it has started, but for flags,
-	// which it gets only when they have come up. fallback is as in a host's Spec.
-	record   state.Record
-	flags    state.Flags
-	fallback *[]string
-	home     fleet.Home
-	env      environ.List
+	// record is the agent's as it will be once it has started, but for its recipe, which it
+	// gets only when that has come up.
+	record state.Record
+	config *configs.Config
+	home   fleet.Home
+	env    environ.List
+	// last is the recipe of its last start, and own are its own flags for this one. namesOwn is
+	// true if the command gave those. recipe is set by cook.
+	last, recipe recipe.Recipe
+	own          []string
+	namesOwn     bool
+	// replaces is true if it takes over from a program or a host, whose flags are known to work.
+	replaces bool
 	// session is the one to open, in dir, and why is the reason.
 	session, dir, why, prompt string
 	cause                     host.Cause
@@ -42,8 +50,6 @@ type plan struct {
 	pane      tmux.Pane
 	takesPane bool
 }
-
-func (p plan) mergedFlags() []string { return p.home.MergeFlags(p.flags.Config, p.flags.Own) }
 
 // prepare checks all that a start needs but its session, and changes nothing of
 // the agent. If that is running, the plan is for its replacement, with its
@@ -99,16 +105,21 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	}
 	p.pane, _ = a.Pane()
 	p.takesPane = a.Hosted()
-	settings := s.fleet.Settings(a, env)
+	p.last = s.lastRecipe(a, env)
+	p.own, p.namesOwn = p.last.Own(), opts.Flags != nil
+	if p.namesOwn {
+		p.own = opts.Flags
+	}
+	var err error
+	if p.config, err = s.configFor(a, p.last, env); err != nil {
+		return plan{}, err
+	}
+	settings := p.config.AgentOf(a.Name, a.Home.Kind())
 	if err := s.planEnv(a, &p, settings, env); err != nil {
 		return plan{}, err
 	}
-	p.flags = state.Flags{Own: p.record.Flags, Config: settings.Flags}
-	if opts.Flags != nil {
-		p.flags.Own = opts.Flags
-	}
-	if err := p.home.CheckFlags(p.mergedFlags()); err != nil {
-		return plan{}, api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
+	if err := s.checkFlags(a, p, opts); err != nil {
+		return plan{}, err
 	}
 	if err := a.CheckName(); err != nil {
 		return plan{}, fmt.Errorf("%w; rename it, or choose another name", err)
@@ -116,8 +127,7 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	if err := s.checkWorkspace(a); err != nil {
 		return plan{}, workspaceError{err}
 	}
-	var err error
-	if p.record.Bin, err = s.executableFor(ctx, a, p.record.Bin, p.env); err != nil {
+	if p.record.Bin, err = s.executableFor(ctx, a, settings, p.record.Bin, p.env); err != nil {
 		return plan{}, err
 	}
 	if err := s.checkVersion(ctx, p.home, p.record.Bin, p.env); err != nil {
@@ -127,12 +137,32 @@ func (s *Supervisor) prepareIn(ctx context.Context, a *fleet.Agent, opts Launch,
 	return p, ctx.Err()
 }
 
+// checkFlags refuses flags that cannot be used, and a start that the caller may not make.
+func (s *Supervisor) checkFlags(a *fleet.Agent, p plan, opts Launch) error {
+	configured := recipe.Words(p.config.Flags(a.Name, p.home, program.Surroundings{Env: p.env}), func(f recipe.Flag) bool { return !f.Implied })
+	if err := cmp.Or(p.home.CheckFlags(configured), p.home.CheckFlags(p.own)); err != nil {
+		return api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
+	}
+	if s.Bounds() == nil {
+		return nil
+	}
+	// The start checks again, once its session is settled. This keeps a refusal from leaving anything behind.
+	if p.dir = a.Cwd(); !opts.Fresh {
+		p.session = cmp.Or(opts.Session, a.Place().Session)
+	}
+	return s.cook(a, &p)
+}
+
 // planEnv gives a plan its environment, and the home that goes with it.
 func (s *Supervisor) planEnv(a *fleet.Agent, p *plan, settings configs.Agent, env environ.List) error {
 	caller := environ.List(s.fleet.Config.Environ())
-	p.env = environ.List(settings.DefaultEnv).With(fleet.Unmarked(env)...).With(caller.Only(debuglog.Variable)...).With(settings.Env...)
+	// The config gives its variables afresh, unless they came from another file than it is.
+	if p.last.Config == p.config.Path {
+		env = configs.WithoutAdded(env)
+	}
+	p.env = p.config.EnvFor(settings, fleet.Unmarked(env).With(caller.Only(debuglog.Variable)...))
 	p.home = a.Home
-	if dir := s.fleet.ConfiguredHome(a.Name, a.Home); dir != "" && !filepath.IsAbs(dir) {
+	if dir := environ.List(settings.Env).Get(a.Home.HomeVariable()); dir != "" && !filepath.IsAbs(dir) {
 		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /", a.Home.HomeVariable(), a.Name, dir)
 	} else if dir != "" && files.Differ(dir, a.Home.Home()) {
 		p.home = fleet.OpenHome(a.Home.Kind(), dir, s.fleet.State)

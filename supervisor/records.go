@@ -7,6 +7,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/recipe"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
@@ -22,16 +23,14 @@ func describe(a *fleet.Agent, f *fleet.Fleet) state.Record {
 	if r.Workspace != a.Workspace {
 		r.Workspace, r.Real = a.Workspace, files.Real(a.Workspace)
 	}
-	// Flags are kept only once they have started, and never from the argv of a
-	// hosted program, which may have rewritten it.
-	if chosen := a.Run.Flags; chosen != nil {
-		r.Flags, r.ConfigFlags = chosen.Own, chosen.Config
-	}
+	// A recipe is kept only once it has come up, and is never taken from the argv of a hosted
+	// program, which may have rewritten it.
+	r.SetRecipe(f.Recipe(a))
 	// Nor from a command line that a plugin may have retyped from weeks ago.
 	retyped := r.Exists() && isRetyped(a)
 	if a.Live != nil && !a.Hosted() && !retyped {
-		r.Bin, r.ConfigFlags = lastExecutable(a), f.Settings(a, nil).Flags
-		r.Flags = a.Home.OwnFlags(a.Live.Instance, r.ConfigFlags)
+		r.Bin = lastExecutable(a)
+		r.SetRecipe(f.GuessRecipe(a))
 	}
 	return r
 }
@@ -62,7 +61,7 @@ func (s *Supervisor) saveRecord(a *fleet.Agent, r state.Record) error {
 }
 
 func (s *Supervisor) saveRun(a *fleet.Agent, run state.Run) error {
-	if run == a.Run {
+	if run.Equal(a.Run) {
 		return nil
 	}
 	if err := s.fleet.State.SaveRun(a.Name, run); err != nil {
@@ -84,8 +83,8 @@ func (s *Supervisor) setPin(a *fleet.Agent, session, evidence string) error {
 	return nil
 }
 
-// runAt returns the run file of an agent that has no host, for a place.
-func runAt(a *fleet.Agent, place fleet.Place) state.Run {
+// runAt returns the run file of an agent that has no host, for a place and the settings that it has there.
+func runAt(a *fleet.Agent, place fleet.Place, had recipe.Settings) state.Run {
 	run := a.Run
 	if live := a.Live; live != nil && (live.Inner().ID != run.Live || live.Inner().Log != run.Log || run.Host.PID != 0) {
 		run = run.Lasting()
@@ -94,7 +93,7 @@ func runAt(a *fleet.Agent, place fleet.Place) state.Run {
 	if place.Session != run.Session {
 		run.HasHistory = false
 	}
-	run.Session, run.Dir, run.Evidence = place.Session, place.Dir, fleet.RankName(place.Rank)
+	run.Session, run.Dir, run.Evidence, run.Settings = place.Session, place.Dir, fleet.RankName(place.Rank), had
 	if a.Live == nil {
 		run.HasHistory = run.HasHistory || a.Home.Sessions().Size(place.Session) > 0
 	} else if place.Session == a.Session() {
@@ -106,6 +105,7 @@ func runAt(a *fleet.Agent, place fleet.Place) state.Run {
 // settle writes down what the agent would come back to, and returns that.
 func (s *Supervisor) settle(a *fleet.Agent) (fleet.Place, error) {
 	place := a.Place()
+	had := s.fleet.Had(a, place.Session)
 	isReal := a.Home.Sessions().Has(place.Session) || a.Live != nil && a.Home.Traits().WritesLate
 	if place.Decision == policy.Move && isReal {
 		if err := s.setPin(a, place.Session, place.Evidence); err != nil {
@@ -116,13 +116,13 @@ func (s *Supervisor) settle(a *fleet.Agent) (fleet.Place, error) {
 	if a.Hosted() || neverRan || a.Pin == "" && a.Live == nil {
 		return place, nil
 	}
-	return place, s.saveRun(a, runAt(a, place))
+	return place, s.saveRun(a, runAt(a, place, had))
 }
 
 // needsAdopting reports whether the files of a running agent are out of date.
-func needsAdopting(a *fleet.Agent) bool {
+func (s *Supervisor) needsAdopting(a *fleet.Agent) bool {
 	place := a.Place()
-	runIsOld := !a.Hosted() && runAt(a, place) != a.Run
+	runIsOld := !a.Hosted() && !runAt(a, place, s.fleet.Had(a, place.Session)).Equal(a.Run)
 	return runIsOld || a.PinErr != nil || place.Decision == policy.Move || !a.Record.Running || a.Record.Workspace != a.Workspace
 }
 
@@ -201,6 +201,7 @@ func (s *Supervisor) closeRun(a *fleet.Agent) error {
 		return nil
 	}
 	run := a.Run.Lasting()
+	run.Settings = s.fleet.Had(a, run.Session)
 	run.Host, run.Pane, run.Flags, run.Phase = a.Run.Host, a.Run.Pane, a.Run.Flags, state.Stopped
 	if a.Run.Phase == state.Exited {
 		run.Phase = state.Exited

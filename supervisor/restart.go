@@ -3,7 +3,6 @@ package supervisor
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"ca/internal/api"
 	"ca/internal/state"
@@ -71,6 +70,7 @@ func (s *Supervisor) replacementFor(request state.Request, opts Launch) *replace
 	if request.Flags != nil {
 		opts.Flags = request.Flags
 	}
+	opts.Fresh = request.Fresh
 	return &replacement{Supervisor: s, request: request, opts: opts}
 }
 
@@ -115,6 +115,10 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if err := choose(a, &r.plan); err != nil || !a.Running() {
 		return err
 	}
+	// The start cooks again, from the last look at the screen.
+	if err := r.cook(a, &r.plan); err != nil {
+		return err
+	}
 	if err := r.freeSession(ctx, a, r.plan.home, r.plan.session); err != nil {
 		return err
 	}
@@ -122,11 +126,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if err != nil {
 		return err
 	}
-	r.plan.record.Spared, r.plan.cause = last.Spared, host.Restart
-	if working := a.Home.MergeFlags(last.ConfigFlags, last.Flags); !slices.Equal(working, r.plan.mergedFlags()) {
-		working = append([]string{}, working...)
-		r.plan.fallback = &working
-	}
+	r.plan.record.Spared, r.plan.cause, r.plan.replaces = last.Spared, host.Restart, true
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/files"
+	"ca/internal/recipe"
 	"ca/internal/render"
 	"ca/supervisor/internal/fleet"
 )
@@ -66,6 +67,10 @@ func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
 	}
 	if a.Live != nil {
 		row.PID, row.Version = &a.Live.Inner().PID, api.OrNull(a.Live.Version)
+	}
+	if settings := a.Settings(); settings != nil {
+		panel := a.Home.Panel()
+		row.Permission, row.Model = api.OrNull(panel.Word(panel.Usual.With(settings))), api.OrNull(settings[recipe.Model])
 	}
 	if a.Host != nil {
 		row.HostRSS = memory[a.Host.PID]

@@ -12,6 +12,7 @@ import (
 
 	"ca/configs"
 	"ca/internal/api"
+	"ca/internal/environ"
 	"ca/internal/journal"
 	"ca/internal/proc"
 	"ca/internal/state"
@@ -28,10 +29,14 @@ const scheduledMode = "__scheduled"
 
 func (s *Supervisor) schedule(ctx context.Context, a *fleet.Agent, r *replacement) error {
 	// What is wrong already is better told now, while someone is there to read it.
-	if _, err := s.prepare(ctx, a, r.opts); err != nil {
+	p, err := s.prepare(ctx, a, r.opts)
+	if err != nil {
 		return err
 	}
-	env := configs.Relocated(fleet.Unmarked(s.fleet.Config.Environ()), s.fleet.Config.Locators())
+	env := environ.List(configs.Relocated(fleet.Unmarked(s.fleet.Config.Environ()), p.config.Locators()))
+	if p.config.IsNamed() {
+		env = configs.Naming(env, p.config.Path)
+	}
 	helper, err := fleet.StartHelper(s.self, env, scheduledMode, a.Name, strconv.Itoa(os.Getpid()))
 	if err != nil {
 		return fmt.Errorf("cannot schedule it: %w", err)

@@ -57,6 +57,9 @@ func (d *delivery) composeFor(p program.Program) (err error) {
 		d.composedFor = p.Kind()
 		d.input, err = compose(p, d.message)
 	}
+	if err == nil && d.input.Grants {
+		err = d.checkMayGrant("send " + d.name + " a slash command that could give it more permission")
+	}
 	return api.WithCode(api.ExitUsage, err)
 }
 

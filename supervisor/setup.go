@@ -80,7 +80,7 @@ func (s *Supervisor) checkExecutables(ctx context.Context, agents []*fleet.Agent
 	for _, a := range agents {
 		// An agent that has never run would be started from the user's shell,
 		// whose PATH a sweep from cron lacks, so another's executable vouches for it.
-		settings, own := s.fleet.Settings(a, nil), cmp.Or(lastExecutable(a), last[a.Home.Kind()])
+		settings, own := s.fleet.Settings(a), cmp.Or(lastExecutable(a), last[a.Home.Kind()])
 		if key := [2]string{settings.Bin, own}; !checked[key] {
 			checked[key] = true
 			bin, err := findExecutable(a.Home, settings, own, env, false)

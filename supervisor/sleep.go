@@ -129,7 +129,7 @@ func (s *Supervisor) keptAwake(ctx context.Context, a *fleet.Agent) api.Blockers
 		LogBytes: a.Home.Sessions().Size(a.Conversation()), LogLimit: int64(s.fleet.Config.SessionWarnMB) << 20,
 	}
 	// A variable that only its launch had may have turned the mailbox on.
-	if own, err := configs.Load(proc.Environ(a.Live.Inner().PID)); err == nil {
+	if own, err := configs.LaunchOf(proc.Environ(a.Live.Inner().PID)); err == nil {
 		w.Mailbox = w.Mailbox || own.Agent(a.Name).Mailbox
 	}
 	if request, isScheduled := s.scheduled(a); isScheduled {

@@ -12,6 +12,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/render"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -28,6 +29,10 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if err := s.setUpWorktree(ctx, a, &p); err != nil {
 		return nil, err
 	}
+	if err := s.cook(a, &p); err != nil {
+		return nil, err
+	}
+	had := a.Settings()
 	unlock, err := s.lockForStart(ctx, a, p.home, p.session)
 	if err != nil {
 		if now, _ := s.look(ctx, a.Name); a.Live == nil && now != nil && now.Live != nil {
@@ -42,6 +47,8 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if !p.quiet {
 		s.sayOpening(a, p)
 	}
+	s.sayChanges(a, p.last, had, p.recipe)
+	s.sayHeldBack(a, p.recipe)
 	if a.Record.Workspace == "" {
 		s.sayIfTreeIsShared(a, p.dir)
 	}
@@ -52,9 +59,12 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	s.rememberFleet(fingerprint(p.record.Bin))
 	spec := host.Spec{
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.dir, Bin: p.record.Bin, Session: p.session, Why: p.why, Cause: p.cause, Prompt: p.prompt,
-		Flags: p.mergedFlags(), Chosen: &p.flags, Fallback: p.fallback, Env: host.NewEnv(p.env), Asleep: p.asleep, SleepsOnFailure: p.keepsHost,
-		Locators: s.fleet.Config.Locators(), Config: s.fleet.Config.Path,
+		Recipe: p.recipe, Env: host.NewEnv(p.env), Asleep: p.asleep, SleepsOnFailure: p.keepsHost,
+		Locators: p.config.Locators(), Config: p.config.Path,
 		Program: p.home.Kind(), Home: p.home.Home(), StateDir: string(s.fleet.State), Self: s.self, Tmux: s.fleet.Tmux.Bin, Socket: s.fleet.Tmux.Socket,
+	}
+	if fallback, differs := recipe.Fallback(p.home.Panel(), p.last, had, p.recipe); differs && p.replaces {
+		spec.Fallback = &fallback
 	}
 	if !a.Running() && a.Run.Host.Alive() {
 		spec.OldShell = a.Run.Host
@@ -86,7 +96,7 @@ func (s *Supervisor) lockForStart(ctx context.Context, a *fleet.Agent, home flee
 	return unlock, nil
 }
 
-// recordStart keeps the flags, now that they have come up.
+// recordStart keeps the recipe, now that it has come up.
 func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	r := describe(a, s.fleet)
 	// The host has recorded the folder that the moves led to.
@@ -100,6 +110,11 @@ func (s *Supervisor) recordStart(a *fleet.Agent) error {
 	if why := a.Dormant(); why != "" {
 		s.say("%s has schedules, but %s; `ca send %[1]s 'Carry on'` will do", a.Name, why)
 	}
+	return errFellBack(a)
+}
+
+// errFellBack is nil unless the agent's host had to go back to its earlier flags.
+func errFellBack(a *fleet.Agent) error {
 	if refusal := a.Run.FlagError; refusal != "" {
 		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s", a.Name, render.Lines(refusal))
 	}
@@ -124,7 +139,7 @@ func (s *Supervisor) awaitUnheld(ctx context.Context, a *fleet.Agent, home fleet
 		return slices.Contains(a.OwnProcesses(), h.ID) || a.Hosted() && p.Group == a.Host.PID
 	}
 	for deadline := time.Now().Add(5 * time.Second); ; {
-		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Settings(a, nil).Bin))
+		use, err := fleet.UseOf(home, session, filepath.Base(s.fleet.Settings(a).Bin))
 		holders := slices.DeleteFunc(use.Holders, isOwn)
 		if err != nil {
 			return nil, err

@@ -28,13 +28,16 @@ type Supervisor struct {
 	// self is ca's own executable, which hosts and hooks run.
 	self     string
 	keychain sync.Once
+	// bounds are found at the first call of Bounds.
+	bounds     *api.Bounds
+	boundsOnce sync.Once
 
 	// checked are the executables found new enough, as in state.Fleet.
 	mu      sync.Mutex
 	checked []string
 }
 
-var _ api.Machine = (*Supervisor)(nil)
+var _ api.Here = (*Supervisor)(nil)
 
 // New returns the supervisor of the fleet that the settings describe.
 func New(cfg *configs.Config, user User) (*Supervisor, error) {

@@ -27,7 +27,7 @@ func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.A
 	if !asks || request.Kind != api.DialogTrust {
 		return a, nil
 	}
-	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.isOwnDoing(a) {
+	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.isOwnDoing(a) || s.Bounds() != nil {
 		s.say("%s asks about a folder that it was not just migrated to, so that is left to you: see `ca answer %[1]s`", name)
 		return a, nil
 	}

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"ca/internal/files"
+	"ca/internal/program"
+	"ca/internal/recipe"
+	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/host"
 )
@@ -14,6 +18,14 @@ import (
 // wake has a sleeping agent's host start its program, and returns the agent once that
 // is ready or at a dialog. The caller holds the lock.
 func (s *Supervisor) wake(ctx context.Context, a *fleet.Agent) (*fleet.Agent, error) {
+	last := s.fleet.Recipe(a)
+	if s.namesOtherSettings(a, last) {
+		// Its host reads the settings as its own launch located them.
+		r := s.replacementFor(state.Request{}, Launch{})
+		r.quiet = true
+		err := s.passGateLocked(ctx, a, r.passage(ctx), nil)
+		return r.after, err
+	}
 	session := cmp.Or(a.Pin, a.Run.Session)
 	if err := cmp.Or(s.checkWake(a), fleet.CheckHistory(a.Home, a.Name, session, a.Run)); err != nil {
 		return nil, err
@@ -34,7 +46,22 @@ func (s *Supervisor) wake(ctx context.Context, a *fleet.Agent) (*fleet.Agent, er
 		run, _ := s.fleet.State.Run(a.Name)
 		answered = !run.At.Equal(a.Run.At)
 	}
-	return s.await(ctx, a.Name, a.HostPane, false)
+	after, err := s.await(ctx, a.Name, a.HostPane, false)
+	if err != nil {
+		return nil, err
+	}
+	s.sayChanges(a, last, a.Settings(), s.fleet.Recipe(after))
+	s.warn(errFellBack(after))
+	return after, nil
+}
+
+// namesOtherSettings reports whether this command names a config, or has a variable for a flag
+// that the agent's last start did not have.
+func (s *Supervisor) namesOtherSettings(a *fleet.Agent, last recipe.Recipe) bool {
+	return s.fleet.Config.IsNamed() || slices.ContainsFunc(s.fleet.Config.Flags(a.Name, a.Home, program.Surroundings{}), func(f recipe.Flag) bool {
+		isOld := slices.ContainsFunc(last.Flags, func(old recipe.Flag) bool { return old.ID == f.ID && old.Origin == f.Origin })
+		return f.Source == recipe.Variable && !isOld
+	})
 }
 
 // checkWake checks what a host needs in order to start its program again.

@@ -56,7 +56,7 @@ func (s *Supervisor) giveWorktree(ctx context.Context, name string, opts Launch)
 // planWorktree takes a worktree that exists only if an interrupted command may have made it.
 // Any other may hold someone's work, which on_create could overwrite.
 func (s *Supervisor) planWorktree(name, repo, branch string, resumed bool) (worktree.Plan, error) {
-	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: s.fleet.Config.Environ()})
+	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: fleet.Unmarked(s.fleet.Config.Environ())})
 	if err == nil && tree.Exists && (!resumed || len(s.othersInTree(name, tree.Path)) > 0) {
 		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH", tree.Branch, tree.Path)
 	}
@@ -113,7 +113,7 @@ func (s *Supervisor) setUpWorktree(ctx context.Context, a *fleet.Agent, p *plan)
 		s.warn(save())
 	}
 	event := hooks.Event{Name: hooks.OnCreate, Agent: a.Name, Session: p.session, Workspace: a.Workspace, Reason: tree.Branch}
-	env := event.In(configs.Relocated(p.env, s.fleet.Config.Locators())).With("CA_REPO="+tree.Repo, "PWD="+a.Workspace)
+	env := event.In(configs.Relocated(p.env, p.config.Locators())).With("CA_REPO="+tree.Repo, "PWD="+a.Workspace)
 	for _, command := range s.fleet.Config.Hooks(a.Name, string(hooks.OnCreate)) {
 		s.say("%s: running %s", a.Name, hooks.OnCreate)
 		if err := hooks.RunShown(ctx, command, env, started, func(line string) { s.say("  %s", line) }); err != nil {

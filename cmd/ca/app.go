@@ -37,7 +37,7 @@ type app struct {
 	env environ.List
 	cfg *configs.Config
 	// local returns this machine, as the settings describe it.
-	local func(*configs.Config, api.User) (api.Machine, error)
+	local func(*configs.Config, api.User) (api.Here, error)
 	fleet *machines.Fleet
 
 	in  *bufio.Reader
@@ -65,17 +65,18 @@ func newApp() *app {
 	}
 }
 
-func openLocal(cfg *configs.Config, user api.User) (api.Machine, error) {
+func openLocal(cfg *configs.Config, user api.User) (api.Here, error) {
 	return supervisor.New(cfg, user)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// environ returns the environment, with the global flags laid over it.
+// environ returns the environment, with the global flags laid over it. If an agent or its hook
+// runs this command, that agent's own variables are not the command's.
 func (a *app) environ() environ.List {
-	env := a.env
+	env := configs.WithoutAdded(a.env)
 	if a.configPath != "" {
-		env = env.With("CA_CONFIG=" + a.configPath)
+		env = configs.Naming(env, a.configPath)
 	}
 	if a.socket != "" {
 		env = env.With("CA_TMUX_SOCKET=" + a.socket)

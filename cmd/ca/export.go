@@ -19,7 +19,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:   "export <agent>",
 		Short: "Write an agent's conversation and record as a tar stream",
 		Long: `Write an agent's conversation and record as a tar stream, for "ca import". It holds no
-lock, environment or credential, and none of the workspace's files. The agent is left as it is.`,
+lock, environment or credential, and none of the workspace's files. A flag that may hold a secret
+is left out, and named. The agent is left as it is.`,
 		Example:           "  ca export alpha -o alpha.tar\n  ca export alpha@box | gzip > alpha.tar.gz",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
@@ -57,7 +58,10 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import [file]",
 		Short: "Make an agent of an export",
 		Long: `Make an agent of an export, from a file or standard input, and leave it stopped. The whole
-archive is checked first, and a conversation that has gone another way here is never replaced.`,
+archive is checked first, and a conversation that has gone another way here is never replaced.
+
+The agent keeps its restrictions. Flags that grant permissions or run commands are listed, and
+apply only after a yes on a terminal, or with --trust-flags.`,
 		Example: "  ca import alpha.tar\n  gunzip < alpha.tar.gz | ca import --name beta --dir ~/src/beta",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
@@ -71,6 +75,7 @@ archive is checked first, and a conversation that has gone another way here is n
 	}
 	cmd.Flags().StringVar(&how.Name, "name", "", "give it this `name`, which may have a machine, as in beta@box")
 	cmd.Flags().StringVar(&how.Dir, "dir", "", "give it this `folder` as its workspace")
+	cmd.Flags().BoolVar(&how.TrustFlags, "trust-flags", false, "apply its flags that grant permissions or run commands")
 	_ = cmd.MarkFlagDirname("dir")
 	return a.withJSON(cmd)
 }

@@ -70,6 +70,13 @@ func (a *app) listTable(agents []api.Agent) (header []string, rows [][]string) {
 		}
 	}
 	header, rows = []string{"AGENT", "STATE", "SESSION", "ACTIVE", "MEMORY", "FOLDER", "LATEST"}, a.listRows(agents)
+	if slices.ContainsFunc(agents, api.Agent.AllowsAll) {
+		at := len(header) - 1
+		header = slices.Insert(header, at, view.AllowHeading)
+		for i, agent := range agents {
+			rows[i] = slices.Insert(rows[i], at, view.Allow(agent))
+		}
+	}
 	setNews(leastNews)
 	header, rows = render.Fit(header, rows, a.width(), "FOLDER", "MEMORY", "SESSION", "ACTIVE", "LATEST")
 	if !slices.Contains(header, "LATEST") {

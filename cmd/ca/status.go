@@ -59,6 +59,8 @@ func (a *app) printStatus(s api.Status) {
 	field("last reply", render.Clip(view.Gist(string(s.LastReply)), 70))
 	field("active", render.Ago(s.Active()))
 	field("flags", render.Shell(s.Flags...))
+	field("permission", render.Line(string(s.Permission)))
+	field("recipe", view.Recipe(s.Recipe))
 	field("version", render.Line(string(s.Version)))
 	field("busy", s.Busy)
 	if s.SleepAfter != "" && s.PID != nil && s.Hosted {

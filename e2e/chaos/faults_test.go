@@ -32,9 +32,7 @@ var faults = []fault{
 	{"a hidden box is empty", verdictFile, []string{"case !f.Screen.Recognised() && !neverDrew:", "case false && !neverDrew:"}, "lost " + string(editor)},
 	{"the gate looks only once", "supervisor/gate.go", []string{"if err == nil && !p.force {", "if false {"}, string(noWorkLost)},
 	{"a start forgets the folder", "supervisor/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
-	{"allow-all outlives its process", "internal/program/copilot/program.go", []string{
-		"in.Members[0].Args", "in.Inner().Args", "if writtenByRestart(flags)", "if false",
-	}, string(samePermissions)},
+	{"allow-all outlives its end", "internal/recipe/sight.go", []string{"(*last)[dial] != value", `(*last)[dial] != value && value != "manual"`}, string(samePermissions)},
 	{"an answer goes to any request", "supervisor/answer.go", []string{
 		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
 	}, string(onlyIfApproved)},
@@ -42,8 +40,8 @@ var faults = []fault{
 	{"a send trusts its look", "supervisor/deliver.go", []string{"keys.At(d.live.CursorX, d.live.CursorY)", "keys"}, string(draft) + " was submitted"},
 	{"a crash is answered with two starts", "supervisor/internal/host/run.go", []string{
 		"	debug.FreeOSMemory()", `if cause == crash {
-			args, env := r.home.Command(r.launch)
-			os.StartProcess(r.Bin, append([]string{r.Bin}, args...), &os.ProcAttr{Dir: r.Cwd, Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+			start, _ := r.home.Command(r.launch)
+			os.StartProcess(r.Bin, append([]string{r.Bin}, start.Args...), &os.ProcAttr{Dir: r.Cwd, Env: start.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		}`,
 	}, string(oneProcess)},
 	{"a send that started its agent tries again", "supervisor/deliver.go", []string{

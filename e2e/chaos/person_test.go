@@ -166,6 +166,8 @@ func (w *world) grant(a *agent) {
 	w.command(a, "/allow-all on")
 	w.command(a, "/restart")
 	a.restartedAt = time.Now()
+	w.ready(a)
+	w.command(a, "/allow-all off")
 	w.did("allow all for a while", a.name)
 	if w.random.IntN(2) == 0 {
 		w.ready(a)

@@ -49,15 +49,15 @@ func TestAMixedFleetMigrates(t *testing.T) {
 	pins, _ := filepath.Glob(b.Home + "/.c*/agents/*")
 	equal(b, "pins in the programs' own folders", strings.Join(pins, " "), b.PinPath("one"))
 
-	if tools.Released == "" {
+	if len(tools.Releases) == 0 {
 		t.Skip("the rest needs the released ca; run scripts/test")
 	}
 	b.ca(0, "stop one two")
 	b.Config("workspace_base = '" + to + "'\n")
 	for _, command := range [][]string{{"up", "two"}, {"restart", "two"}, {"send", "two", "hello"}, {"new", "two"}, {"up", "three"}, {"stop", "three"}} {
-		b.Expect(b.Run(tools.Released, command...), 1, "newer ca")
+		b.Expect(b.Run(tools.Releases[0], command...), 1, "newer ca")
 	}
-	b.Run(tools.Released, "doctor", "--fix")
+	b.Run(tools.Releases[0], "doctor", "--fix")
 	equal(b, "Copilots that the release has started", len(b.Natives()), 0)
 	equal(b, "three", b.Agents()["three"].State, "idle")
 }

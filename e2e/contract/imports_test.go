@@ -13,7 +13,7 @@ import (
 // layers is the order of the packages, lowest first. A package may import only
 // from earlier layers.
 var layers = [][]string{
-	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render", "tmux"},
+	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/recipe", "internal/render", "tmux"},
 	{"internal/proc", "internal/logtail", "internal/debuglog"},
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
@@ -33,7 +33,7 @@ var layers = [][]string{
 
 // importedOnlyBy limits who may import a package.
 var importedOnlyBy = map[string][]string{
-	// The last two have released names that are Copilot's alone.
+	// The last two have settings and rules that are Copilot's alone.
 	"internal/program/copilot": {"internal/program/registry", "configs", "resolver"},
 	"internal/program/claude":  {"internal/program/registry"},
 	"internal/program/codex":   {"internal/program/registry"},
@@ -41,7 +41,7 @@ var importedOnlyBy = map[string][]string{
 }
 
 // belowPrograms are all that a program may import, since it never signals, pins or calls tmux.
-var belowPrograms = []string{"internal/api", "internal/program", "internal/program/kit", "internal/environ", "internal/files", "internal/logtail", "internal/proc"}
+var belowPrograms = []string{"internal/api", "internal/program", "internal/program/kit", "internal/environ", "internal/files", "internal/logtail", "internal/proc", "internal/recipe"}
 
 // importsOnly limits which of ca's packages one may import.
 var importsOnly = map[string][]string{
@@ -109,7 +109,7 @@ var calls = []struct {
 		// It only drops a library's prefix from a message for people.
 		oneOf("configs")},
 	{"reads the clock", `time\.(Now|Since|Until)\(`, func(pkg string) bool {
-		return !oneOf("supervisor/internal/policy", "supervisor/internal/diagnose")(pkg)
+		return !oneOf("supervisor/internal/policy", "supervisor/internal/diagnose", "internal/recipe")(pkg)
 	}},
 }
 

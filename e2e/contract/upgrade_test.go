@@ -11,26 +11,28 @@ import (
 	"ca/e2e/internal/testbed"
 )
 
-// eachCopilot runs a test in a bed whose ca is the first release, until the
-// test calls install with another. Only the upgrade takes the real Copilot in every run.
-func eachCopilot(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
+// eachRelease runs a test in a bed whose ca is an earlier release, until the test calls install
+// with another. Only the upgrade takes the real Copilot in every run.
+func eachRelease(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
 	t.Parallel()
-	if tools.Released == "" {
+	if len(tools.Releases) == 0 {
 		t.Skip("needs the released ca; run scripts/test")
 	}
 	for _, copilot := range append([]testbed.Program{tools.StandIn}, tools.Real[:min(len(tools.Real), 1)]...) {
 		if copilot.Real && !tools.Thorough && t.Name() != "TestUpgradingReleasedHosts" {
 			continue
 		}
-		t.Run(copilot.Name, func(t *testing.T) {
-			b := testbed.New(t, tools, copilot)
-			install := func(ca string) {
-				b.Must(os.Remove(b.Root + "/bin/ca"))
-				b.Must(os.Symlink(ca, b.Root+"/bin/ca"))
-			}
-			install(tools.Released)
-			test(b, install)
-		})
+		for i, release := range tools.Releases {
+			t.Run(fmt.Sprint(copilot.Name, "/format-", i+1), func(t *testing.T) {
+				b := testbed.New(t, tools, copilot)
+				install := func(ca string) {
+					b.Must(os.Remove(b.Root + "/bin/ca"))
+					b.Must(os.Symlink(ca, b.Root+"/bin/ca"))
+				}
+				install(release)
+				test(b, install)
+			})
+		}
 	}
 }
 
@@ -41,14 +43,13 @@ func expect(b *testbed.Bed, what, got, want string) {
 	}
 }
 
-// driveHost starts an agent with the ca that is installed, and does all the
-// rest with another.
-func driveHost(b *testbed.Bed, install func(string), driver string) {
+// driveHost starts an agent with the release, and does all the rest with today's ca.
+func driveHost(b *testbed.Bed, install func(string)) {
 	b.Config("hooks.on_idle = 'echo reason=$CA_REASON >~/idle'\n")
 	b.CA("up", "alpha", "--", "--add-dir", b.Root)
 	b.CA("up", "beta", "gamma")
 	host := b.Format("alpha", "#{pane_pid}")
-	install(driver)
+	install(tools.CA)
 
 	b.CA("send", "alpha", "[gate go]")
 	b.Expect(b.Run("ca", "stop", "alpha"), 3, "a turn is under way")
@@ -63,10 +64,7 @@ func driveHost(b *testbed.Bed, install func(string), driver string) {
 		return a.State == "idle" && a.PID != crashed.PID && slices.ContainsFunc(b.Copilots(), func(p testbed.Process) bool { return p.PID == a.PID && b.Shown(p) != "" })
 	})
 	expect(b, "host", b.Format("alpha", "#{pane_pid}"), host)
-	// The first release needs tmux 3.2, and rightly says so.
-	if driver != tools.Released || !strings.HasPrefix(b.Tmux("-V"), "tmux 3.1") {
-		b.Expect(b.Run("ca", "doctor"), 0)
-	}
+	b.Expect(b.Run("ca", "doctor"), 0)
 
 	pane := b.Format("alpha", "#{pane_id}")
 	b.CA("restart", "alpha")
@@ -84,38 +82,25 @@ func driveHost(b *testbed.Bed, install func(string), driver string) {
 }
 
 func TestDrivingAReleasedHost(t *testing.T) {
-	eachCopilot(t, func(b *testbed.Bed, install func(string)) { driveHost(b, install, tools.CA) })
+	eachRelease(t, driveHost)
 }
 
 func TestUpgradingReleasedHosts(t *testing.T) {
-	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
+	eachRelease(t, func(b *testbed.Bed, install func(string)) {
 		b.With("SECRET=kept").CA("up", "alpha", "beta")
 		// An upgrade writes a new file.
 		b.Expect(b.Run("cp", tools.CA, b.Root+"/ca"), 0)
 		install(b.Root + "/ca")
 		b.Expect(b.Run("ca", "doctor"), 0, "its host is an older ca", "2 notes")
 		b.CA("sleep", "alpha")
-		b.Expect(b.Run("ca", "restart", "--outdated"), 0, "alpha: up to date", "beta: restarted")
+		b.Expect(b.Run("ca", "restart", "--outdated"), 0, "beta: restarted")
 		b.Expect(b.Run("ca", "doctor", "--json"), 0, `"findings":[]`)
 		b.Expect(b.Run("ca", "send", "alpha", "[run echo $SECRET]", "--wait"), 0, "kept")
-
-		b.CA("sleep", "alpha")
-		install(tools.Released)
-		b.CA("stop", "alpha")
-		expect(b, "a sleeper that the release has stopped", b.Agents()["alpha"].State, "stopped")
-	})
-}
-
-// A cron job or a unit may still name an older binary.
-func TestReleasedCADrivingAHost(t *testing.T) {
-	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
-		install(tools.CA)
-		driveHost(b, install, tools.Released)
 	})
 }
 
 func TestReleasedFilesOpenWhole(t *testing.T) {
-	eachCopilot(t, func(b *testbed.Bed, install func(string)) {
+	eachRelease(t, func(b *testbed.Bed, install func(string)) {
 		from, to := b.Home+"/old", b.Home+"/new"
 		b.Must(os.Mkdir(from, 0o700))
 		b.Config("workspace_base = '~/old'\n")
@@ -141,7 +126,44 @@ func TestReleasedFilesOpenWhole(t *testing.T) {
 		b.Expect(b.Run("ca", "sessions", "alpha"), 0, "retired", "pinned")
 		b.Expect(b.Run("ca", "resume"), 0, "resumed", "left stopped")
 		expect(b, "history", b.Ask("alpha", "[history]"), "history: kept\n")
-		b.Expect(b.Run("ca", "send", "alpha", "[run pwd]", "--wait"), 0, to+"/own")
+		b.Expect(b.Run("ca", "send", "alpha", "[run pwd]", "--wait", "--timeout", "1m"), 0, to+"/own")
 		b.Expect(b.Run("ca", "status", "alpha"), 0, "--add-dir "+b.Root)
 	})
+}
+
+// A record of an earlier format has only flags, and does not say where the config's came from.
+func TestReleasedRestrictionsHold(t *testing.T) {
+	eachRelease(t, func(b *testbed.Bed, install func(string)) {
+		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
+		b.Write(b.Home+"/.copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, b.Home))
+		b.Write(b.Root+"/strict.toml", "args = ['--deny-url', 'example.com']\n")
+		b.CA("--config", b.Root+"/strict.toml", "up", "alpha", "--", "--allow-all")
+		b.Ask("alpha", "first")
+		b.CA("stop", "alpha")
+
+		install(tools.CA)
+		b.CA("up", "alpha")
+		expect(b, "permission", b.Agents()["alpha"].Permission, "all")
+		expect(b, "Copilots with the restriction", fmt.Sprint(len(b.Find("--deny-url example.com")) > 0), "true")
+		b.CA("restart", "alpha", "--")
+		b.CA("send", "alpha", "[run touch made]")
+		b.Await("alpha", "waiting")
+	})
+}
+
+func TestAReleasedExportOpensWhole(t *testing.T) {
+	t.Parallel()
+	if len(tools.Releases) < 2 {
+		t.Skip("needs the released ca; run scripts/test")
+	}
+	// The first release has no export.
+	release, there, here := tools.Releases[1], testbed.New(t, tools, tools.StandIn), testbed.New(t, tools, tools.StandIn)
+	archive := there.Root + "/alpha.tar"
+	there.Config("args = ['--deny-url', 'example.com']\n")
+	for _, command := range [][]string{{"up", "alpha", "--", "--model", "m", "--allow-tool", "write"}, {"send", "alpha", "first", "--wait"}, {"export", "alpha", "-o", archive}} {
+		there.Expect(there.Run(release, command...), 0)
+	}
+	here.Expect(here.Run("ca", "import", archive, "--dir", here.Home, "--trust-flags"), 0, "--allow-tool write")
+	expect(here, "history", here.Ask("alpha", "[history]"), "history: first\n")
+	here.Expect(here.Run("ca", "status", "alpha"), 0, "--model m", "--allow-tool write", "--deny-url example.com")
 }

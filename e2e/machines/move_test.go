@@ -107,12 +107,12 @@ func TestTheCopyOfAMovedAgent(t *testing.T) {
 	p.ca(0, "drain")
 	p.ca(0, "resume", "left stopped")
 	t.Run("released", func(t *testing.T) {
-		if tools.Released == "" {
+		if len(tools.Releases) == 0 {
 			t.Skip("needs the released ca; run scripts/test")
 		}
 		p.Config("")
 		defer p.configure(patient)
-		p.Expect(p.Run(tools.Released, "up", "alpha"), 1, "newer ca")
+		p.Expect(p.Run(tools.Releases[0], "up", "alpha"), 1, "newer ca")
 	})
 	p.box.CA("stop", "alpha")
 	p.box.Kill()
@@ -125,7 +125,7 @@ func TestAMoveWhoseSourceNeverHeard(t *testing.T) {
 	p := settled(standIn(t))
 	p.box.Config("")
 	p.configure(patient, "[agents.alpha]", "args = ['--deny-tool', 'shell', '--no-color']")
-	p.ca(0, "move alpha --to box", "alpha had --no-color --allow-all from its old machine's config")
+	p.ca(0, "move alpha --to box", "and was allow-all; no longer has --no-color")
 	p.ca(0, "status alpha@box", "--deny-tool shell")
 	unheard := strings.Replace(p.Read(p.State("agents/alpha.json")), `"arrived":true,`, "", 1)
 	p.Write(p.State("agents/alpha.json"), unheard)
@@ -151,7 +151,9 @@ func TestExportAndImport(t *testing.T) {
 	equal(p, "locks and secrets", strings.Contains(listing, ".lock") || strings.Contains(archive, "hush"), false)
 	p.ca(0, "export alpha -o /dev/null")
 	p.ca(0, "up leaky -- --api-key hush")
-	p.ca(2, "export leaky", "seems to hold a credential")
+	p.Ask("leaky", "first")
+	leaky := p.Expect(p.Run("ca", "export", "leaky"), 0, "--api-key …")
+	equal(p, "whether a flag's value is exported", strings.Contains(leaky.Out+leaky.Err, "hush"), false)
 
 	importThere := func(archive string, args ...string) testbed.Result {
 		return p.Start(archive, "ca", append([]string{"import", "--machine", "box"}, args...)...).Wait()

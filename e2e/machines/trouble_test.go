@@ -26,10 +26,10 @@ func TestFindingTheFarCa(t *testing.T) {
 	p.ca(3, "machines", "it has no ca at /no/such/ca")
 
 	t.Run("released", func(t *testing.T) {
-		if tools.Released == "" {
+		if len(tools.Releases) == 0 {
 			t.Skip("needs the released ca; run scripts/test")
 		}
-		p.configure(patient, "ca = '"+tools.Released+"'")
+		p.configure(patient, "ca = '"+tools.Releases[0]+"'")
 		p.ca(1, "up beta@box", "its ca is too old")
 	})
 }

@@ -3,6 +3,8 @@ package api
 import (
 	"strings"
 	"time"
+
+	"ca/internal/recipe"
 )
 
 // State is what an agent is doing. There are eight for good: detail goes in a
@@ -65,6 +67,10 @@ type Agent struct {
 	HostRSS uint64 `json:"host_rss_bytes"`
 	// Version is the live program's own word on that.
 	Version OrNull `json:"version"`
+	// Permission is "all" if it runs everything unasked, and otherwise the program's own word for its
+	// mode. It and Model are as last seen on screen.
+	Permission OrNull `json:"permission"`
+	Model      OrNull `json:"model"`
 	// Cwd is the folder that it works in, or would come back in.
 	Cwd string `json:"cwd"`
 	// Reason adds to State, as "approval" does to waiting.
@@ -110,6 +116,9 @@ func (a Agent) HasLeft() bool {
 	return a.State == Stopped && (strings.HasPrefix(a.Reason, MovedTo) || strings.HasPrefix(a.Reason, MovingTo))
 }
 
+// AllowsAll reports whether it runs everything unasked.
+func (a Agent) AllowsAll() bool { return a.Permission == recipe.All }
+
 // IsAsleep reports whether the agent sleeps.
 func (a Agent) IsAsleep() bool { return a.State == Idle && a.Reason == Asleep }
 
@@ -148,6 +157,24 @@ type Status struct {
 	// setting, as a length of time.
 	KeptAwake  Blockers `json:"kept_awake"`
 	SleepAfter OrNull   `json:"sleep_after"`
+	// Recipe is that of its latest start, with the settings that it has now.
+	Recipe []RecipePart `json:"recipe"`
+}
+
+// RecipePart is a setting, a flag or the executable, with where it came from.
+type RecipePart struct {
+	Name   string        `json:"name"`
+	Value  string        `json:"value"`
+	Source recipe.Source `json:"source"`
+	// From is the file, the folder or the $variable.
+	From OrNull `json:"from"`
+	// Note says why a flag is not in force, or for how long it is.
+	Note string `json:"note"`
+}
+
+// Origin gives its source in words.
+func (p RecipePart) Origin() string {
+	return recipe.Origin{Source: p.Source, From: string(p.From)}.String()
 }
 
 // Role is what a process is to an agent.

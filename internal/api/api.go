@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ca/internal/journal"
+	"ca/internal/recipe"
 )
 
 // Fleet is the agents of one machine. The supervisor implements it, and
@@ -69,6 +70,14 @@ type User struct {
 	// Confirm, if set, is asked in place of Ask whether to end a busy agent. It
 	// is for an interface that has the terminal to itself.
 	Confirm func(question string) bool
+	// Bounds, if set, returns those of whoever gave the command on another machine.
+	Bounds func() *Bounds
+}
+
+// Bounds hold a command to the permission of the agent that runs it.
+type Bounds struct {
+	Agent string       `json:"agent"`
+	Reach recipe.Reach `json:"reach"`
 }
 
 // Entry is one line of the journal.

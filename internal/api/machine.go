@@ -5,6 +5,7 @@ import (
 	"io"
 	"time"
 
+	"ca/internal/recipe"
 	"ca/internal/state"
 )
 
@@ -37,6 +38,12 @@ type Machine interface {
 	Depart(ctx context.Context, name string, how Departure) (Passport, error)
 	Refuse(ctx context.Context, name, ticket string) (Receipt, error)
 	Settle(ctx context.Context, name, ticket string, arrived bool) error
+}
+
+// Here is the machine that a command runs on, which alone can tell who runs it.
+type Here interface {
+	Machine
+	Bounds() *Bounds
 }
 
 // MachineInfo is one line of `ca machines`.
@@ -74,14 +81,15 @@ type Passport struct {
 	HasHistory bool   `json:"has_history"`
 	// Workspace and Cwd are as on its machine, where the user's folder is Home. InBase is true
 	// if the workspace is the one that the base gives it.
-	Workspace string   `json:"workspace"`
-	Cwd       string   `json:"cwd"`
-	Home      string   `json:"home"`
-	InBase    bool     `json:"in_base"`
-	Flags     []string `json:"flags"`
-	Unread    bool     `json:"unread"`
-	// Configured are the options that its machine's config gives it, without their values.
-	Configured []string `json:"configured,omitempty"`
+	Workspace string `json:"workspace"`
+	Cwd       string `json:"cwd"`
+	Home      string `json:"home"`
+	InBase    bool   `json:"in_base"`
+	Unread    bool   `json:"unread"`
+	// Portable is as much of its recipe as anyone may see.
+	recipe.Portable
+	// Anchor, unless empty, is a folder that its session goes back to if it can.
+	Anchor string `json:"anchor,omitempty"`
 	// Files and Bytes count the session's.
 	Files int   `json:"files"`
 	Bytes int64 `json:"bytes"`
@@ -91,6 +99,8 @@ type Passport struct {
 	Machine string   `json:"machine_id,omitempty"`
 	Tickets []string `json:"tickets,omitempty"`
 	Away    *Away    `json:"away,omitempty"`
+	// Recipe has its own flags whole.
+	Recipe *recipe.Recipe `json:"recipe,omitempty"`
 }
 
 // Away is the fence on an agent that has left, or is leaving.
@@ -100,6 +110,8 @@ type Away = state.Away
 type Import struct {
 	// Name and Dir, unless empty, replace its name and its workspace.
 	Name, Dir string
+	// TrustFlags applies the archive's flags that grant or run something, without asking.
+	TrustFlags bool
 	// Ticket is that of the move, if it is one.
 	Ticket string
 }
@@ -117,6 +129,8 @@ type Admission struct {
 	Receipt
 	// Missing are the folders that must be copied first.
 	Missing []Move
+	// KeepsRecipes is false from an older ca, which would drop the agent's restrictions.
+	KeepsRecipes bool
 }
 
 // Departure is how to fence an agent, and stop it.

@@ -51,7 +51,8 @@ type machine struct {
 }
 
 // New connects to nothing until it is needed.
-func New(cfg *configs.Config, local api.Machine, user api.User, opts Options) (*Fleet, error) {
+func New(cfg *configs.Config, local api.Here, user api.User, opts Options) (*Fleet, error) {
+	user.Bounds = local.Bounds
 	f := &Fleet{cfg: cfg, user: user, all: []*machine{{Machine: local, name: api.Local}}}
 	for _, settings := range cfg.Machines() {
 		far := remote.NewClient(cfg, settings, user)

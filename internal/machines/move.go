@@ -70,6 +70,8 @@ func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) 
 	switch {
 	case err != nil:
 		return api.Outcome{}, unchanged(err)
+	case !admission.KeepsRecipes && !admission.Taken:
+		return api.Outcome{}, api.Errorf(api.ExitUsage, "nothing was changed: the ca on %s is too old to keep an agent's restrictions; upgrade it there", m.target.name)
 	case len(admission.Missing) > 0:
 		return api.Outcome{}, m.errMissing(admission.Missing)
 	}

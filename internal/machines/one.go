@@ -246,6 +246,7 @@ func (f *Fleet) Import(ctx context.Context, from io.Reader, how api.Import) api.
 		if err != nil {
 			return api.Outcome{}, err
 		}
-		return m.Import(ctx, from, api.Import{Name: name, Dir: dir}), nil
+		how.Name, how.Dir = name, dir
+		return m.Import(ctx, from, how), nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/proc"
+	"ca/internal/recipe"
 )
 
 // Program is one coding agent's command line, with one data folder: its home.
@@ -31,6 +32,9 @@ type Program interface {
 	// Finder returns a finder that may cache what it reads, for one look.
 	Finder(*proc.Table, proc.System) Finder
 	ParseScreen(Capture) Screen
+	// ShownSettings returns those that its screen tells of. isBlank is true if the session has
+	// had no prompt, so that nothing on screen is a model's.
+	ShownSettings(c Capture, isBlank bool) recipe.Settings
 	Typist
 	// Ended says what the end of a process meant.
 	Ended(Exit) Ending
@@ -42,8 +46,6 @@ type Kind string
 
 // Traits are the ways in which programs differ that the code around them must allow for.
 type Traits struct {
-	// AllowAll is the flag with which it asks no permission.
-	AllowAll string
 	// ChoosesID is true if it gives a new session an id of its own, whatever a Launch says.
 	ChoosesID bool
 	// WritesLate is true if a session has no files until its first prompt.
@@ -73,19 +75,29 @@ type Launcher interface {
 	Version(ctx context.Context, bin string, env environ.List) (string, error)
 	// CheckFlags refuses flags from the user that would defeat supervision.
 	CheckFlags(flags []string) error
-	// MergeFlags returns the config's flags with an agent's own, which win.
-	MergeFlags(config, own []string) []string
-	// Restrictions returns those of the flags that may take something away from it.
-	Restrictions(flags []string) []string
-	// OwnFlags returns the flags that a person gave an instance, less the
-	// config's and those that belong to one start.
-	OwnFlags(in Instance, config []string) []string
-	// Command returns the arguments and environment for a start.
-	Command(Launch) (args []string, env environ.List)
+	Panel() recipe.Panel
+	// Explain says what each flag does. One that names a file of settings is followed by the
+	// implied flags that stand for those.
+	Explain(args []string, at Surroundings) []recipe.Flag
+	// Configured returns the implied flags that stand for its own files and variables, each with its origin.
+	Configured(at Surroundings) []recipe.Flag
+	// GivenFlags returns the flags that a person gave an instance, less those that belong to one start.
+	GivenFlags(in Instance) []string
+	// Command says how to start it by a recipe. It fails if that cannot be asked for.
+	Command(Launch) (Start, error)
 	// Unmarked returns env without what the program sets for its children.
 	Unmarked(env environ.List) environ.List
 	// OriginOf reads those marks.
 	OriginOf(env environ.List) Origin
+}
+
+// Surroundings are what a program reads its settings in.
+type Surroundings struct {
+	// Dir is its project's folder.
+	Dir string
+	Env environ.List
+	// Args are all its flags, some of which may choose the files that it reads.
+	Args []string
 }
 
 // Launch is one start.
@@ -93,8 +105,22 @@ type Launch struct {
 	Session, Dir string
 	// Prompt, if any, is submitted once the program is ready.
 	Prompt string
-	Flags  []string
-	Env    environ.List
+	Recipe recipe.Recipe
+	// Extra are an Ending's Flags.
+	Extra []string
+	Env   environ.List
+}
+
+// Start is the process to run for a Launch.
+type Start struct {
+	Args []string
+	Dir  string
+	Env  environ.List
+	// Corrected, unless nil, means that it comes up with more than its recipe, until a first prompt
+	// has put that right. It holds the settings whose sight proves that the prompt has been taken.
+	Corrected recipe.Settings
+	// Interim is true if that takes too much away, so that it is then started again.
+	Interim bool
 }
 
 // Origin is what a process's environment says of the program that started it.
@@ -133,7 +159,7 @@ type Ending struct {
 	Kind EndKind
 	// How is like "exited with status 1", and Words are the program's own.
 	How, Words string
-	// Flags are those to start it with again, for a Restart.
+	// Flags are those that it asks to have for one more start, after a Restart.
 	Flags []string
 }
 

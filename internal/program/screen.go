@@ -100,6 +100,8 @@ type Input struct {
 	Switches bool
 	// Ends is true for a command that may end the process, with all its sessions.
 	Ends bool
+	// Grants is true for a command that may give the agent more permission.
+	Grants bool
 	// Steers is true for a prompt that may go into a turn that is under way.
 	Steers bool
 	// NeedsFocus is true if the program takes no keys without the focus.

@@ -8,7 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"ca/internal/api"
+	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/recipe"
 )
 
 // Sessions is the conversations in a program's home.
@@ -36,6 +38,8 @@ type Sessions interface {
 	// LastShown returns what a process that is gone had on screen at the end,
 	// and the folder that it was working in.
 	LastShown(Trace) (shown Shown, dir string)
+	// Remembered returns the settings that a session has recorded since a time.
+	Remembered(id string, since time.Time) recipe.Settings
 	// CarryOverPrompt tells a fresh session where an old one left its notes.
 	CarryOverPrompt(old string) string
 	// Fork adds the session to, as a copy of from that works in dir. The copy appears
@@ -58,6 +62,9 @@ type Sessions interface {
 	LockLeftBy(pid int, id string) (StaleLock, bool)
 	Unlock(StaleLock) error
 }
+
+// Ever is the time since which a session has recorded all that it has.
+var Ever time.Time
 
 // File is one of a session's.
 type File struct {
@@ -129,6 +136,31 @@ type Expirer interface {
 type Forwarder interface {
 	// Successor returns the session in which a conversation has gone on, or "".
 	Successor(id string) string
+}
+
+// Anchored is for Sessions that go back to a folder by themselves, wherever they are resumed.
+type Anchored interface {
+	// Anchor returns the zero value for a session that has none, or whose folder is gone.
+	Anchor(id string) Anchor
+}
+
+// Anchor is a folder that a session has entered, and the one that it came From.
+type Anchor struct{ Dir, From string }
+
+// AnchorOf returns a session's, if its program has such things.
+func AnchorOf(sessions Sessions, id string) Anchor {
+	if anchored, hasAnchors := sessions.(Anchored); hasAnchors && id != "" {
+		return anchored.Anchor(id)
+	}
+	return Anchor{}
+}
+
+// ProjectDir returns the folder whose settings bind a session that works in dir.
+func ProjectDir(sessions Sessions, id, dir string) string {
+	if a := AnchorOf(sessions, id); a.Dir != "" && files.Same(a.Dir, dir) && files.CheckDir(a.From) == nil {
+		return a.From
+	}
+	return dir
 }
 
 // SharedStore is for Sessions that share a database, which one process can keep

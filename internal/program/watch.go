@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ca/internal/api"
+	"ca/internal/recipe"
 )
 
 // Watcher folds an instance's records into its status. It is the only reader of
@@ -53,6 +54,8 @@ type Status struct {
 	Version string
 	// Dir is the folder that the session works in, or "" if that is unknown.
 	Dir string
+	// Settings are those that its records tell of.
+	Settings recipe.Settings
 	// Prompted is true if this process began the session, or has had a turn in it.
 	Prompted bool
 	// HasHistory is true if the session has something to lose.

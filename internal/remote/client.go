@@ -212,6 +212,13 @@ func (c *Client) call(ctx context.Context, verb string, args json.RawMessage, s 
 	if err != nil {
 		return nil, err
 	}
+	var bounds *api.Bounds
+	if handlers[verb].need == Acts && c.user.Bounds != nil {
+		bounds = c.user.Bounds()
+	}
+	if bounds != nil && !l.hello.Heeds {
+		return nil, api.Errorf(api.ExitUsage, "the ca on %s is too old to hold the agent %s to its own permission; upgrade it there", c.route.Name, bounds.Agent)
+	}
 	ask := c.user.Confirm
 	if ask == nil {
 		ask = c.user.Ask
@@ -219,7 +226,7 @@ func (c *Client) call(ctx context.Context, verb string, args json.RawMessage, s 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var stopped error
-	result, err := l.exchange(ctx, frame{Kind: kindCall, Verb: verb, Body: args, CanAsk: ask != nil}, s.upload, func(f frame) *frame {
+	result, err := l.exchange(ctx, frame{Kind: kindCall, Verb: verb, Body: args, CanAsk: ask != nil, Bounds: bounds}, s.upload, func(f frame) *frame {
 		switch {
 		case f.Kind == kindSay:
 			c.say(c.quote(f.Text))

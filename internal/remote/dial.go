@@ -70,7 +70,7 @@ func (r route) dial() (*link, *Unreachable) {
 					// The next command makes a new one.
 					_ = os.Remove(r.socket())
 				}
-				return newLink(a.wire, a.hello.Version, r.Timeout), nil
+				return newLink(a.wire, a.hello, r.Timeout), nil
 			}
 		}
 	}

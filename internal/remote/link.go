@@ -10,8 +10,9 @@ import (
 
 // link is the near end of a wire whose far end has greeted it.
 type link struct {
-	wire    *wire
-	version string
+	wire *wire
+	// hello is how the far end greeted.
+	hello frame
 
 	mu    sync.Mutex
 	last  uint64
@@ -37,8 +38,8 @@ func greet(w *wire) (frame, error) {
 	}
 }
 
-func newLink(w *wire, version string, patience time.Duration) *link {
-	l := &link{wire: w, version: version, calls: map[uint64]*nearCall{}, broken: make(chan struct{})}
+func newLink(w *wire, hello frame, patience time.Duration) *link {
+	l := &link{wire: w, hello: hello, calls: map[uint64]*nearCall{}, broken: make(chan struct{})}
 	w.patience = patience
 	go w.beat(nearBeat)
 	go l.read()

@@ -58,7 +58,7 @@ func linked(t *testing.T, user api.User) *Client {
 	server := Server{Home: "/far", Open: func(_ context.Context, _ Need, user api.User) (api.Machine, error) { return fake{user: user}, nil }}
 	go server.serve(t.Context(), newWire(farIn, farOut))
 	c := NewClient(&configs.Config{StateDir: t.TempDir()}, configs.Machine{Name: "box"}, user)
-	c.link = newLink(newWire(nearIn, nearOut), "", time.Minute)
+	c.link = newLink(newWire(nearIn, nearOut), frame{Heeds: true}, time.Minute)
 	t.Cleanup(c.Close)
 	return c
 }

@@ -68,7 +68,7 @@ func (s Server) serve(ctx context.Context, w *wire) {
 	defer cancel()
 	context.AfterFunc(ctx, w.close)
 	w.patience = farPatience
-	_ = w.send(frame{Kind: kindHello, Protocol: protocol, Version: s.Version})
+	_ = w.send(frame{Kind: kindHello, Protocol: protocol, Version: s.Version, Heeds: true})
 	go w.beat(farBeat)
 	var mu sync.Mutex
 	calls := map[uint64]*farCall{}
@@ -144,6 +144,7 @@ func (c *farCall) run(s Server, f frame) {
 	defer c.cancel()
 	// Confirm stands for Ask, which would promise a terminal on this machine.
 	user := api.User{Say: func(text string) { _ = c.wire.send(frame{Kind: kindSay, Call: c.id, Text: text}) }}
+	user.Bounds = func() *api.Bounds { return f.Bounds }
 	if f.CanAsk {
 		user.Confirm = c.ask
 	}

@@ -19,7 +19,7 @@ func (c *Client) Describe(ctx context.Context) (api.MachineInfo, error) {
 		return api.MachineInfo{}, err
 	}
 	info, err := describeVerb.on(ctx, c, "", none{})
-	info.Version = api.OrNull(l.version)
+	info.Version = api.OrNull(l.hello.Version)
 	return info, err
 }
 

@@ -51,11 +51,14 @@ type frame struct {
 
 	Protocol int    `json:"protocol,omitempty"`
 	Version  string `json:"version,omitempty"`
+	// Heeds is true in the greeting of a ca that holds a call to its Bounds.
+	Heeds bool `json:"heeds_bounds,omitempty"`
 
 	Verb string `json:"verb,omitempty"`
 	// Timeout is a length of time, since two machines' clocks differ.
 	Timeout time.Duration `json:"timeout,omitempty"`
 	CanAsk  bool          `json:"can_ask,omitempty"`
+	Bounds  *api.Bounds   `json:"bounds,omitempty"`
 	// Body is a call's arguments, or its result.
 	Body    json.RawMessage `json:"body,omitempty"`
 	Failure *failure        `json:"failure,omitempty"`

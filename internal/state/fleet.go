@@ -44,15 +44,7 @@ type Migration struct {
 	Records []Record `json:"records"`
 }
 
-func (*Migration) format() int { return 2 }
-
-func (m *Migration) leastFormat() int {
-	least := 1
-	for _, r := range m.Records {
-		least = max(least, r.leastFormat())
-	}
-	return least
-}
+func (*Migration) format() int { return 3 }
 
 func (d Dir) migrationPath() string { return string(d) + "/migration.json" }
 

@@ -6,6 +6,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/recipe"
 )
 
 // Record is what ca remembers of an agent. It is written only under the
@@ -39,9 +40,10 @@ type Record struct {
 	Home string `json:"home,omitempty"`
 	// Bin is the executable that it last ran.
 	Bin string `json:"bin,omitempty"`
-	// Flags are the program's flags beyond ConfigFlags, which are those that the
-	// config gave. Both are from the last start that came up. Keeping them apart
-	// lets a restart both keep the agent's own flags and follow a changed config.
+	// Recipe is that of the last start that came up, unless the run file has a later one.
+	Recipe *recipe.Recipe `json:"recipe,omitempty"`
+	// Flags and ConfigFlags are what formats 1 and 2 have in its place: the agent's own flags,
+	// and those that the config gave.
 	Flags       []string `json:"flags,omitempty"`
 	ConfigFlags []string `json:"config_flags,omitempty"`
 	// Spared are the user's other copies of the program in its tmux session, which a stop
@@ -61,22 +63,16 @@ type Record struct {
 	Tickets []string `json:"tickets,omitempty"`
 }
 
-func (*Record) format() int { return 2 }
+// An older ca would start the agent without the restrictions in its recipe.
+func (*Record) format() int { return 3 }
 
-// leastFormat keeps the first release, which would start Copilot, off another program's agent
-// and off a fenced one.
-func (r *Record) leastFormat() int {
-	if r.Program != "" || r.Away != nil || r.Incoming {
-		return 2
-	}
-	return 1
+// SetRecipe gives the record a recipe, in place of anything that an earlier format had.
+func (r *Record) SetRecipe(latest recipe.Recipe) {
+	r.Recipe, r.Flags, r.ConfigFlags = latest.Stored(), nil, nil
 }
 
 // Move is one folder's change of place in a migration.
-type Move struct {
-	From string `json:"from"`
-	To   string `json:"to"`
-}
+type Move = recipe.Move
 
 // Worktree is a git worktree, with its repository's main folder.
 type Worktree struct {

@@ -1,9 +1,11 @@
 package state
 
 import (
+	"reflect"
 	"time"
 
 	"ca/internal/proc"
+	"ca/internal/recipe"
 )
 
 // Phase is how far a host has got.
@@ -55,9 +57,16 @@ type Run struct {
 	Dir string `json:"dir,omitempty"`
 	// HasHistory is true once Session has been seen to hold a conversation.
 	HasHistory bool `json:"has_history,omitempty"`
-	// Flags are those that the host's program came up with. The launch copies them
-	// to the record, and if it was interrupted the next command does.
-	Flags *Flags `json:"flags,omitempty"`
+	// Recipe is the one that the host's program came up by. The launch copies it to the record,
+	// and if it was interrupted the next command does. A host of an earlier release gives Flags.
+	Recipe *recipe.Recipe `json:"recipe,omitempty"`
+	Flags  *Flags         `json:"flags,omitempty"`
+	// Settings are those last seen on screen in Session. They are nil if the agent has not run it.
+	Settings recipe.Settings `json:"settings,omitzero"`
+	// Checks is true of a host that holds each process against its recipe, and Checked is the
+	// latest to have passed.
+	Checks  bool    `json:"checks,omitempty"`
+	Checked proc.ID `json:"checked,omitzero"`
 	// FlagError is why the host fell back on the agent's earlier flags.
 	FlagError string `json:"flag_error,omitempty"`
 	// Slept is true from a sleep until the program next comes up. Unlike the phase it outlasts
@@ -76,8 +85,11 @@ func (*Run) format() int { return 1 }
 // Lasting returns what stays true of the agent's session once its processes
 // are gone, for the next run file to begin with.
 func (r Run) Lasting() Run {
-	return Run{Session: r.Session, Evidence: r.Evidence, Dir: r.Dir, HasHistory: r.HasHistory}
+	return Run{Session: r.Session, Evidence: r.Evidence, Dir: r.Dir, HasHistory: r.HasHistory, Recipe: r.Recipe, Settings: r.Settings}
 }
+
+// Equal reports whether two run files say the same.
+func (r Run) Equal(other Run) bool { return reflect.DeepEqual(r, other) }
 
 // RunDir returns the folder for run files, views, sockets and hand-over pipes.
 func (d Dir) RunDir() string { return string(d) + "/run" }

@@ -30,9 +30,6 @@ type stored interface {
 	format() int
 }
 
-// layered is a kind of file of which only some need the latest format.
-type layered interface{ leastFormat() int }
-
 // NewerError is a file in a format that this ca does not know.
 type NewerError struct {
 	Path   string
@@ -86,9 +83,6 @@ func saveWith(write func(string, []byte) error, path string, value stored) error
 		return err
 	}
 	*value.stamp() = value.format()
-	if l, isLayered := value.(layered); isLayered {
-		*value.stamp() = l.leastFormat()
-	}
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

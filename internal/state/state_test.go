@@ -25,7 +25,9 @@ func TestFormatOneOpensWhole(t *testing.T) {
 	path := t.TempDir() + "/file.json"
 	for text, value := range map[string]stored{recordOne: &Record{}, runOne: &Run{}, fleetOne: &Fleet{}, migrationOne: &Migration{}} {
 		err := errors.Join(files.Write(path, []byte(text)), load(path, value), save(path, value))
-		if got, _ := os.ReadFile(path); err != nil || string(got) != text+"\n" {
+		// It may be saved as a later format.
+		_, want, _ := strings.Cut(text, ",")
+		if got, _ := os.ReadFile(path); err != nil || !strings.HasSuffix(string(got), ","+want+"\n") {
 			t.Errorf("got %s (%v), want %s", got, err, text)
 		}
 	}

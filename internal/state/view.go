@@ -5,6 +5,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/recipe"
 )
 
 // View is how far an agent's program has been watched, so that another reader
@@ -22,6 +23,10 @@ type View struct {
 	// It is good for as long as tmux gives Output as the time of the last output.
 	Screen json.RawMessage `json:"screen,omitempty"`
 	Output int64           `json:"output,omitempty"`
+	// Sight is what has been seen of its settings, and Given is what its command line and its
+	// config give it, once that was needed.
+	Sight recipe.Sight    `json:"sight,omitzero"`
+	Given recipe.Settings `json:"given,omitzero"`
 	// Drew is true once the input box has been seen.
 	Drew bool `json:"drew,omitempty"`
 	// Stashes are the sessions last seen with a draft put aside.

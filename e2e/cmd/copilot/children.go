@@ -71,7 +71,7 @@ func (c *copilot) restart() {
 			request.Args = append(request.Args, arg)
 		}
 	}
-	if c.granted && !slices.Contains(request.Args, "--yolo") {
+	if c.all && !slices.Contains(request.Args, "--yolo") {
 		request.Args = append(request.Args, "--yolo")
 	}
 	request.Args = append(request.Args, "--session-id", c.current().id)

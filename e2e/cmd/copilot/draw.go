@@ -16,7 +16,7 @@ func (c *copilot) say(text string) {
 }
 
 func (c *copilot) footer() string {
-	footer := " / commands · ? help"
+	footer := " " + c.footerWord() + " · / commands · ? help"
 	switch {
 	case c.working:
 		footer = " ● Working esc esc interrupt"

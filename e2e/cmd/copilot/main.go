@@ -24,8 +24,7 @@ type copilot struct {
 	args    []string
 	log     *os.File
 	signals chan os.Signal
-	// granted is true after /allow-all on.
-	granted bool
+	permissions
 
 	// open are the sessions, and the last is on screen.
 	open    []*session
@@ -61,6 +60,7 @@ func main() {
 		id = uuid.NewString()
 	}
 	c.show(id)
+	c.takePermissions()
 	if prompt := c.flag("-p"); prompt != "" {
 		c.begin(prompt)
 		c.answered(ask(c.current().request(prompt)))
@@ -91,10 +91,6 @@ func (c *copilot) flag(name string) string {
 		}
 	}
 	return ""
-}
-
-func (c *copilot) allowsAll() bool {
-	return c.granted || os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all") || slices.Contains(c.args, "--yolo")
 }
 
 func (c *copilot) current() *session { return c.open[len(c.open)-1] }

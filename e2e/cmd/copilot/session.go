@@ -38,6 +38,8 @@ type session struct {
 	hold *os.File
 	// written is true once this process has begun its part of the event log.
 	written bool
+	// owesAllowAll is true if that is to say that allow-all is on.
+	owesAllowAll bool
 	// stash is a draft that was put aside.
 	stash string
 }
@@ -67,6 +69,7 @@ type data struct {
 	Kind      string          `json:"kind,omitempty"`
 	Command   string          `json:"fullCommandText,omitempty"`
 
+	AllowAll      bool   `json:"allowAllPermissions,omitempty"`
 	Mode          string `json:"agentMode,omitempty"`
 	Source        string `json:"source,omitempty"`
 	Continuation  bool   `json:"isAutopilotContinuation,omitempty"`
@@ -152,6 +155,9 @@ func (s *session) emitAs(subagent, kind string, d data) {
 		}
 		cwd, _ := syscall.Getwd()
 		s.emit(opening, data{Context: &data{Cwd: cwd}})
+		if s.owesAllowAll {
+			s.emit(permissionsChanged, data{AllowAll: true})
+		}
 	}
 	f, err := os.OpenFile(path, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	must(err)

@@ -23,7 +23,7 @@ func (c *copilot) startTools(calls []toolCall) {
 	s := c.current()
 	for _, call := range calls {
 		s.emit("tool.execution_start", data{Tool: call.Function.Name, Call: call.ID, Arguments: json.RawMessage(call.Function.Arguments)})
-		if call.Function.Name == "bash" && !c.allowsAll() {
+		if call.Function.Name == "bash" && !c.allowsTools() {
 			s.emit("permission.requested", data{Request: call.ID, Prompt: &data{Kind: "commands", Command: call.args().Command}})
 		}
 	}
@@ -40,7 +40,7 @@ func (c *copilot) nextTool() {
 		c.delegate(call)
 	case call.Function.Name == "task_complete":
 		c.completeTask(call)
-	case c.allowsAll():
+	case c.allowsTools():
 		c.runTool(call)
 	default:
 		c.askApproval(call)

@@ -217,8 +217,8 @@ func (c *copilot) submit(text string) {
 		must(os.Chdir(arg))
 		c.current().emit("session.context_changed", data{Cwd: arg})
 		c.say("Changed working directory to: " + arg)
-	case text == "/allow-all on":
-		c.granted = true
+	case command == "/allow-all":
+		c.setAllowAll(arg != "off")
 	case command == "/vim":
 		c.vim = insert
 	case command == "/restart":

@@ -127,6 +127,7 @@ type Agent struct {
 	RSS                                  int64 `json:"rss_bytes"`
 
 	Program, Reason, Outcome, Branch, Version, Cwd string
+	Permission, Model                              string
 	Unread                                         bool
 	LastReply                                      string `json:"last_reply"`
 	LastError                                      string `json:"last_error"`

@@ -35,8 +35,8 @@ func UnpackIn(dir string) []string {
 type Tools struct {
 	// CA has the race detector if this program does, and Plain never has.
 	CA, Plain string
-	// Released is the first release of ca, or "" unless CA_TEST_RELEASED names it.
-	Released string
+	// Releases are the earlier builds of ca whose commits CA_TEST_RELEASES names, oldest first.
+	Releases []string
 	StandIn  Program
 	// Real is empty unless CA_TEST_COPILOTS names versions.
 	Real []Program
@@ -80,8 +80,10 @@ func build(dir string) (Tools, error) {
 	source := filepath.Dir(strings.TrimSpace(string(module)))
 	cache := source + "/.cache"
 	tools := Tools{CA: dir + "/ca", Plain: dir + "/plain/ca", StandIn: Program{Kind: "copilot", Name: "stand-in", Bin: dir + "/copilot"}, Source: source, SDK: cache + "/sdk"}
-	tools.Released, tools.Thorough = os.Getenv("CA_TEST_RELEASED"), os.Getenv("CA_TEST_THOROUGH") != ""
-	tools.Coverage = os.Getenv("CA_TEST_COVERAGE")
+	tools.Thorough, tools.Coverage = os.Getenv("CA_TEST_THOROUGH") != "", os.Getenv("CA_TEST_COVERAGE")
+	for _, commit := range strings.Fields(os.Getenv("CA_TEST_RELEASES")) {
+		tools.Releases = append(tools.Releases, cache+"/ca-"+commit+"/ca")
+	}
 	info, _ := debug.ReadBuildInfo()
 	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 	for _, target := range []struct {

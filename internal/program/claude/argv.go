@@ -11,8 +11,8 @@ import (
 
 var (
 	syntax = kit.Syntax{
-		Text:   []string{"--append-system-prompt", "--system-prompt", "-n", "--name"},
-		Single: []string{"--model", "--agent", "--effort", "--permission-mode", "--fallback-model"},
+		Text:     []string{"--append-system-prompt", "--system-prompt", "-n", "--name"},
+		Synonyms: map[string]string{"--allowed-tools": "--allowedTools", "--disallowed-tools": "--disallowedTools", "--rc": "--remote-control", "-d": "--debug"},
 	}
 	arity = kit.Arity{
 		None: []string{
@@ -68,16 +68,8 @@ func (p Program) CheckFlags(args []string) error {
 	return kit.CheckStart(p.Name(), syntax, arity, args, onceFlags, batchFlags)
 }
 
-// MergeFlags implements program.Launcher.
-func (Program) MergeFlags(config, own []string) []string { return syntax.Merge(config, own) }
-
-// OwnFlags implements program.Launcher. A prompt on the command line is not one.
-func (Program) OwnFlags(in program.Instance, config []string) []string {
+// GivenFlags implements program.Launcher. A prompt on the command line is not one.
+func (Program) GivenFlags(in program.Instance) []string {
 	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
-	return syntax.Minus(flags.Without(onceFlags...), syntax.Parse(config)).Args()
-}
-
-// Restrictions implements program.Launcher.
-func (Program) Restrictions(flags []string) []string {
-	return syntax.Parse(flags).Only("--disallowedTools", "--disallowed-tools", "--tools", "--permission-mode", "--restricted", "--safe-mode", "--strict-mcp-config").Args()
+	return flags.Without(onceFlags...).Args()
 }

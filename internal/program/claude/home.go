@@ -34,6 +34,7 @@ var _ interface {
 	program.Sessions
 	program.Expirer
 	program.Forwarder
+	program.Anchored
 } = sessions{}
 
 func (h home) sessions() sessions { return sessions{h, kit.Logs{Format: h}} }

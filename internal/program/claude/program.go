@@ -25,7 +25,7 @@ func (Program) Name() string { return "Claude Code" }
 
 // Traits implements program.Program.
 func (Program) Traits() program.Traits {
-	return program.Traits{AllowAll: "--dangerously-skip-permissions", WritesLate: true, HidesCursor: true, Styled: true, ClearKey: "C-c"}
+	return program.Traits{WritesLate: true, HidesCursor: true, Styled: true, ClearKey: "C-c"}
 }
 
 // Home implements program.Program.
@@ -59,23 +59,6 @@ func (Program) OffPath(env environ.List) []string {
 // Version implements program.Launcher.
 func (Program) Version(ctx context.Context, bin string, env environ.List) (string, error) {
 	return kit.AskVersion(ctx, bin, env), nil
-}
-
-// Command implements program.Launcher. --resume fails for a session that has had no prompt,
-// and --session-id for one that has a file.
-func (p Program) Command(l program.Launch) ([]string, environ.List) {
-	args := []string{"--resume", l.Session}
-	switch h := home(p).sessions(); {
-	case !h.Has(l.Session):
-		args[0] = "--session-id"
-	case h.isEmpty(l.Session):
-		args = []string{"--session-id", h.NewID()}
-	}
-	if args = append(args, l.Flags...); l.Prompt != "" {
-		args = append(args, "--", l.Prompt)
-	}
-	// The left arrow and /background would move the conversation into a daemon.
-	return args, l.Env.With("CLAUDE_CODE_DISABLE_AGENT_VIEW=1")
 }
 
 // markers are what Claude sets for its tools. Its other variables are the user's settings.

@@ -26,7 +26,11 @@ type line struct {
 	// Source is "typed" or "queued" for a person's prompt. Older versions give none.
 	Source     string `json:"promptSource"`
 	Background int    `json:"pendingBackgroundAgentCount"`
-	Message    struct {
+	// PermissionMode is a prompt's, and the next two are a reply's.
+	PermissionMode string `json:"permissionMode"`
+	RequestedModel string `json:"requestedModel"`
+	Effort         string `json:"effort"`
+	Message        struct {
 		Model   string          `json:"model"`
 		Content json.RawMessage `json:"content"`
 		Stop    string          `json:"stop_reason"`
@@ -81,7 +85,7 @@ func parse(text []byte) kit.Record {
 	if kit.Decode(text, &l); l.IsSidechain {
 		return kit.Record{}
 	}
-	r := kit.Record{ID: l.ID, Time: l.Time, Dir: l.Cwd}
+	r := kit.Record{ID: l.ID, Time: l.Time, Dir: l.Cwd, Settings: l.settings()}
 	switch {
 	case l.Type == "user":
 		l.readUser(&r)

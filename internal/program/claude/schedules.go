@@ -80,7 +80,11 @@ func (s sessions) Fork(ctx context.Context, from, to, dir string) (program.Dutie
 		project = filepath.Dir(s.Path(from))
 	}
 	jobs := schedules{}
+	staysAnchored := files.Same(s.Anchor(from).Dir, dir)
 	err := s.Copy(ctx, from, project+"/"+to+".jsonl", func(text []byte) []byte {
+		if !staysAnchored {
+			text = withoutAnchor(text)
+		}
 		if mayTellOfJob(text) {
 			jobs.apply(text)
 			text = bytes.Replace(text, []byte(`"toolUseResult":`), []byte(`"toolUseResultBeforeFork":`), 1)

@@ -12,6 +12,10 @@ import (
 var commands = kit.Commands{
 	Switch: []string{"/clear", "/new", "/reset", "/resume", "/continue", "/branch", "/exit", "/quit"},
 	End:    []string{"/exit", "/quit", "/tui", "/background"},
+	Harmless: []string{
+		"/clear", "/new", "/reset", "/branch", "/exit", "/quit", "/compact", "/model", "/effort", "/rename", "/context", "/usage", "/cost", "/status",
+		"/help", "/plan", "/review", "/diff",
+	},
 }
 
 // Compose implements program.Typist. A bare Enter approves, so it is pressed only once.

@@ -134,6 +134,9 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 		}
 	}
 	status := w.Log.Status(w.inner.Started)
+	if w.Log.SettingsAt.After(w.inner.Started) {
+		status.Settings = modelAndEffort(w.Log.Settings)
+	}
 	a := &status.Activity
 	// The entry is ahead of the transcript, but does not tell a turn from a subagent.
 	a.Turn = a.Turn || e.Status == busy && w.Log.Background == 0

@@ -10,8 +10,9 @@ import (
 
 var (
 	syntax = kit.Syntax{
-		Single:   []string{"-m", "--model", "-p", "--profile", "-s", "--sandbox", "-a", "--ask-for-approval"},
-		Synonyms: map[string]string{"--yolo": "--dangerously-bypass-approvals-and-sandbox"},
+		Synonyms: map[string]string{
+			"--yolo": "--dangerously-bypass-approvals-and-sandbox", "-m": "--model", "-p": "--profile", "-s": "--sandbox", "-a": "--ask-for-approval", "-c": "--config",
+		},
 	}
 	arity = kit.Arity{
 		None: []string{
@@ -55,16 +56,8 @@ func (p Program) CheckFlags(args []string) error {
 	return kit.CheckStart(p.Name(), syntax, arity, args, onceFlags, batchFlags)
 }
 
-// MergeFlags implements program.Launcher.
-func (Program) MergeFlags(config, own []string) []string { return syntax.Merge(config, own) }
-
-// OwnFlags implements program.Launcher.
-func (Program) OwnFlags(in program.Instance, config []string) []string {
+// GivenFlags implements program.Launcher.
+func (Program) GivenFlags(in program.Instance) []string {
 	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
-	return syntax.Minus(flags.Without(onceFlags...), append(syntax.Parse(config), []string{"--no-daemon"}, []string{"-c", titleSetting})).Args()
-}
-
-// Restrictions implements program.Launcher.
-func (Program) Restrictions(flags []string) []string {
-	return syntax.Parse(flags).Only("-s", "--sandbox", "-a", "--ask-for-approval").Args()
+	return syntax.Minus(flags.Without(onceFlags...), kit.Flags{{"--no-daemon"}, {"-c", titleSetting}}).Args()
 }

@@ -23,11 +23,9 @@ func (Program) Kind() program.Kind { return "codex" }
 // Name implements program.Program.
 func (Program) Name() string { return "Codex" }
 
-const allowAll = "--dangerously-bypass-approvals-and-sandbox"
-
 // Traits implements program.Program.
 func (Program) Traits() program.Traits {
-	return program.Traits{AllowAll: allowAll, ChoosesID: true, WritesLate: true, AsksFirst: true, TellsInTitle: true, Styled: true}
+	return program.Traits{ChoosesID: true, WritesLate: true, AsksFirst: true, TellsInTitle: true, Styled: true}
 }
 
 // Home implements program.Program.
@@ -63,20 +61,6 @@ func (Program) Version(ctx context.Context, bin string, env environ.List) (strin
 
 // titleSetting has Codex tell its state and its session in the pane's title.
 const titleSetting = `tui.terminal_title=["activity","run-state","thread-id"]`
-
-// Command implements program.Launcher. A session that has had no prompt cannot be resumed,
-// so it gives way to a new one. Without --no-daemon, turns would run in a shared process that
-// outlives the pane, and in the environment of whichever agent started that.
-func (p Program) Command(l program.Launch) (args []string, _ environ.List) {
-	if p.Sessions().Has(l.Session) {
-		args = append([]string{"resume", l.Session}, home(p).confine(l.Session, syntax.Parse(l.Flags))...)
-	}
-	args = slices.Concat(args, syntax.Parse(l.Flags).Without("--no-daemon").Args(), []string{"--no-daemon", "-c", titleSetting, "-C", l.Dir})
-	if l.Prompt != "" {
-		args = append(args, "--", l.Prompt)
-	}
-	return args, l.Env
-}
 
 var (
 	// markers are what Codex sets for its tools, and plain what it sets to keep their output plain.

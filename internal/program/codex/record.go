@@ -15,13 +15,12 @@ type line struct {
 	Type    string    `json:"type"`
 	Time    time.Time `json:"timestamp"`
 	Payload struct {
-		Type     string `json:"type"`
-		Turn     string `json:"turn_id"`
-		Cwd      string `json:"cwd"`
-		Settings struct {
-			Cwd string `json:"cwd"`
-		} `json:"thread_settings"`
-		Error *struct {
+		Type string `json:"type"`
+		Turn string `json:"turn_id"`
+		// A turn's record has its settings among its other fields.
+		threadSettings
+		Applied threadSettings `json:"thread_settings"`
+		Error   *struct {
 			Message string `json:"message"`
 		} `json:"error"`
 		// Message is a prompt or a reply in the older format, which a resumed older file keeps.
@@ -62,8 +61,10 @@ func parse(text []byte) kit.Record {
 	p := &l.Payload
 	r := kit.Record{ID: p.Turn + "/" + p.Type + l.Time.Format("150405.000"), Time: l.Time}
 	switch l.Type {
-	case "session_meta", "turn_context":
+	case "session_meta":
 		r.Dir = p.Cwd
+	case "turn_context":
+		r.Dir, r.Settings = p.Cwd, p.settings()
 	case "event_msg":
 		l.readEvent(&r)
 	case "response_item":
@@ -79,7 +80,7 @@ func (l *line) readEvent(r *kit.Record) {
 	p := &l.Payload
 	switch cmp.Or(p.Item.Type, p.Type) {
 	case "thread_settings_applied":
-		r.Dir = p.Settings.Cwd
+		r.Dir, r.Settings = p.Applied.Cwd, p.Applied.settings()
 	case "task_started":
 		r.Kind = kit.Begin
 	case "UserMessage", "user_message":

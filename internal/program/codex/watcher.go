@@ -121,7 +121,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	w.readySince = cmp.Or(w.readySince, now)
 	events = append(events, w.Log.Rest(w.readySince, now)...)
 	status := w.Log.Status(w.inner.Started)
-	status.Activity.Subagents = w.subagentsOf(shown.Session)
+	status.Activity.Subagents, status.Settings = w.subagentsOf(shown.Session), w.Log.Settings
 	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
 	if shown.Since, shown.Missing = w.Switched, w.Log.Missing; shown.Missing {
 		shown.Evidence += ", whose transcript is gone"

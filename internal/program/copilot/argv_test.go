@@ -58,16 +58,9 @@ func TestStartArgs(t *testing.T) {
 	}
 }
 
-func TestMergedFlags(t *testing.T) {
-	config, own := strings.Fields("--model a --allow-all --add-dir /x"), strings.Fields("--yolo --model=b --add-dir /y")
-	if got, want := strings.Join(syntax.Merge(config, own), " "), "--allow-all --add-dir /x --model=b --add-dir /y"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func TestOwnFlags(t *testing.T) {
+func TestGivenFlags(t *testing.T) {
 	for members, want := range map[string]string{
-		"--session-id=" + idA + " --model m --remote":                                 "--model m",
+		"--session-id=" + idA + " --model m --remote":                                 "--model m --remote",
 		"--session-id=" + idA + " --yolo":                                             "--yolo",
 		"--model m > --model m --yolo --session-id " + idB:                            "--model m",
 		"--model m --yolo --session-id " + idB:                                        "--model m",
@@ -77,7 +70,7 @@ func TestOwnFlags(t *testing.T) {
 		for args := range strings.SplitSeq(members, " > ") {
 			in.Members = append(in.Members, program.Member{Args: strings.Fields(args)})
 		}
-		if got := strings.Join(Program("").OwnFlags(in, []string{"--remote"}), " "); got != want {
+		if got := strings.Join(Program("").GivenFlags(in), " "); got != want {
 			t.Errorf("%s: got %q, want %q", members, got, want)
 		}
 	}

@@ -36,11 +36,10 @@ func (p Program) Ended(exit program.Exit) program.Ending {
 		orderly, mayRestart = code == 0 || code == exitInterrupted || refusedDialog, code == exitRestart
 	}
 	if mayRestart && exit.WasUp {
-		flags, asked := Home(p).restartRequest(originOf(exit.Env).Loader, exit.Last.Started)
-		if !asked {
-			flags = exit.Launch.Flags
-		}
-		if asked || exit.Status != nil {
+		args, isAsked := Home(p).restartRequest(originOf(exit.Env).Loader, exit.Last.Started)
+		if isAsked || exit.Status != nil {
+			// The recipe gives all else that it asks for.
+			flags := kit.WithValue("--prefer-version", syntax.Parse(args).Value("--prefer-version"))
 			return program.Ending{Kind: program.Restart, How: end.How, Flags: flags}
 		}
 	}

@@ -46,6 +46,13 @@ type event struct {
 		Schedule int  `json:"id"`
 		Remote   bool `json:"remoteSteerable"`
 
+		// Of a change of settings. Versions name the permission mode in three ways.
+		AllowAll     bool   `json:"allowAllPermissions"`
+		AllowAllMode string `json:"allowAllPermissionMode"`
+		Mode         string `json:"mode"`
+		NewModel     string `json:"newModel"`
+		Effort       string `json:"reasoningEffort"`
+
 		NewMode       string `json:"newMode"`
 		ExecutionMode string `json:"executionMode"`
 		InfoType      string `json:"infoType"`
@@ -88,7 +95,7 @@ var knownTypes = []string{
 	turnStart, assistantMessage, turnEnd, toolStart, toolComplete, hookStart, hookEnd, userMessage, notification,
 	permissionRequested, permissionCompleted, subagentStarted, subagentCompleted, subagentFailed, abort,
 	sessionStart, sessionResume, sessionShutdown, sessionError, sessionInfo, contextChanged, modeChanged,
-	compactionStart, compactionComplete, taskComplete,
+	compactionStart, compactionComplete, taskComplete, permissionsChanged, modelChanged,
 }
 
 // maxEventLine is the longest line that is parsed whole to learn a state.
@@ -158,7 +165,7 @@ func (e event) opens() bool { return e.inMain() && (e.Type == sessionStart || e.
 
 // isActivity is false for what Copilot writes as it stops or resumes.
 func (e event) isActivity() bool {
-	return !slices.Contains([]string{sessionShutdown, sessionResume, hookStart, hookEnd}, e.Type)
+	return !slices.Contains([]string{sessionShutdown, sessionResume, hookStart, hookEnd}, e.Type) && !slices.Contains(settingTypes, e.Type)
 }
 
 // completesTask is false for a claim to have finished that Copilot did not accept.

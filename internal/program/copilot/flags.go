@@ -23,10 +23,9 @@ var (
 )
 
 var syntax = kit.Syntax{
-	Text:   []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"},
-	Single: []string{"--model", "--agent", "--mode", "--log-level", "--log-dir", "--reasoning-effort", "--context"},
-	// /restart rewrites --allow-all to this.
-	Synonyms: map[string]string{"--yolo": "--allow-all"},
+	Text: []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"},
+	// /restart rewrites --allow-all to --yolo.
+	Synonyms: map[string]string{"--yolo": "--allow-all", "--effort": "--reasoning-effort"},
 }
 
 // portable returns the options that a replacement process should get.
@@ -48,10 +47,4 @@ func checkStart(args []string) error {
 		return fmt.Errorf("%s cannot be passed to Copilot, because ca supervises only a session on this machine; remove it", elsewhereFlags[i])
 	}
 	return cmp.Or(CheckExtra(flags.ShortOptions()), CheckExtra(args))
-}
-
-// Restrictions implements program.Launcher.
-func (Program) Restrictions(flags []string) []string {
-	return syntax.Parse(flags).Only("--deny-tool", "--deny-url", "--available-tools", "--excluded-tools", "--disable-builtin-mcps", "--disable-mcp-server",
-		"--disallow-temp-dir", "--secret-env-vars").Args()
 }

@@ -8,6 +8,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/internal/recipe"
 )
 
 // fold is what one process's events in one session add up to. The zero value
@@ -38,6 +39,7 @@ type fold struct {
 	Last      time.Time           `json:"last,omitzero"`
 	Active    time.Time           `json:"active,omitzero"`
 	Outcome   api.TurnOutcome     `json:"outcome,omitempty"`
+	Settings  recipe.Settings     `json:"settings,omitempty"`
 }
 
 // step is where the main conversation stands. Copilot calls each call of the
@@ -85,7 +87,7 @@ var dialogTools = map[string]api.DialogKind{"ask_user": api.DialogQuestion, "exi
 
 // lasting returns the fold at rest, less all that was under way.
 func (f *fold) lasting() fold {
-	return fold{Dir: f.Dir, Created: f.Created, Prompted: f.Prompted, Active: f.Active, Outcome: f.Outcome}
+	return fold{Dir: f.Dir, Created: f.Created, Prompted: f.Prompted, Active: f.Active, Outcome: f.Outcome, Settings: f.Settings}
 }
 
 func (f *fold) inTurn() bool { return f.Step != atRest || f.InStopHook || f.Compacting }
@@ -114,6 +116,12 @@ func (f *fold) activity() program.Activity {
 // apply takes the next event into account, and returns it in the seam's terms
 // if it is one that a caller follows.
 func (f *fold) apply(e event) (program.Event, bool) {
+	if changed := e.settings(); changed != nil {
+		f.Settings = f.Settings.With(changed)
+	}
+	if e.Type == permissionsChanged || e.Type == modelChanged {
+		return program.Event{}, false
+	}
 	if f.lapse() > 0 && e.Time.Sub(f.Last) > f.lapse() {
 		f.Step = atRest
 	}

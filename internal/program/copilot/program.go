@@ -24,7 +24,7 @@ func (Program) Kind() program.Kind { return "copilot" }
 
 // Traits implements program.Program.
 func (Program) Traits() program.Traits {
-	return program.Traits{AllowAll: "--allow-all", InterruptClears: true}
+	return program.Traits{InterruptClears: true}
 }
 
 // PinDir implements program.Program.
@@ -52,27 +52,17 @@ func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
 	return &finder{table, system, &logFinder{home: Home(p), system: system}}
 }
 
-// Command implements program.Launcher.
-func (Program) Command(l program.Launch) ([]string, environ.List) {
-	return startArgs(l.Session, l.Dir, l.Flags, l.Prompt), l.Env
-}
-
 // CheckFlags implements program.Launcher.
 func (Program) CheckFlags(flags []string) error { return checkStart(flags) }
 
-// MergeFlags implements program.Launcher.
-func (Program) MergeFlags(config, own []string) []string {
-	return syntax.Merge(config, own)
-}
-
-// OwnFlags implements program.Launcher. It reads the outermost member, since the
+// GivenFlags implements program.Launcher. It reads the outermost member, since the
 // argv of a restarted child is Copilot's own work.
-func (Program) OwnFlags(in program.Instance, config []string) []string {
+func (Program) GivenFlags(in program.Instance) []string {
 	flags := syntax.Parse(in.Members[0].Args)
 	if writtenByRestart(flags) {
 		flags = flags.Without(restartFlags...)
 	}
-	return syntax.Minus(portable(flags), syntax.Parse(config)).Args()
+	return portable(flags).Args()
 }
 
 // restartFlags are what /restart and /update add: allow-all, if it is on at that

@@ -25,7 +25,7 @@ const (
 // lastingTypes are the events that matter beyond the step that they are in.
 var lastingTypes = []string{
 	subagentStarted, subagentCompleted, subagentFailed, userMessage, abort,
-	sessionStart, sessionResume, sessionShutdown, contextChanged, modeChanged,
+	sessionStart, sessionResume, sessionShutdown, contextChanged, modeChanged, permissionsChanged, modelChanged,
 }
 
 // sessionLog follows one process's events in one session's events.jsonl.

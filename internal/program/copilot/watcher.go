@@ -80,7 +80,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	}
 	log := w.follow(id)
 	events, err := log.poll(w.reading(id, now))
-	status.Activity, status.Err = log.Fold.activity(), err
+	status.Activity, status.Settings, status.Err = log.Fold.activity(), log.Fold.Settings, err
 	hasEvents := log.At.Stamp.Size > 0
 	status.HasHistory = hasEvents && (log.Fold.Prompted || !log.Fold.Created)
 	status.Dir, status.Prompted = w.dir(id, log), log.Fold.Prompted || log.Fold.Created

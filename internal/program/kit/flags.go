@@ -14,8 +14,6 @@ type Flags [][]string
 type Syntax struct {
 	// Text are those that take free text, which may itself start with a dash.
 	Text []string
-	// Single take one value, so a second replaces the first.
-	Single []string
 	// Synonyms gives the usual name of an option that has another.
 	Synonyms map[string]string
 }
@@ -33,26 +31,24 @@ func (s Syntax) Parse(args []string) Flags {
 	return flags
 }
 
-// Minus returns the options that other lacks, however they were spelled.
-func (s Syntax) Minus(f, other Flags) Flags {
-	usual := func(flag []string) []string {
-		name, values := split(flag)
-		return append([]string{cmp.Or(s.Synonyms[name], name)}, values...)
+// usual returns an option's usual name, and its values. A short one may be joined to its value.
+func (s Syntax) usual(flag []string) (name string, values []string) {
+	name, values = split(flag)
+	if word := flag[0]; len(word) > 2 && word[0] == '-' && word[1] != '-' {
+		name, values = word[:2], append([]string{strings.TrimPrefix(word[2:], "=")}, flag[1:]...)
 	}
-	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool {
-		return slices.ContainsFunc(other, func(o []string) bool { return slices.Equal(usual(flag), usual(o)) })
-	})
+	return cmp.Or(s.Synonyms[name], name), values
 }
 
-// Merge returns the options of both, with own's winning.
-func (s Syntax) Merge(config, own []string) []string {
-	f, other := s.Parse(config), s.Parse(own)
-	for _, name := range s.Single {
-		if other.Has(name) {
-			f = f.Without(name)
-		}
-	}
-	return slices.Concat(f, s.Minus(other, f)).Args()
+// Minus returns the options that other lacks, however they were spelled.
+func (s Syntax) Minus(f, other Flags) Flags {
+	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool {
+		name, values := s.usual(flag)
+		return slices.ContainsFunc(other, func(o []string) bool {
+			otherName, otherValues := s.usual(o)
+			return name == otherName && slices.Equal(values, otherValues)
+		})
+	})
 }
 
 // Check refuses words that are no options, and the options that are given.
@@ -119,11 +115,6 @@ func (f Flags) Args() []string { return slices.Concat(f...) }
 // Without returns the other options.
 func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
-}
-
-// Only returns those options.
-func (f Flags) Only(names ...string) Flags {
-	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return !named(flag, names) })
 }
 
 // Arity says how many words each option of a program takes, for one whose command line

@@ -9,6 +9,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/recipe"
 )
 
 // Follower folds one session's records, as one process writes them. It is stored in a
@@ -37,6 +38,9 @@ type Follower struct {
 	// Dir is the latest folder recorded, at DirAt.
 	Dir   string    `json:"dir,omitempty"`
 	DirAt time.Time `json:"dir_at,omitzero"`
+	// Settings are what the records add up to, and SettingsAt is when one last told of any.
+	Settings   recipe.Settings `json:"settings,omitempty"`
+	SettingsAt time.Time       `json:"settings_at,omitzero"`
 }
 
 // maxBacklog is the most that is caught up on record by record. More would cost time, and
@@ -101,6 +105,9 @@ func (f *Follower) isBegunBy(r Record) bool {
 func (f *Follower) apply(r Record, events []program.Event) []program.Event {
 	if r.Dir != "" {
 		f.Dir, f.DirAt = r.Dir, r.Time
+	}
+	if told := r.Settings.With(); len(told) > 0 {
+		f.Settings, f.SettingsAt = f.Settings.With(told), r.Time
 	}
 	if r.Kind == Other {
 		return events

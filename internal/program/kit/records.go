@@ -16,6 +16,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/recipe"
 )
 
 // Record is one line of a transcript, in terms that fit any program that writes its
@@ -38,12 +39,14 @@ type Record struct {
 	Background int
 	// Dir is the folder that the session works in, if the line tells.
 	Dir string
+	// Settings are those that it tells of.
+	Settings recipe.Settings
 }
 
 // RecordKind is what a Record is.
 type RecordKind int
 
-// The kinds. Other is a line that has at most a Dir.
+// The kinds. Other is a line that has at most a Dir and Settings.
 const (
 	Other RecordKind = iota
 	// Begin starts a turn, in a program that writes that before the prompt.
@@ -148,6 +151,20 @@ func (g Logs) LastActivity(id string) (at time.Time) {
 func (g Logs) LastDir(id string) (dir string) {
 	g.Back(id, func(r Record) bool { dir = r.Dir; return dir == "" })
 	return dir
+}
+
+// SettingsSince returns what a session's records since a time add up to. It reads back until
+// it has the dials that are given.
+func (g Logs) SettingsSince(id string, since time.Time, needed ...recipe.Dial) recipe.Settings {
+	found := recipe.Settings{}
+	g.Back(id, func(r Record) bool {
+		if !r.Time.IsZero() && r.Time.Before(since) {
+			return false
+		}
+		found = r.Settings.With(found)
+		return slices.ContainsFunc(needed, func(dial recipe.Dial) bool { return found[dial] == "" })
+	})
+	return found
 }
 
 // LastTurn implements program.Conversations.

@@ -137,7 +137,7 @@ func TestCommandLines(t *testing.T) {
 			p, all := Open(kind, ""), []proc.Process{{ID: proc.ID{PID: 2}}}
 			for _, in := range p.Finder(proc.NewTable(all), commandLines{argv: strings.Fields(line)}).Instances(all) {
 				if got = batch; in.Interactive {
-					got = strings.Join(p.OwnFlags(in, nil), " ")
+					got = strings.Join(p.GivenFlags(in), " ")
 				}
 			}
 		}
@@ -190,8 +190,8 @@ func FuzzTranscripts(f *testing.F) {
 			p := withTranscript(t, kind, text)
 			sessions := p.Sessions()
 			// A start reads it too, for the permissions that it was last used with.
-			if args, _ := p.Command(program.Launch{Session: sessionID}); slices.Contains(args, p.Traits().AllowAll) {
-				t.Errorf("%s: it starts with %q", kind, args)
+			if start, _ := p.Command(program.Launch{Session: sessionID}); slices.Contains(start.Args, p.Panel().AllowAll) {
+				t.Errorf("%s: it starts with %q", kind, start.Args)
 			}
 			_, infoErr := sessions.Info(sessionID)
 			replied := false
@@ -240,9 +240,9 @@ func FuzzWatchers(f *testing.F) {
 func TestADamagedTranscriptIsNotBlank(t *testing.T) {
 	for _, kind := range kitPrograms {
 		p := withTranscript(t, kind, make([]byte, 4096))
-		args, _ := p.Command(program.Launch{Session: sessionID})
-		if p.Sessions().Unprompted(sessionID) || !slices.Contains(args, sessionID) {
-			t.Errorf("%s: it passes for blank, and starts with %q", kind, args)
+		start, _ := p.Command(program.Launch{Session: sessionID})
+		if p.Sessions().Unprompted(sessionID) || !slices.Contains(start.Args, sessionID) {
+			t.Errorf("%s: it passes for blank, and starts with %q", kind, start.Args)
 		}
 	}
 }

@@ -33,7 +33,8 @@ import (
 
 const (
 	headName, sumName, filePrefix = "ca-agent.json", "ca-sum.txt", "home/"
-	version                       = 1
+	// An older ca would drop the restrictions in a version 2.
+	version = 2
 
 	// maxBytes and maxFiles bound a session's files, and maxHead its passport.
 	maxBytes = 4 << 30

@@ -92,7 +92,7 @@ func TestBadArchivesChangeNothing(t *testing.T) {
 		"empty":            {nil, "not an export"},
 		"cut short":        {whole[:len(whole)-2048], "ends too soon"},
 		"edited":           {bytes.Replace(whole, []byte(`"content":"a"`), []byte(`"content":"b"`), 1), "damaged or changed"},
-		"newer":            {pack(`{"version":2}`), "upgrade ca"},
+		"newer":            {pack(`{"version":99}`), "upgrade ca"},
 		"a path as an id":  {pack(strings.Replace(passport, id, "../x", 1)), "bad name, session or folder"},
 		"upward":           {pack(passport, good, file("home/../../x", "x")), "no file of a session"},
 		"absolute":         {pack(passport, good, file("home//x", "x")), "no file of a session"},

@@ -90,7 +90,7 @@ func (a *Agent) HostProtocol() int {
 
 // HostStarting reports whether its host has yet to see the program come up.
 func (a *Agent) HostStarting() bool {
-	return a.Host != nil && (a.Run.Host != a.Host.ID || a.Run.Phase == state.Starting)
+	return a.Host != nil && (a.Run.Host != a.Host.ID || a.Run.Phase == state.Starting || a.isUnchecked())
 }
 
 // Wanted reports whether the agent should be running: it was started, and has

@@ -43,7 +43,7 @@ func New(cfg *configs.Config) *Fleet {
 	}
 	// cron and launchd have a PATH without the package managers' folders.
 	f.Tmux.Bin, _ = files.Executable("tmux", env.Get("PATH")+":/opt/homebrew/bin:/usr/local/bin:/opt/local/bin")
-	f.Tmux.Env = Unmarked(env)
+	f.Tmux.Env = Unmarked(cfg.Shared())
 	// $TMUX is ignored: the fleet does not move because ca runs in a pane.
 	f.Tmux.Socket = cfg.TmuxSocket
 	if !filepath.IsAbs(f.Tmux.Socket) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"ca/configs"
-	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/program"
 	"ca/internal/program/registry"
@@ -108,21 +107,20 @@ func (f *Fleet) Require(a *Agent, named string) error {
 	}
 	// At most it has had a start that failed.
 	a.Record.Home, a.Record.Bin, a.Record.Flags, a.Record.ConfigFlags = "", "", nil, nil
+	a.Record.Recipe, a.Run.Recipe, a.Run.Settings = nil, nil, nil
 	f.assign(a, kind)
 	return nil
 }
 
-// Settings returns an agent's, for its program. env is as in configs.AgentOf.
-func (f *Fleet) Settings(a *Agent, env environ.List) configs.Agent {
-	return f.Config.AgentOf(a.Name, a.Home.Kind(), env)
-}
+// Settings returns an agent's, for its program.
+func (f *Fleet) Settings(a *Agent) configs.Agent { return f.Config.AgentOf(a.Name, a.Home.Kind()) }
 
 // aliases returns, for each program, the file names that the user runs it by.
 func (f *Fleet) aliases() map[program.Kind][]string {
 	all := map[program.Kind][]string{}
 	for _, kind := range registry.Kinds() {
 		for _, name := range append(f.Config.Agents(), "") {
-			all[kind] = slices.Compact(append(all[kind], filepath.Base(f.Config.AgentOf(name, kind, nil).Bin)))
+			all[kind] = slices.Compact(append(all[kind], filepath.Base(f.Config.AgentOf(name, kind).Bin)))
 		}
 	}
 	return all

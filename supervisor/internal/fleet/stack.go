@@ -11,6 +11,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/state"
 	"ca/supervisor/internal/policy"
 	"ca/tmux"
@@ -33,6 +34,8 @@ type Stack struct {
 	// Others are its other open sessions. Only ReadOthers fills them in.
 	Others []program.Other
 	Screen program.Screen
+	// Sight is what its records and its screen have told of its settings.
+	Sight recipe.Sight
 	// Drew, Stashes, Pin, HostStarting, HostBehind and UnreadKeys are as in policy.Facts.
 	Drew         bool
 	Stashes      []string
@@ -46,6 +49,8 @@ type Stack struct {
 	CursorX, CursorY int
 
 	watcher program.Watcher
+	// given is nil until Given has been called.
+	given recipe.Settings
 	// dialog is the latest capture, if that showed a dialog.
 	dialog program.Capture
 	// screenOutput is the time of the last output that Screen takes in, as tmux
@@ -65,6 +70,7 @@ func NewStack(home Home, finder program.Finder, table *proc.Table, in program.In
 	inner := s.Inner()
 	if view.Live == inner.ID && view.Log == inner.Log {
 		trace.Cursor, s.Drew, s.Stashes = view.Cursor, view.Drew, view.Stashes
+		s.Sight, s.given = view.Sight, view.Given
 		if files.DecodeJSON(view.Screen, &s.Screen) == nil {
 			s.screenOutput = view.Output
 		}
@@ -91,10 +97,22 @@ func (s *Stack) Poll(now time.Time) (events []program.Event) {
 	s.watcher.SeeTitle(s.Pane.Title)
 	s.polledTitle = s.Pane.Title
 	s.Status, events = s.watcher.Poll(now)
+	s.Sight.Record(s.Status.Settings)
 	if s.rivalled != "" {
 		s.Shown = program.Shown{Evidence: s.rivalled}
 	}
 	return events
+}
+
+// Given returns the settings that its command line, its variables and its config give it.
+func (s *Stack) Given() recipe.Settings {
+	if s.given == nil {
+		inner := s.Inner()
+		at := program.Surroundings{Dir: s.Dir, Env: proc.Environ(inner.PID), Args: inner.Args}
+		own := recipe.From(recipe.Origin{Source: recipe.Own}, s.Home.Explain(inner.Args, at))
+		s.given = s.Home.Panel().Given(append(s.Home.Configured(at), own...))
+	}
+	return s.given
 }
 
 // NeedsPoll reports whether a capture has brought news that only a Poll takes in.
@@ -188,7 +206,10 @@ func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
 	for _, s := range stacks {
 		shot, read := screens[s.Pane.ID]
 		s.dialog = program.Capture{Text: shot.Text, Solid: shot.Solid, Title: shot.Title, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY}
-		if s.Screen = s.Home.ParseScreen(s.dialog); s.Screen.Dialog == "" {
+		if s.Screen = s.Home.ParseScreen(s.dialog); s.Screen.Box && s.Opened && !s.Shown.Changing {
+			s.Sight.Show(s.Home.ShownSettings(s.dialog, !s.HasHistory))
+		}
+		if s.Screen.Dialog == "" {
 			s.dialog = program.Capture{}
 		}
 		s.Drew, s.screenOutput = s.Drew || s.Screen.Box, 0
@@ -242,6 +263,6 @@ func (s *Stack) View() state.View {
 	screen, _ := json.Marshal(s.Screen)
 	return state.View{
 		Live: s.Inner().ID, Log: s.Inner().Log, Cursor: s.watcher.Cursor(),
-		Screen: screen, Output: s.screenOutput, Drew: s.Drew, Stashes: slices.Clone(s.Stashes),
+		Screen: screen, Output: s.screenOutput, Drew: s.Drew, Stashes: slices.Clone(s.Stashes), Sight: s.Sight, Given: s.given,
 	}
 }

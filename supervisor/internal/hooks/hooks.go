@@ -132,7 +132,8 @@ func run(command string, env environ.List, timeout time.Duration) error {
 // shell prepares a hook's command, which ctx ends with all that it has started.
 func shell(ctx context.Context, command string, env environ.List) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Env, cmd.SysProcAttr = env, &syscall.SysProcAttr{Setsid: true}
+	// A hook may start another agent, which must not get the settings of this one's launch.
+	cmd.Env, cmd.SysProcAttr = configs.WithoutSettings(env), &syscall.SysProcAttr{Setsid: true}
 	if dir := env.Get("CA_WORKSPACE"); files.CheckDir(dir) == nil {
 		cmd.Dir = dir
 	}

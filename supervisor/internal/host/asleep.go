@@ -55,6 +55,9 @@ type muted struct {
 
 func (h *host) muteKeys() {
 	const limit = time.Minute
+	if h.muted.release != nil {
+		return
+	}
 	keys, err := h.tmux.Keyboard(context.Background(), h.pane)
 	if err == nil {
 		_, h.muted.release, err = keys.Alone(context.Background())
@@ -87,14 +90,16 @@ func (h *host) saveAsleep() (saved bool) {
 	h.file.Log = ""
 	if h.file.Error == "" {
 		h.pin(h.Why)
-		h.file.Dir, h.file.Flags, h.file.Slept = h.Cwd, h.Chosen, true
+		if h.file.Dir, h.file.Slept = h.Cwd, true; h.file.Recipe == nil || h.file.Recipe.Serial != h.Recipe.Serial {
+			h.keepRecipe()
+		}
 		h.announce(api.Idle, api.Asleep)
 	} else {
 		h.announce(api.Crashed, h.file.Error)
 	}
 	h.setPhase(state.Asleep, h.file.Error)
 	h.answerCalls()
-	return h.file == h.saved
+	return h.file.Equal(h.saved)
 }
 
 func (h *host) showAsleep() {

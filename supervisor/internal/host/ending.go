@@ -6,27 +6,42 @@ import (
 
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/terminate"
 )
 
 // end ends the program, as the host was asked to.
 func (r *run) end() event {
+	r.lookAtSettings()
+	r.endFor("its host was told to stop by " + r.stopCause)
+	return event{kind: ended}
+}
+
+// lookAtSettings catches a change that was made on screen since the last look.
+func (r *run) lookAtSettings() {
+	if r.isChecked() {
+		r.swallow("capturing the pane", fleet.Capture(context.Background(), r.tmux, r.stack))
+		r.followSettings()
+	}
+}
+
+func (r *run) endFor(evidence string) {
 	table, err := proc.Read()
 	if r.swallow("reading the process table", err); err == nil {
 		if s := r.find(table); s != nil {
 			if s.Poll(time.Now()); s.Shown.Rank > program.ByArgv {
 				r.stack = s
 			}
-			r.swallow("ending the program", r.ender("its host was told to stop by "+r.stopCause).Instance(s.Instance, nil, table))
+			r.swallow("ending the program", r.ender(evidence).Instance(s.Instance, nil, table))
 		}
 	}
 	r.cleanUp()
-	return event{kind: ended}
 }
 
 // explainEnd is for a program that has ended by itself.
 func (r *run) explainEnd() event {
 	noticed := time.Now()
+	r.lookAtSettings()
 	r.cleanUp()
 	exit := program.Exit{Status: r.status, Launch: r.launch, Started: r.began, Env: r.liveEnv, WasUp: r.up, AtDialog: r.startDialog, Output: r.paneText}
 	if r.stack != nil {

@@ -92,7 +92,7 @@ func Run(pipe string) error {
 }
 
 func (h *host) supervise() error {
-	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), flags: h.Flags, fallback: h.Fallback, slept: h.SleepsOnFailure}
+	m := machine{phase: launching, cause: cmp.Or(h.Cause, Launch), slept: h.SleepsOnFailure}
 	if h.Asleep {
 		m = m.fallAsleep()
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 var events = map[string]event{
-	"launched": {kind: launched}, "up": {kind: cameUp}, "refused": {kind: refused}, "time-up": {kind: timeUp},
+	"launched": {kind: launched}, "changed": {kind: launched, hasFallback: true}, "differed": {kind: differed},
+	"up": {kind: cameUp}, "refused": {kind: refused}, "time-up": {kind: timeUp},
 	"stop": {kind: askedToStop}, "hold": {kind: askedToHold}, "ctrl-c": {kind: interrupted}, "abandoned": {kind: abandoned},
 	"sleep": {kind: askedToSleep}, "wake": {kind: woken},
 	"died":      {kind: ended},
@@ -23,80 +24,87 @@ var events = map[string]event{
 
 func TestMachine(t *testing.T) {
 	const up, crashes = "launched up ", "died time-up launched "
-	for _, c := range []struct {
-		events   string
-		fallback bool
-		want     string
-	}{
-		{"", false, "launching for launch with [new]"},
-		{up, false, "running"},
-		{up + "left", false, "exited"},
-		{up + "stop", false, "ending"},
-		{up + "stop died", false, "stopped"},
-		{"stop", false, "stopped"},
-		{"launched stop left", false, "stopped"},
+	for script, want := range map[string]string{
+		"":                   "launching for launch",
+		up:                   "running",
+		up + "left":          "exited",
+		up + "stop":          "ending",
+		up + "stop died":     "stopped",
+		"stop":               "stopped",
+		"launched stop left": "stopped",
 
-		{"launched died", false, "failed"},
-		{"launched left", false, "failed"},
-		{"launched busy", false, "backing off for 500ms"},
-		{"launched busy time-up", false, "launching for launch with [new]"},
-		{strings.Repeat("launched busy time-up ", maxCrashes) + "launched busy", false, "failed"},
-		{"launched died", true, "launching for launch with [old]"},
-		{"launched died launched died", true, "failed"},
-		{"launched died " + up + "died time-up", true, "launching for crash with [old]"},
-		{up + "died time-up", true, "launching for crash with [new]"},
+		"launched died":         "failed",
+		"launched left":         "failed",
+		"launched busy":         "backing off for 500ms",
+		"launched busy time-up": "launching for launch",
+		strings.Repeat("launched busy time-up ", maxCrashes) + "launched busy": "failed",
 
-		{up + "died", false, "backing off for 500ms"},
-		{up + crashes + crashes + "died", false, "backing off for 2s"},
-		{up + crashes + crashes + "up died-late", false, "backing off for 500ms"},
-		{up + strings.Repeat(crashes, maxCrashes) + "died", false, "gave up"},
-		{up + "died ctrl-c", false, "gave up"},
-		{up + "died time-up refused", false, "gave up"},
-		{up + "died stop", false, "stopped"},
-		{up + "died hold", false, "holding"},
+		// A start with other flags than the last falls back on those, once.
+		"changed died":                      "launching for launch by the recipe in hand",
+		"changed died launched died":        "failed",
+		"changed up died time-up":           "launching for crash",
+		up + "sleep died wake changed died": "launching for wake by the recipe in hand",
 
-		{up + "restart", false, "launching for restart with [asked]"},
-		{up + "restart " + up + "died time-up", false, "launching for crash with [new]"},
+		// One that comes up otherwise than its recipe says is also tried once more.
+		"launched differed":                                        "launching for launch by the recipe in hand",
+		"launched differed launched differed":                      "failed",
+		"launched differed " + up + crashes + "differed":           "launching for crash by the recipe in hand",
+		up + crashes + "differed launched differed":                "gave up",
+		up + "sleep died wake launched differed launched differed": "asleep",
 
-		{up + "hold died", false, "holding"},
-		{up + "hold died hold", false, "holding"},
-		{up + "hold died stop", false, "stopped"},
-		{up + "hold died time-up", false, "stopped"},
-		{up + "hold died abandoned", false, "launching for restart with [new]"},
-		{up + "hold died abandoned " + up + "stop died", false, "stopped"},
+		up + "died":                                       "backing off for 500ms",
+		up + crashes + crashes + "died":                   "backing off for 2s",
+		up + crashes + crashes + "up died-late":           "backing off for 500ms",
+		up + strings.Repeat(crashes, maxCrashes) + "died": "gave up",
+		up + "died ctrl-c":                                "gave up",
+		up + "died time-up refused":                       "gave up",
+		up + "died stop":                                  "stopped",
+		up + "died hold":                                  "holding",
 
-		{up + "sleep", false, "ending"},
-		{up + "sleep died", false, "asleep"},
-		{up + "died sleep", false, "asleep"},
-		{up + "sleep died time-up", false, "asleep"},
-		{up + "sleep died wake", false, "launching for wake with [new]"},
-		{up + "restart " + up + "sleep died wake", false, "launching for wake with [new]"},
-		{up + "sleep died wake refused", false, "asleep"},
-		{up + "sleep died wake launched died", false, "asleep"},
-		{up + "sleep died wake launched busy", false, "backing off for 500ms"},
-		{up + "sleep died wake " + up + "died time-up refused", false, "gave up"},
-		{up + "sleep died hold abandoned", false, "asleep"},
-		{up + "sleep died stop", false, "stopped"},
+		up + "restart":                        "launching for restart with [asked]",
+		up + "restart " + up + "died time-up": "launching for crash",
+
+		up + "hold died":                               "holding",
+		up + "hold died hold":                          "holding",
+		up + "hold died stop":                          "stopped",
+		up + "hold died time-up":                       "stopped",
+		up + "hold died abandoned":                     "launching for restart",
+		up + "hold died abandoned " + up + "stop died": "stopped",
+
+		up + "sleep":                                          "ending",
+		up + "sleep died":                                     "asleep",
+		up + "died sleep":                                     "asleep",
+		up + "sleep died time-up":                             "asleep",
+		up + "sleep died wake":                                "launching for wake",
+		up + "restart " + up + "sleep died wake":              "launching for wake",
+		up + "sleep died wake refused":                        "asleep",
+		up + "sleep died wake launched died":                  "asleep",
+		up + "sleep died wake launched busy":                  "backing off for 500ms",
+		up + "sleep died wake " + up + "died time-up refused": "gave up",
+		up + "sleep died hold abandoned":                      "asleep",
+		up + "sleep died stop":                                "stopped",
 	} {
-		m := machine{phase: launching, cause: Launch, flags: []string{"new"}}
-		if c.fallback {
-			m.fallback = &[]string{"old"}
-		}
-		for _, name := range strings.Fields(c.events) {
+		m := machine{phase: launching, cause: Launch}
+		for _, name := range strings.Fields(script) {
 			if m.phase.final() {
-				t.Fatalf("%q: it was %s before %s", c.events, m.phase, name)
+				t.Fatalf("%q: it was %s before %s", script, m.phase, name)
 			}
 			m = m.next(events[name])
 		}
 		got := string(m.phase)
-		switch m.phase {
-		case launching:
-			got += fmt.Sprint(" for ", m.cause, " with ", m.startFlags())
-		case backingOff:
+		switch {
+		case m.phase == backingOff:
 			got += fmt.Sprint(" for ", m.delay())
+		case m.phase != launching:
+		case m.repeats:
+			got += fmt.Sprint(" for ", m.cause, " by the recipe in hand")
+		case m.extra != nil:
+			got += fmt.Sprint(" for ", m.cause, " with ", m.extra)
+		default:
+			got += fmt.Sprint(" for ", m.cause)
 		}
-		if got != c.want {
-			t.Errorf("%q: got %s, want %s", c.events, got, c.want)
+		if got != want {
+			t.Errorf("%q: got %s, want %s", script, got, want)
 		}
 	}
 }

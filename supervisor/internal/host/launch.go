@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +22,9 @@ func (h *host) launch(m machine) event {
 		if err := h.chooseAgain(m.cause); err != nil {
 			return event{kind: refused, why: err.Error()}
 		}
+		if !m.repeats {
+			h.renew(h.nextRecipe())
+		}
 		use, err := fleet.UseOf(h.home, h.Session, filepath.Base(h.Bin))
 		switch {
 		case err != nil:
@@ -32,26 +36,35 @@ func (h *host) launch(m machine) event {
 		h.swallow("removing dead locks", h.ender("").Unlock(h.home.Sessions(), use.Stale...))
 	}
 	// The marks make all that the program starts recognisable as this agent's.
-	env := h.env.With("PWD="+h.Cwd, fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
-	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Flags: m.startFlags(), Env: env}
-	args, env := h.home.Command(launch)
+	env := h.env.With(fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
+	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Recipe: h.Recipe, Extra: m.extra, Env: env}
+	start, err := h.home.Command(launch)
+	if err != nil {
+		return event{kind: refused, why: err.Error()}
+	}
+	if start.Corrected != nil {
+		h.muteKeys()
+	}
 	h.term.clear()
 	if h.home.Traits().TellsInTitle {
 		// The last run's would pass for this one's.
 		h.term.setTitle(h.Agent)
 	}
 	began := time.Now()
-	child, err := os.StartProcess(h.Bin, append([]string{h.Bin}, args...), &os.ProcAttr{Dir: h.Cwd, Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+	child, err := os.StartProcess(h.Bin, append([]string{h.Bin}, start.Args...), &os.ProcAttr{
+		Dir: start.Dir, Env: start.Env.With("PWD=" + start.Dir), Files: []*os.File{os.Stdin, os.Stdout, os.Stderr},
+	})
 	if err != nil {
 		return event{kind: ended, ending: program.Ending{How: "could not be run", Words: err.Error()}}
 	}
-	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.onceFlags != nil}
+	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.again}
+	h.run.corrected, h.run.interim = start.Corrected, start.Interim && !m.differed
 	h.swallow("releasing the child", child.Release())
 	h.file.Tried = h.Session
 	h.setPhase(state.Starting, "")
 	h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.Start, Session: h.Session, PID: h.run.root, Evidence: h.Why})
 	h.announce(api.Starting, string(m.cause))
-	return event{kind: launched}
+	return event{kind: launched, hasFallback: h.Fallback != nil}
 }
 
 // chooseAgain picks the session and folder for a start after the first, and makes
@@ -78,5 +91,7 @@ func (h *host) chooseAgain(cause Cause) error {
 		h.Why += "; " + fleet.FolderGone(h.Cwd)
 		h.Cwd = h.Dir
 	}
-	return nil
+	dir, err := fleet.Anchored(h.home, h.Agent, h.Session, h.Dir, h.Cwd)
+	h.Cwd = cmp.Or(dir, h.Cwd)
+	return err
 }

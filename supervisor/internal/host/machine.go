@@ -46,13 +46,16 @@ type event struct {
 	// ending and lasted describe the run, for ended.
 	ending program.Ending
 	lasted time.Duration
+	// hasFallback is for launched.
+	hasFallback bool
 }
 
 type eventKind string
 
 const (
 	launched     eventKind = "launched"
-	refused      eventKind = "refused" // it must not be started again
+	refused      eventKind = "refused"  // it must not be started again
+	differed     eventKind = "differed" // it was ended, since it came up otherwise than its recipe says
 	cameUp       eventKind = "came up"
 	ended        eventKind = "ended"
 	askedToStop  eventKind = "asked to stop"
@@ -77,11 +80,15 @@ const (
 type machine struct {
 	phase phase
 	cause Cause
-	// flags are the launch's. onceFlags, unless nil, replace them for one start:
-	// what the program asks to be restarted with must not outlast that run.
-	flags, onceFlags []string
-	// fallback, unless nil, are the flags to try if the first start fails.
-	fallback *[]string
+	// again is true if the program has asked for the next start, and extra are the flags that it wants for that.
+	again bool
+	extra []string
+	// hasFallback is true while there are earlier flags to try, should a start fail.
+	hasFallback bool
+	// repeats is true if the next start keeps the recipe of the one before, which did not come up.
+	repeats bool
+	// differed is true once a start has been ended for differing from its recipe.
+	differed bool
 
 	everUp  bool
 	crashes int
@@ -94,14 +101,6 @@ type machine struct {
 
 // goals are the phases that the requests ask for.
 var goals = map[eventKind]phase{askedToStop: stopped, askedToHold: holding, askedToSleep: asleep}
-
-// startFlags are those for the next start.
-func (m machine) startFlags() []string {
-	if m.onceFlags != nil {
-		return m.onceFlags
-	}
-	return m.flags
-}
 
 // delay is how long to back off.
 func (m machine) delay() time.Duration { return firstDelay << (m.crashes - 1) }
@@ -117,9 +116,11 @@ func (m machine) next(e event) machine {
 		}
 		return m.asAsked()
 	case launched:
-		m.phase, m.onceFlags = starting, nil
+		m.phase, m.again, m.extra, m.hasFallback, m.repeats = starting, false, nil, e.hasFallback, false
 	case cameUp:
-		m.phase, m.everUp, m.fallback, m.slept = running, true, nil, false
+		m.phase, m.everUp, m.hasFallback, m.slept = running, true, false, false
+	case differed:
+		return m.afterDifference()
 	case ended:
 		if m.phase == ending {
 			return m.asAsked()
@@ -135,13 +136,32 @@ func (m machine) next(e event) machine {
 	case woken:
 		m.phase, m.cause = launching, wake
 	case abandoned:
-		m.phase, m.cause = m.unlessSlept(launching), Restart
+		m.phase, m.cause, m.differed = m.unlessSlept(launching), Restart, false
 	case refused:
-		m.phase = m.unlessSlept(gaveUp)
+		m.phase = m.givingUp()
 	case interrupted:
 		m.phase = gaveUp
 	}
 	return m
+}
+
+// afterDifference tries once more. The first start may have had the session forget something, or
+// someone may have changed a setting just as it came up.
+func (m machine) afterDifference() machine {
+	if m.differed {
+		m.phase, m.differed = m.givingUp(), false
+		return m
+	}
+	m.phase, m.differed, m.repeats = launching, true, true
+	return m
+}
+
+// givingUp is the phase after a start that must not be made again.
+func (m machine) givingUp() phase {
+	if !m.everUp {
+		return m.unlessSlept(failed)
+	}
+	return m.unlessSlept(gaveUp)
 }
 
 func (m machine) asAsked() machine {
@@ -155,7 +175,8 @@ func (m machine) asAsked() machine {
 // fallAsleep counts the program as having been up, since nobody else checks that the
 // session is still free when a key wakes it.
 func (m machine) fallAsleep() machine {
-	m.phase, m.slept, m.everUp, m.fallback, m.onceFlags, m.crashes = asleep, true, true, nil, nil, 0
+	m.phase, m.slept, m.everUp, m.crashes = asleep, true, true, 0
+	m.hasFallback, m.again, m.extra, m.repeats, m.differed = false, false, nil, false, false
 	return m
 }
 
@@ -174,10 +195,13 @@ func (m machine) afterEnd(e event) machine {
 		m.crashes = 0
 	}
 	mayRetry := m.crashes < maxCrashes
+	m.differed = false
 	switch {
 	case kind == program.Restart:
-		m.phase, m.cause, m.onceFlags = launching, Restart, append([]string{}, e.ending.Flags...)
-	case m.slept && m.fallback == nil && (kind != program.Transient || !mayRetry):
+		m.phase, m.cause, m.again, m.extra = launching, Restart, true, e.ending.Flags
+	case m.hasFallback && (kind != program.Transient || !mayRetry):
+		m.phase, m.hasFallback, m.repeats = launching, false, true
+	case m.slept && (kind != program.Transient || !mayRetry):
 		// Giving up would lose the environment, and the next wake may work.
 		return m.fallAsleep()
 	case kind == program.Orderly && m.everUp:
@@ -188,8 +212,6 @@ func (m machine) afterEnd(e event) machine {
 		m.phase = gaveUp
 	case kind == program.Transient && mayRetry:
 		m.phase, m.crashes = backingOff, m.crashes+1
-	case m.fallback != nil:
-		m.phase, m.flags, m.fallback = launching, *m.fallback, nil
 	default:
 		m.phase = failed
 	}

@@ -22,6 +22,8 @@ type records struct {
 	// pinned is the session that this host last wrote to the pin.
 	pinned string
 	view   state.View
+	// settingsOf is the session that the run file's settings are of.
+	settingsOf string
 	// rank is that of the evidence for the host's Session.
 	rank program.Rank
 	// stopCause is who asked the host to stop, and lastEnd is how the program
@@ -33,7 +35,8 @@ func (h *host) beginRecords(self proc.ID) {
 	previous, err := h.store.Run(h.Agent)
 	h.swallow("reading the run file", err)
 	h.file = previous.Lasting()
-	h.file.Host, h.file.Pane = self, h.pane
+	h.file.Host, h.file.Pane, h.file.Checks = self, h.pane, true
+	h.file.Flags, h.settingsOf = previous.Flags, previous.Session
 	h.file.Slept = previous.Slept && h.SleepsOnFailure
 	h.file.Build, err = state.BuildOf(h.Self)
 	h.swallow("identifying its own build", err)
@@ -61,6 +64,11 @@ func (h *host) record(from machine, e event, to machine) {
 			h.lastEnd += ":\n" + e.ending.Words
 		}
 	}
+	if e.kind == differed {
+		h.lastEnd = h.home.Name() + " was ended as it came up, since " + e.why + "; check its own config and policies"
+	} else if e.kind == refused {
+		h.lastEnd = e.why
+	}
 	isCrash := e.kind == ended && to.everUp && !to.slept && (to.phase == backingOff || to.phase == gaveUp)
 	if isCrash {
 		h.log(journal.Crash, h.lastEnd)
@@ -74,9 +82,9 @@ func (h *host) record(from machine, e event, to machine) {
 			h.setPhase(state.Starting, "")
 			h.answerCalls()
 		}
-		if from.fallback != nil && to.fallback == nil {
+		if from.hasFallback && !to.hasFallback {
 			h.log(journal.Exit, "the start failed, so it goes back to its earlier flags: "+h.lastEnd)
-			h.file.FlagError, h.Chosen = h.lastEnd, nil
+			h.file.FlagError, h.Recipe, h.Fallback = h.lastEnd, *h.Fallback, nil
 		}
 	case backingOff:
 		h.setPhase(state.Starting, "")
@@ -90,7 +98,7 @@ func (h *host) record(from machine, e event, to machine) {
 		h.announce(api.Stopped, "")
 		h.setPhase(state.Exited, "")
 	case gaveUp:
-		words := cmp.Or(e.why, h.lastEnd)
+		words := h.lastEnd
 		h.log(journal.Exit, "its host gave up: "+words)
 		if h.announcer.state != api.Crashed {
 			h.announce(api.Crashed, words)
@@ -117,8 +125,8 @@ func (h *host) recordStop() {
 func (h *host) recordSleep(from machine, e event) {
 	h.file.Error = ""
 	switch {
-	case e.kind == refused || e.kind == ended && from.phase != ending:
-		h.file.Error = cmp.Or(e.why, h.lastEnd)
+	case e.kind == refused || e.kind == differed || e.kind == ended && from.phase != ending:
+		h.file.Error = h.lastEnd
 		h.log(journal.Exit, "it stays asleep: "+h.file.Error)
 	case !from.slept:
 		h.log(journal.Exit, "it was put to sleep by "+h.stopCause)
@@ -127,7 +135,7 @@ func (h *host) recordSleep(from machine, e event) {
 
 // recordUp pins before it says running, since a launch returns on that.
 func (h *host) recordUp(s *fleet.Stack) {
-	h.file.Phase, h.file.Error, h.file.Flags, h.file.Slept = state.Running, "", h.Chosen, false
+	h.file.Phase, h.file.Error, h.file.Slept, h.Fallback = state.Running, "", false, nil
 	h.followSession(s)
 }
 
@@ -137,7 +145,7 @@ func (h *host) setPhase(phase state.Phase, words string) {
 }
 
 func (h *host) saveFile() {
-	if h.file == h.saved {
+	if h.file.Equal(h.saved) {
 		return
 	}
 	err := h.store.SaveRun(h.Agent, h.file)
@@ -154,11 +162,16 @@ func (h *host) pinFacts() policy.Pin {
 func (h *host) followSession(s *fleet.Stack) {
 	shown := s.Shown
 	if h.pinFacts().Decide(shown) == policy.Move {
-		h.Session, h.rank = shown.Session, shown.Rank
+		// The settings are the process's, and go with it to another session.
+		h.Session, h.settingsOf, h.rank = shown.Session, shown.Session, shown.Rank
 	}
 	onScreen := shown.Session == h.Session
 	if onScreen {
-		h.rank, h.Cwd = max(h.rank, shown.Rank), cmp.Or(s.Dir, h.Cwd)
+		h.rank = max(h.rank, shown.Rank)
+	}
+	// Until it has passed, the folder that it works in may be the wrong one.
+	if onScreen && h.file.Checked == s.Inner().ID {
+		h.Cwd = cmp.Or(s.Dir, h.Cwd)
 	}
 	h.pin(shown.Evidence)
 	if onScreen && h.file.Session == h.Session {

@@ -12,6 +12,7 @@ import (
 	"ca/internal/journal"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/hooks"
 )
@@ -51,6 +52,15 @@ type run struct {
 	askedForRestart bool
 	tree
 
+	// corrected and interim are as in the program's Start.
+	corrected recipe.Settings
+	interim   bool
+	// check is of the latest process, and hasPassed is true once any has passed. differs, unless
+	// empty, is why the live one is to be replaced.
+	check     check
+	hasPassed bool
+	differs   string
+
 	// unsettled is since when the host has been looking for the live process,
 	// and nextScan is when it may look again.
 	unsettled, nextScan time.Time
@@ -82,6 +92,9 @@ type run struct {
 // watch follows the run until it first comes up, ends, or is asked to.
 func (r *run) watch() event {
 	for wasUp := r.up; r.look(); {
+		if r.differs != "" {
+			return r.replace()
+		}
 		if r.up && !wasUp {
 			return event{kind: cameUp}
 		}
@@ -119,6 +132,9 @@ func (r *run) interval() time.Duration {
 	if r.stack != nil && r.upProcess != r.stack.Inner().ID {
 		interval = min(interval, pace(r.stack.Inner().Started))
 	}
+	if r.stack != nil && !r.isChecked() && r.stack.Screen.Box {
+		interval = min(interval, typingInterval)
+	}
 	return interval
 }
 
@@ -154,7 +170,13 @@ func (r *run) look() (goesOn bool) {
 	r.stack.Pin, r.stack.HostStarting = r.pinFacts(), r.upProcess != r.stack.Inner().ID
 	r.stack.Judge(now)
 	r.stack.Note(r.debug, r.Agent)
-	if r.stack.HostStarting && r.isUp(now) && r.unmuteKeys(true) {
+	if !r.isChecked() {
+		r.checkLive(now)
+	}
+	r.followSettings()
+	// A dialog that comes before the session needs keys, and so cannot wait for the check.
+	mayTakeKeys := r.differs == "" && (r.isChecked() || isBeforeSession(r.stack))
+	if mayTakeKeys && (r.isChecked() || r.isUp(now)) && r.unmuteKeys(true) && r.stack.HostStarting {
 		r.comeUp()
 	}
 	if r.up {
@@ -182,6 +204,7 @@ func (r *run) poll(now time.Time) {
 	last := r.stack.Activity.Last
 	events := r.stack.Poll(now)
 	r.swallow("reading the session's events", r.stack.Err)
+	r.followSettings()
 	r.events = append(r.events, events...)
 	r.keys.saw(events, r.stack.Activity.Turn, now)
 	if !r.stack.Activity.Last.Equal(last) {
@@ -251,6 +274,9 @@ func (r *run) comeUp() {
 	r.up, r.upProcess, r.screenStale = true, r.stack.Inner().ID, true
 	r.stack.HostStarting = false
 	r.stack.Judge(time.Now())
+	if !r.hasPassed {
+		r.keepRecipe()
+	}
 	r.recordUp(r.stack)
 	r.fire(hooks.Event{Name: hooks.OnStart, Reason: string(cause)})
 	debug.FreeOSMemory()

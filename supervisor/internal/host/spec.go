@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,11 +17,12 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/recipe"
 	"ca/internal/state"
 )
 
 // Spec is what a launch tells a new host. The two may be different versions of
-// ca, if it was upgraded in between, so fields are only ever added.
+// ca, if it was upgraded in between, so a field never changes its meaning.
 type Spec struct {
 	// Dir is the workspace, and Cwd is the folder to start in, if that is another.
 	Agent, Dir, Cwd, Bin string
@@ -30,10 +32,9 @@ type Spec struct {
 	Cause        Cause
 	// Prompt is submitted after the first start.
 	Prompt string
-	// Flags are Chosen's, merged. Fallback, unless nil, are tried if they fail.
-	Flags    []string
-	Chosen   *state.Flags
-	Fallback *[]string
+	// Recipe is that of the first start. Fallback, unless nil, is tried if that fails.
+	Recipe   recipe.Recipe
+	Fallback *recipe.Recipe `json:"FallbackRecipe"`
 	Env      Env
 	// Asleep makes the host wait to be woken before it starts anything.
 	Asleep bool
@@ -129,6 +130,9 @@ func receive(path string) (Spec, error) {
 		pipe := os.NewFile(uintptr(fd), path)
 		defer pipe.Close()
 		err = json.NewDecoder(pipe).Decode(&spec)
+	}
+	if err == nil && spec.Recipe.Launch == nil {
+		return spec, errors.New("the launch is that of an older ca, and gives no recipe; run the command again")
 	}
 	if err != nil {
 		return spec, fmt.Errorf("no launch is waiting for this host (%w); start the agent with `ca <agent>`", err)

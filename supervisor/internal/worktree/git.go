@@ -30,9 +30,8 @@ func gitIn(dir string, env environ.List) (git, error) {
 	if err := files.CheckDir(dir); err != nil {
 		return git{}, api.Errorf(api.ExitUsage, "cannot make a worktree from %w; give a repository with --dir", err)
 	}
-	// A git hook that runs ca has these for its own repository. LANGUAGE keeps git from
-	// translating the words that list looks for.
-	return git{bin, dir, env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX").With("LANGUAGE=en")}, nil
+	// LANGUAGE keeps git from translating the words that list looks for.
+	return git{bin, dir, env.With("LANGUAGE=en")}, nil
 }
 
 // run gives git a process session of its own, so that whatever ends ca does not leave a

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -23,6 +24,8 @@ func pad(text string, width int) string {
 // cells are one line of the list.
 type cells struct {
 	mark, name, standing, age, memory, news string
+	// allow is kept at the right edge, however little room that leaves the news.
+	allow string
 	// tag comes before the news, in its colour.
 	tag       string
 	tagColour render.Colour
@@ -34,6 +37,9 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 		nameWidth = min(max(nameWidth, len(r.Name)), m.width/4)
 	}
 	heading := cells{mark: " ", name: "AGENT", standing: "STATE", age: "FOR", memory: "MEMORY", news: "LATEST"}
+	if slices.ContainsFunc(shown, api.Agent.AllowsAll) {
+		heading.allow = view.AllowHeading
+	}
 	lines := []string{m.paint.Paint(render.Dim, m.line(false, heading, nameWidth))}
 	for _, r := range shown[first : first+count] {
 		row := m.cellsOf(r)
@@ -48,7 +54,7 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 }
 
 func (m *model) cellsOf(r api.Agent) cells {
-	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since), memory: render.Bytes(r.Memory()), news: cmp.Or(view.News(r), r.Title)}
+	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since), memory: render.Bytes(r.Memory()), news: cmp.Or(view.News(r), r.Title), allow: view.Allow(r)}
 	if view.NeedsYou(r) {
 		row.mark = "•"
 	}
@@ -75,5 +81,11 @@ func (m *model) line(paint render.Painter, row cells, nameWidth int) string {
 	if row.tag != "" {
 		parts = append(parts, paint.Paint(row.tagColour, row.tag))
 	}
-	return strings.Join(append(parts, render.Line(row.news)), " ")
+	line := strings.Join(append(parts, render.Line(row.news)), " ")
+	if row.allow == "" {
+		return line
+	}
+	room := m.width - len(row.allow) - 1
+	line = ansi.Truncate(line, room, "…")
+	return line + strings.Repeat(" ", max(room-ansi.StringWidth(line), 0)+1) + row.allow
 }

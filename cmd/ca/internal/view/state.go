@@ -111,3 +111,24 @@ func Folder(path, machine, home string) string {
 	}
 	return render.Tilde(path, home)
 }
+
+// AllowHeading stands above Allow, in a column that is there only if some agent has the mark.
+const AllowHeading = "ALLOW"
+
+// Allow marks an agent that runs everything unasked.
+func Allow(a api.Agent) string {
+	if a.AllowsAll() {
+		return "all"
+	}
+	return ""
+}
+
+// Recipe gives its parts, a line each, with their sources.
+func Recipe(parts []api.RecipePart) string {
+	var lines []string
+	for _, p := range parts {
+		source := strings.TrimSuffix(p.Origin()+"; "+p.Note, "; ")
+		lines = append(lines, render.Line(fmt.Sprintf("%s %s (%s)", p.Name, p.Value, source)))
+	}
+	return strings.Join(lines, "\n")
+}
