@@ -151,3 +151,12 @@ func (c *Config) For(name, lastPath string, running environ.List) (*Config, erro
 	own.wasNamed = running.Get(ownPrefix+namedVariable) != ""
 	return own, nil
 }
+
+// Reread returns the settings with another config file. With no path, that is the usual one.
+func (c *Config) Reread(path string) (*Config, error) {
+	env := c.env.Without(fileVariable)
+	if path != "" {
+		env = env.With(fileVariable + "=" + path)
+	}
+	return Load(env)
+}

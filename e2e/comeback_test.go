@@ -70,9 +70,7 @@ func TestWorktreeSurvivesARebootInAShellPane(t *testing.T) {
 
 func TestAllowAllOnScreenLastsAsLongAsItsSession(t *testing.T) {
 	each(t, func(t *testing.T, b *bed) {
-		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
-		b.Write(b.Home+"/.copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, b.Home))
-		b.Ask(up(b, "alpha"), "first")
+		b.Ask(up(b.Asking(), "alpha"), "first")
 		b.CA("send", "alpha", "--command", "/allow-all on")
 		b.Until("it allows all", func() bool { return b.Agents()["alpha"].Permission == "all" })
 		slashRestart(b, "alpha")
@@ -82,6 +80,23 @@ func TestAllowAllOnScreenLastsAsLongAsItsSession(t *testing.T) {
 		b.CA("send", "alpha", "[run touch made]")
 		equal(t, "permission", b.Await("alpha", "waiting").Permission, "manual")
 	})
+}
+
+func TestAFixByTheDoctorKeepsThePermissionOnScreen(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ flags, command, want string }{{"--allow-all", "/allow-all off", "waiting"}, {"", "/allow-all on", "idle"}} {
+		t.Run(c.command[1:], func(t *testing.T) {
+			light(t, func(t *testing.T, b *bed) {
+				drift(b.Asking(), "alpha", id(1), c.flags)
+				b.CA("send", "alpha", "--command", c.command)
+				b.See("alpha", "All permissions")
+				b.Expect(b.Run("ca", "doctor", "--fix"), 0, "restart it in its pane")
+				b.CA("send", "alpha", "[run touch made]")
+				b.CA("wait", "alpha", "--for", "idle,waiting")
+				equal(t, "state and file", fmt.Sprint(b.Agents()["alpha"].State, exists(b.Workspace("alpha")+"/made")), fmt.Sprint(c.want, c.want == "idle"))
+			})
+		})
+	}
 }
 
 func TestFlagsAreKeptOnceTheyHaveStarted(t *testing.T) {

@@ -30,40 +30,56 @@ func (s *Supervisor) Bounds() *api.Bounds {
 }
 
 func (s *Supervisor) findBounds() *api.Bounds {
-	if !s.inAgent() && !s.isBelowAnAgent() {
+	a := s.callingAgent()
+	if a == nil {
 		return nil
 	}
-	snap, err := s.fleet.Observe(context.Background(), fleet.Scope{})
-	if err != nil || snap.TmuxErr != nil {
-		// With no tmux to ask, no agent can be answered or started either.
+	panel, r := a.Home.Panel(), *describe(a, s.fleet).Recipe
+	settings := panel.Usual.With(a.Settings())
+	// The file that counts is the one that it was started by, and not one that this command names.
+	config, err := s.fleet.Config.Reread(r.Config)
+	if panel.Word(settings) == recipe.All || err == nil && config.MayApprove(a.Name) {
 		return nil
 	}
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
-		if !s.isOwnDoingIn(a, snap.Table) {
-			continue
-		}
-		panel := a.Home.Panel()
-		reach := recipe.ReachOf(string(a.Home.Kind()), panel, *describe(a, s.fleet).Recipe, panel.Usual.With(a.Settings()))
-		if reach.Level == recipe.Unlimited || s.fleet.Config.MayApprove(a.Name) {
-			return nil
-		}
-		return &api.Bounds{Agent: a.Name, Reach: reach}
-	}
-	return nil
+	return &api.Bounds{Agent: a.Name, Reach: recipe.ReachOf(string(a.Home.Kind()), panel, r, settings)}
 }
 
-// isBelowAnAgent spares a person's command a look at the whole fleet.
-func (s *Supervisor) isBelowAnAgent() bool {
+// callingAgent returns the agent that runs this command, or nil.
+func (s *Supervisor) callingAgent() *fleet.Agent {
+	// A person's command is spared a look at the whole fleet.
+	above := s.agentAbove()
+	if above == "" && !s.inAgent() {
+		return nil
+	}
+	if snap, err := s.fleet.Observe(context.Background(), fleet.Scope{}); err == nil && snap.TmuxErr == nil {
+		for i := range snap.Agents {
+			if a := &snap.Agents[i]; s.isOwnDoingIn(a, snap.Table) {
+				return a
+			}
+		}
+	}
+	if above == "" {
+		return nil
+	}
+	// Its tmux server is out of this command's sight, so its files have to do.
+	a := s.fleet.Load(above)
+	return &a
+}
+
+// agentAbove returns the agent whose run file names a process above this one, or "".
+func (s *Supervisor) agentAbove() string {
 	var above []proc.ID
 	for p, alive := proc.Lookup(os.Getppid()); alive && p.PID > 1; p, alive = proc.Lookup(p.Parent) {
 		above = append(above, p.ID)
 	}
 	recorded, _ := s.fleet.State.Names()
-	return slices.ContainsFunc(recorded, func(name string) bool {
+	for _, name := range recorded {
 		run, _ := s.fleet.State.Run(name)
-		return slices.Contains(above, run.Live) || slices.Contains(above, run.Host) && !s.inHook()
-	})
+		if slices.Contains(above, run.Live) || slices.Contains(above, run.Host) && !s.inHook() {
+			return name
+		}
+	}
+	return ""
 }
 
 // checkMayGrant fails if an agent that may not grant runs this command. what is like "approve a request".
@@ -86,7 +102,7 @@ func (s *Supervisor) checkMayStart(name string, home fleet.Home, config *configs
 	if kind == b.Reach.Program {
 		settings = panel.Usual.With(panel.ByDefault, r.Settings)
 	}
-	why := recipe.ReachOf(kind, panel, r, settings).Beyond(b.Reach)
+	why := recipe.ReachOf(kind, panel, r, settings).Beyond(panel, b.Reach)
 	if why == "" && config.MayApprove(name) {
 		why = "it has may_approve"
 	}

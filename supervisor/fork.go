@@ -209,6 +209,10 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 		tree = record.Worktree
 	}
 	next, err := f.recipeFor(a.Name, run.Dir, f.moves(tree))
+	if err == nil && tree != nil {
+		// A worktree has only what git tracks.
+		err = checkPaths(a.Name, next, func(path string) bool { _, isInside := files.Inside(tree.Path, path); return isInside })
+	}
 	if err != nil {
 		return err
 	}

@@ -183,8 +183,8 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next
 	if away := p.Away; away != nil {
 		r.Tickets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Tickets, p.Tickets, []string{away.Ticket}))))
 		r.Running = away.WasRunning
-	} else if flags := next.Args(); len(flags) > 0 {
-		i.say("%s will start with %s", a.Name, recipe.Labels(slices.DeleteFunc(slices.Clone(next.Flags), func(f recipe.Flag) bool { return !next.Passes(f) })))
+	} else if flags := next.Passed(); len(flags) > 0 {
+		i.say("%s will start with %s", a.Name, recipe.Labels(flags))
 	}
 	return i.saveRecord(a, r)
 }

@@ -47,7 +47,8 @@ func (s *Supervisor) recipeOfMove(a *fleet.Agent, p api.Passport, to arrival) (r
 	return s.arriveBy(a, p.Recipe.Relocated(files.Exists, s.movesTo(p, to)...), to, recipe.Elsewhere)
 }
 
-// explain reads no file that the flags name, since nobody has trusted them yet.
+// explain has neither the program's home nor the workspace to look in, so a flag that names a file
+// there counts as one that may do anything.
 func (i *importing) explain(words []string) []recipe.Flag {
 	return i.unpacked.Explain(words, program.Surroundings{Dir: i.unpacked.Home()})
 }
@@ -95,5 +96,5 @@ func (i *importing) recipeOfArchive(a *fleet.Agent, to arrival) (recipe.Recipe, 
 		last.Flags = slices.Concat(i.fleet.Recipe(a).Flags, last.Flags)
 		last.Settings = a.Home.Panel().Tightened(last.Settings, i.fleet.Had(a, p.Session))
 	}
-	return i.arriveBy(a, last, to, recipe.Foreign)
+	return i.arriveBy(a, last, to, recipe.Imported)
 }

@@ -181,7 +181,7 @@ func (m *migration) planAgent(a *fleet.Agent, last recipe.Recipe) (bool, error) 
 	}
 	if dirMoves {
 		arrival.Dirs = append(arrival.Dirs, files.Real(newDir))
-		after.Moves = append(slices.Clip(after.Moves), state.Move{From: dir, To: newDir})
+		after.Moves = append(slices.Clip(after.Moves), recipe.Move{From: dir, To: newDir})
 	}
 	after.Arrival = arrival
 	next := last.Migrated(m.moves()...)

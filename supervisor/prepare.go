@@ -30,7 +30,7 @@ type plan struct {
 	home   fleet.Home
 	env    environ.List
 	// last is the recipe of its last start, and own are its own flags for this one. namesOwn is
-	// true if the command gave those. recipe is set by cook.
+	// true if the command gave those. recipe is set by planRecipe.
 	last, recipe recipe.Recipe
 	own          []string
 	namesOwn     bool
@@ -147,10 +147,11 @@ func (s *Supervisor) checkFlags(a *fleet.Agent, p plan, opts Launch) error {
 		return nil
 	}
 	// The start checks again, once its session is settled. This keeps a refusal from leaving anything behind.
-	if p.dir = a.Cwd(); !opts.Fresh {
+	p.dir = a.Cwd()
+	if !opts.Fresh {
 		p.session = cmp.Or(opts.Session, a.Place().Session)
 	}
-	return s.cook(a, &p)
+	return s.planRecipe(a, &p)
 }
 
 // planEnv gives a plan its environment, and the home that goes with it.

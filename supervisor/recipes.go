@@ -1,9 +1,7 @@
 package supervisor
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"ca/configs"
 	"ca/internal/api"
@@ -16,8 +14,8 @@ import (
 
 // How a command gets the recipe of a start.
 
-// cook gives a plan its recipe, once it has its session and its folder.
-func (s *Supervisor) cook(a *fleet.Agent, p *plan) (err error) {
+// planRecipe gives a plan its recipe, once it has its session and its folder.
+func (s *Supervisor) planRecipe(a *fleet.Agent, p *plan) (err error) {
 	if p.dir, err = fleet.Anchored(p.home, a.Name, p.session, a.Workspace, p.dir); err != nil {
 		return err
 	}
@@ -28,7 +26,7 @@ func (s *Supervisor) cook(a *fleet.Agent, p *plan) (err error) {
 	if p.session != "" {
 		had = s.fleet.Had(a, p.session)
 	}
-	remembered, way := fleet.Recall(p.home, p.session, p.session, had)
+	remembered, way := fleet.Recall(p.home, p.session, had)
 	if p.recipe, err = recipe.Next(p.last, asked, remembered, way); err != nil {
 		return err
 	}
@@ -76,7 +74,7 @@ func (s *Supervisor) comeback(a *fleet.Agent, last recipe.Recipe, env environ.Li
 		return recipe.Recipe{}, err
 	}
 	session := a.Place().Session
-	remembered, way := fleet.Recall(a.Home, session, session, s.fleet.Had(a, session))
+	remembered, way := fleet.Recall(a.Home, session, s.fleet.Had(a, session))
 	sources := s.sourcesOf(a, config, env, program.ProjectDir(a.Home.Sessions(), session, dir))
 	return recipe.Next(last, sources.Request(last.Own()), remembered, way)
 }
@@ -131,75 +129,3 @@ func checkPaths(name string, r recipe.Recipe, concerns func(path string) bool) e
 }
 
 func everyPath(string) bool { return true }
-
-// sayChanges tells how a start differs from the agent's last, which had the given settings.
-func (s *Supervisor) sayChanges(a *fleet.Agent, last recipe.Recipe, had recipe.Settings, now recipe.Recipe) {
-	if had == nil {
-		return
-	}
-	if changes := recipe.Changes(a.Home.Panel(), last, had, now); len(changes) > 0 {
-		s.say("%s: %s", a.Name, strings.Join(changes, "; "))
-	}
-}
-
-// sayHeldBack tells of what a start does not get, although its launch settings would give it.
-func (s *Supervisor) sayHeldBack(a *fleet.Agent, r recipe.Recipe) {
-	for _, dial := range r.Settings.Dials() {
-		if origin := r.Origins[dial]; r.Launch[dial] != "" && r.Launch[dial] != r.Settings[dial] && a.Home.Panel().Scales[dial] != nil {
-			s.say("%s: %s is %s (%s), where its launch settings give %s", a.Name, dial, r.Settings[dial], origin, r.Launch[dial])
-		}
-	}
-	for _, f := range r.Flags {
-		if f.Kept && f.Source != recipe.Carried && !f.Outranked {
-			s.say("%s keeps %s (%s) until a command names that setting again", a.Name, f.Label(), f.Origin)
-		}
-	}
-}
-
-// recipeParts lists the recipe of an agent's latest start, with the settings that it has now.
-func (s *Supervisor) recipeParts(a *fleet.Agent, r recipe.Recipe) []api.RecipePart {
-	parts := []api.RecipePart{}
-	add := func(name, value string, origin recipe.Origin, note string) {
-		if value != "" {
-			parts = append(parts, api.RecipePart{Name: name, Value: value, Source: origin.Source, From: api.OrNull(origin.From), Note: note})
-		}
-	}
-	add("executable", a.Record.Bin, s.fleet.Config.BinOrigin(a.Name, a.Home.Kind()), "")
-	panel, now := a.Home.Panel(), a.Settings()
-	if now != nil {
-		now = recipe.Settings{recipe.Permission: panel.Usual[recipe.Permission]}.With(now)
-	}
-	for _, dial := range now.Dials() {
-		origin, isChosen := r.Origins[dial]
-		switch isUsual := now[dial] == panel.Usual[dial] || now[dial] == panel.ByDefault[dial]; {
-		case isUsual && r.Launch[dial] == "":
-			origin = recipe.Origin{Source: recipe.Default}
-		case isChosen && panel.Agrees(dial, r.Settings[dial], now[dial]):
-		default:
-			origin = recipe.Origin{Source: recipe.Screen}
-		}
-		if origin.Source != recipe.Default || dial == recipe.Permission {
-			add(string(dial), now[dial], origin, "")
-		}
-	}
-	for _, f := range r.Flags {
-		if note := flagNote(r, f); !f.Implied || f.Kept || len(f.Sets) == 0 {
-			add("flag", f.Label(), f.Origin, note)
-		}
-	}
-	return parts
-}
-
-func flagNote(r recipe.Recipe, f recipe.Flag) string {
-	switch {
-	case f.Withheld:
-		return "withheld, since it did not have that before"
-	case f.Outranked || !f.Implied && !r.Passes(f):
-		return "overridden"
-	case f.Kept && f.Source == recipe.Carried:
-		return "until `ca restart` is given only --"
-	case f.Kept:
-		return fmt.Sprintf("until a command names %s again", f.Key)
-	}
-	return ""
-}

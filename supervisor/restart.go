@@ -116,7 +116,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 		return err
 	}
 	// The start cooks again, from the last look at the screen.
-	if err := r.cook(a, &r.plan); err != nil {
+	if err := r.planRecipe(a, &r.plan); err != nil {
 		return err
 	}
 	if err := r.freeSession(ctx, a, r.plan.home, r.plan.session); err != nil {

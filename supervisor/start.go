@@ -29,7 +29,7 @@ func (s *Supervisor) start(ctx context.Context, a *fleet.Agent, p plan) (*fleet.
 	if err := s.setUpWorktree(ctx, a, &p); err != nil {
 		return nil, err
 	}
-	if err := s.cook(a, &p); err != nil {
+	if err := s.planRecipe(a, &p); err != nil {
 		return nil, err
 	}
 	had := a.Settings()

@@ -27,9 +27,12 @@ func (s *Supervisor) trustIfMigrated(ctx context.Context, name string) (*fleet.A
 	if !asks || request.Kind != api.DialogTrust {
 		return a, nil
 	}
-	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.isOwnDoing(a) || s.Bounds() != nil {
+	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, time.Now()) || s.isOwnDoing(a) {
 		s.say("%s asks about a folder that it was not just migrated to, so that is left to you: see `ca answer %[1]s`", name)
 		return a, nil
+	}
+	if err := s.checkMayGrant("trust a folder"); err != nil {
+		return nil, err
 	}
 	r := &answering{name: name, request: request, response: program.Response{Choices: []int{request.Yes}}}
 	if err := s.giveAnswer(context.WithoutCancel(ctx), a, r); err != nil {

@@ -74,7 +74,7 @@ func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 // environ returns the environment, with the global flags laid over it. If an agent or its hook
 // runs this command, that agent's own variables are not the command's.
 func (a *app) environ() environ.List {
-	env := configs.WithoutAdded(a.env)
+	env := configs.OfCommand(a.env)
 	if a.configPath != "" {
 		env = configs.Naming(env, a.configPath)
 	}

@@ -242,7 +242,7 @@ func (w *world) killServer() action {
 // excuse writes off what a kill has cost an agent.
 func (w *world) excuse(a *agent, at time.Time) {
 	w.ledger.excuse(a, at)
-	// What is started after a crash must not have the grant. A /restart under way may yet pass it on.
+	// What is started after a crash must not have the grant, which has been turned off. A /restart under way may yet pass it on.
 	if a.granted && at.Sub(a.restartedAt) > 5*time.Second {
 		a.granted, a.grantedUntil = false, at
 	}

@@ -134,9 +134,7 @@ func TestReleasedFilesOpenWhole(t *testing.T) {
 // A record of an earlier format has only flags, and does not say where the config's came from.
 func TestReleasedRestrictionsHold(t *testing.T) {
 	eachRelease(t, func(b *testbed.Bed, install func(string)) {
-		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
-		b.Write(b.Home+"/.copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, b.Home))
-		b.Write(b.Root+"/strict.toml", "args = ['--deny-url', 'example.com']\n")
+		b.Asking().Write(b.Root+"/strict.toml", "args = ['--deny-url', 'example.com']\n")
 		b.CA("--config", b.Root+"/strict.toml", "up", "alpha", "--", "--allow-all")
 		b.Ask("alpha", "first")
 		b.CA("stop", "alpha")

@@ -102,6 +102,8 @@ type Flag struct {
 	OneOff bool `json:"one_off,omitempty"`
 	// Implied is true if it only stands for something in a file or a variable, and is not passed.
 	Implied bool `json:"implied,omitempty"`
+	// Within is the ID of the flag whose value or file implies it, if there is one.
+	Within string `json:"within,omitempty"`
 	// Kept is true for a restriction that has outlasted its source. If it sets dials, it only limits them.
 	Kept bool `json:"kept,omitempty"`
 	// Outranked is true if a more particular flag disagrees with it or repeats it.
@@ -165,6 +167,9 @@ func Labels(flags []Flag) string {
 	}
 	return strings.Join(labels, ", ")
 }
+
+// isOwnWord reports whether the user has given it, in so many words, among the agent's own flags.
+func (f Flag) isOwnWord() bool { return f.Source == Own && !f.Implied && f.Within == "" }
 
 func (f Flag) inForce() bool { return !f.Outranked && !f.Withheld }
 

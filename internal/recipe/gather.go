@@ -23,9 +23,13 @@ func gather(last Recipe, asked Request, way Way) ([]Flag, error) {
 			f = f.carried()
 		}
 		isGiven := slices.ContainsFunc(flags, func(given Flag) bool { return given.isSame(f) && given.Origin == f.Origin })
-		if f.Words != nil && !isGiven && !asked.lifts(f) {
-			flags = append(flags, f.kept())
+		if f.Words == nil || isGiven || asked.lifts(f) {
+			continue
 		}
+		if way == Imported && f.clashesWith(asked.Flags) {
+			return nil, errClash(f)
+		}
+		flags = append(flags, f.kept())
 	}
 	return flags, nil
 }
@@ -52,9 +56,9 @@ func (r Request) lifts(f Flag) bool {
 // restrictions returns the flags that may restrict, and that only the agent's own flags outrank.
 func (r Recipe) restrictions(p Panel) []Flag {
 	others := p.weigh(only(r.Flags, func(f Flag) bool { return f.Source != Own })).flags
-	inFiles := only(r.Flags, func(f Flag) bool { return f.Source == Own && f.Implied })
+	inFiles := only(r.Flags, func(f Flag) bool { return f.Source == Own && f.Within != "" })
 	return only(slices.Concat(others, inFiles), func(f Flag) bool {
-		isOnlyUsual := !isAskedFor(f) && len(f.Sets) > 0 && !p.isBelowUsual(f.Sets)
+		isOnlyUsual := !isGivenByCA(f) && len(f.Sets) > 0 && !p.isBelowUsual(f.Sets)
 		return f.inForce() && f.Effect.Has(Restricts) && !isOnlyUsual
 	})
 }
@@ -65,7 +69,7 @@ func (p Panel) isBelowUsual(s Settings) bool {
 
 // kept returns a restriction as it stands without its source.
 func (f Flag) kept() Flag {
-	f.Kept, f.Outranked = true, false
+	f.Kept, f.Outranked, f.Within = true, false, ""
 	f.Implied = len(f.Sets) > 0 || f.ID == NoAllowAll().ID
 	return f
 }
@@ -86,19 +90,27 @@ func takeAlong(original Recipe, p Panel, flags []Flag) ([]Flag, error) {
 	}
 	inForce := only(p.weigh(flags).flags, Flag.inForce)
 	for _, f := range original.restrictions(p) {
-		widens := func(other Flag) bool {
-			return f.Effect.Has(Lists) && other.Name == f.Name && !other.isAmong(original.Flags)
-		}
 		switch {
 		case f.isAmong(inForce):
 		case f.isTwoSided():
 			return nil, fmt.Errorf("%s (%s) may restrict it, and may also grant what the new place does not; "+
 				"give it in the new place's config too, or among the agent's own flags", f.Label(), f.Origin)
-		case slices.ContainsFunc(inForce, widens):
-			return nil, fmt.Errorf("%s (%s) lists what it may use, and the new place gives another such list; make the two agree", f.Label(), f.Origin)
+		case f.clashesWith(lacking(inForce, original.Flags)):
+			return nil, errClash(f)
 		default:
 			flags = append(flags, f.carried())
 		}
 	}
 	return flags, nil
+}
+
+// clashesWith reports whether it would replace or widen a restriction among the others.
+func (f Flag) clashesWith(others []Flag) bool {
+	return len(f.Sets) == 0 && (f.Single || f.Effect.Has(Lists)) && slices.ContainsFunc(others, func(other Flag) bool {
+		return other.Name == f.Name && other.Effect.Has(Restricts) && !other.isSame(f)
+	})
+}
+
+func errClash(f Flag) error {
+	return fmt.Errorf("%s (%s) restricts it, and would undo the new place's own %s; make the two agree, or take one away", f.Label(), f.Origin, f.Name)
 }

@@ -13,9 +13,11 @@ const (
 	Fresh
 	// Foreign is a session that the agent has not run.
 	Foreign
-	// Elsewhere is a fork, an import, or a move to another machine. The last recipe is that of
-	// the original, and what is remembered is what that had.
+	// Elsewhere is a fork, or a move to another machine. The last recipe is that of the original,
+	// and what is remembered is what that had.
 	Elsewhere
+	// Imported is Foreign for a session from an archive. The last recipe is from Portable.Import.
+	Imported
 )
 
 // Request is what a start is asked for.
@@ -32,15 +34,15 @@ type Request struct {
 	NamesKeys             []Key
 }
 
-// Next returns the recipe for a start. It fails only for a flag that can neither go Elsewhere
-// nor be left behind.
+// Next returns the recipe for a start. It fails only for a restriction that can neither come
+// along to a new place nor be left behind.
 func Next(last Recipe, asked Request, remembered Settings, way Way) (Recipe, error) {
 	flags, err := gather(last, asked, way)
 	if err != nil {
 		return Recipe{}, err
 	}
 	c := choice{weighing: asked.Panel.weigh(flags), last: last, asked: asked, remembered: remembered}
-	rules := map[Way]func(Dial) setting{Same: c.same, Fresh: c.launched, Foreign: c.foreign, Elsewhere: c.elsewhere}
+	rules := map[Way]func(Dial) setting{Same: c.same, Fresh: c.launched, Foreign: c.foreign, Imported: c.foreign, Elsewhere: c.elsewhere}
 	return c.recipe(last.Serial+1, asked.Config, rules[way]), nil
 }
 
@@ -81,8 +83,8 @@ func (c choice) overriding(dial Dial) setting {
 	return launched
 }
 
-// kept returns what is remembered, from a source unless the launch settings agree with it.
-func (c choice) kept(dial Dial, source Source) setting {
+// recalled returns what is remembered, from a source unless the launch settings agree with it.
+func (c choice) recalled(dial Dial, source Source) setting {
 	switch value := c.remembered[dial]; {
 	case value == "":
 		return setting{}
@@ -123,9 +125,9 @@ func (c choice) same(dial Dial) setting {
 	case isNewCap && c.remembered[dial] != "" && c.remembered[dial] == c.Unasked[dial]:
 		return c.overriding(dial)
 	case now == before:
-		return c.kept(dial, Screen)
+		return c.recalled(dial, Screen)
 	case !c.isScaled(dial):
-		return c.changedTaste(dial)
+		return c.changedPreference(dial)
 	case c.exceeds(dial, now, before) || now != "" && !by.Implied && !by.isAmong(c.last.Flags):
 		return c.overriding(dial)
 	}
@@ -133,20 +135,21 @@ func (c choice) same(dial Dial) setting {
 	return c.stricter(dial, Screen)
 }
 
-// changedTaste is for a model or an effort whose launch setting has changed. A program's own
+// changedPreference is for a model or an effort whose launch setting has changed. A program's own
 // config only holds its default for new sessions, which any other session may rewrite.
-func (c choice) changedTaste(dial Dial) setting {
-	wasAskedFor := slices.ContainsFunc(c.last.Flags, func(f Flag) bool { return f.Sets[dial] != "" && isAskedFor(f) })
-	if wasAskedFor || isAskedFor(c.setBy[dial]) {
+func (c choice) changedPreference(dial Dial) setting {
+	wasGivenByCA := slices.ContainsFunc(c.last.Flags, func(f Flag) bool { return f.Sets[dial] != "" && isGivenByCA(f) })
+	if wasGivenByCA || isGivenByCA(c.setBy[dial]) {
 		return c.launched(dial)
 	}
 	if before := c.last.Settings[dial]; c.Agrees(dial, before, c.remembered[dial]) {
 		return setting{before, Origin{Source: Screen}}
 	}
-	return c.kept(dial, Screen)
+	return c.recalled(dial, Screen)
 }
 
-func isAskedFor(f Flag) bool {
+// isGivenByCA is false for what the program finds in its own files and variables.
+func isGivenByCA(f Flag) bool {
 	return f.Source != "" && f.Source != ProgramConfig && f.Source != Project
 }
 
@@ -156,10 +159,10 @@ func (c choice) foreign(dial Dial) setting {
 		return c.launched(dial)
 	case c.isScaled(dial):
 		return c.stricterOrDefault(dial, Session)
-	case isAskedFor(c.setBy[dial]):
+	case isGivenByCA(c.setBy[dial]):
 		return c.launched(dial)
 	}
-	return c.kept(dial, Session)
+	return c.recalled(dial, Session)
 }
 
 func (c choice) elsewhere(dial Dial) setting {
@@ -169,5 +172,5 @@ func (c choice) elsewhere(dial Dial) setting {
 	case c.isScaled(dial):
 		return c.stricterOrDefault(dial, Carried)
 	}
-	return c.kept(dial, Carried)
+	return c.recalled(dial, Carried)
 }

@@ -5,35 +5,33 @@ import (
 	"slices"
 )
 
-// Reach is how much an agent may do unasked, in terms that any two agents share.
+// Reach is how much an agent may do unasked.
 type Reach struct {
-	// Program says whose flags Rules are.
-	Program string `json:"program"`
-	Level   Level  `json:"level"`
-	Rules   []Flag `json:"rules,omitempty"`
+	// Program says whose Settings and Rules they are.
+	Program  string   `json:"program"`
+	Settings Settings `json:"settings"`
+	Rules    []Flag   `json:"rules,omitempty"`
+	// Level is all that can be compared between two programs.
+	Level level `json:"level"`
 }
 
-// Level sums an agent's dials up, against where its program usually has them.
-type Level int
+// level sums an agent's dials up, against where its program usually has them.
+type level int
 
-// The levels.
 const (
-	Confined Level = iota - 1
-	Asking
-	Trusted
-	Unlimited
+	belowUsual level = iota - 1
+	usual
+	aboveUsual
 )
 
 // ReachOf returns that of a recipe, with the settings that its program has or will have.
 func ReachOf(program string, p Panel, r Recipe, s Settings) Reach {
-	reach := Reach{Program: program}
-	switch word := p.Word(s); {
-	case word == All:
-		reach.Level = Unlimited
-	case word != s[Permission] || p.exceeds(Permission, "", s[Permission]):
-		reach.Level = Confined
+	reach := Reach{Program: program, Settings: s, Level: usual}
+	switch {
 	case p.EffectOf(s).Has(Grants):
-		reach.Level = Trusted
+		reach.Level = aboveUsual
+	case p.isBelowUsual(s):
+		reach.Level = belowUsual
 	}
 	// A reach may be sent to another machine.
 	reach.Rules = r.rules()
@@ -45,12 +43,17 @@ func ReachOf(program string, p Panel, r Recipe, s Settings) Reach {
 	return reach
 }
 
-// Beyond says how it goes further than another, or returns "".
-func (r Reach) Beyond(other Reach) string {
-	if r.Level > other.Level {
+// Beyond says how it goes further than another, or returns "". The panel is its own program's.
+func (r Reach) Beyond(p Panel, other Reach) string {
+	isSameProgram := r.Program == other.Program
+	if !isSameProgram && (r.Level > other.Level || r.Level == aboveUsual) {
 		return "its permission mode allows more"
 	}
-	isSameProgram := r.Program == other.Program
+	for _, dial := range r.Settings.Dials() {
+		if isSameProgram && p.exceeds(dial, r.Settings[dial], other.Settings[dial]) {
+			return fmt.Sprintf("its %s is %s", dial, r.Settings[dial])
+		}
+	}
 	for _, f := range r.Rules {
 		if f.Effect.Has(Grants|Runs) && (!isSameProgram || !f.isAmong(other.Rules)) {
 			return "it has " + f.Label()

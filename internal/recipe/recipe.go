@@ -39,7 +39,7 @@ func Later(a, b *Recipe) *Recipe {
 
 // Own returns the words of the agent's own flags.
 func (r Recipe) Own() []string {
-	return Words(r.Flags, func(f Flag) bool { return f.Source == Own && !f.Implied })
+	return Words(r.Flags, Flag.isOwnWord)
 }
 
 // Asked returns the flags that its sources gave, for a start that cannot read those again.
@@ -54,6 +54,9 @@ func (r Recipe) Passes(f Flag) bool {
 	}
 	return f.inForce() && !f.Implied
 }
+
+// Passed returns the flags that it Passes.
+func (r Recipe) Passed() []Flag { return only(r.Flags, r.Passes) }
 
 // Args returns the words of the flags that it Passes.
 func (r Recipe) Args() []string { return Words(r.Flags, r.Passes) }

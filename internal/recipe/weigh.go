@@ -21,7 +21,13 @@ func (p Panel) weigh(flags []Flag) *weighing {
 	w := &weighing{Panel: p, flags: sorted(flags), launch: Settings{}, setBy: map[Dial]Flag{}, limits: map[Dial]Flag{}}
 	for i := range slices.Backward(w.flags) {
 		f := &w.flags[i]
-		f.Outranked = !f.Withheld && (isRepeated(*f, w.flags[i+1:]) || !w.apply(*f))
+		// What an outranked flag would have implied is passed in its own right, unless it grants.
+		within, isImplied := withID(w.flags, f.Within)
+		isOrphan := isImplied && !within.inForce()
+		if isOrphan && len(f.Sets) == 0 {
+			f.Implied = false
+		}
+		f.Outranked = !f.Withheld && (isOrphan && f.Effect.Has(Grants) || isRepeated(*f, w.flags[i+1:]) || !w.apply(*f))
 	}
 	for dial, limit := range w.limits {
 		w.set(dial, w.Stricter(dial, "", limit.Sets[dial]), limit)
@@ -44,6 +50,9 @@ func (w *weighing) set(dial Dial, value string, by Flag) {
 
 // apply takes a flag into account, and reports whether it stands.
 func (w *weighing) apply(f Flag) (stands bool) {
+	if f.Effect.Has(Caps) && f.Implied && w.isUnasked(w.launch) {
+		return false
+	}
 	if f.Effect.Has(Caps) && w.cap == nil {
 		w.cap = &f
 	}

@@ -33,7 +33,7 @@ type Record struct {
 	Forked *Forked `json:"forked,omitempty"`
 	// Moves are what migrations have done, since it last started, to a folder
 	// outside its workspace that it was working in. The oldest is first.
-	Moves []Move `json:"moves,omitempty"`
+	Moves []recipe.Move `json:"moves,omitempty"`
 	// Arrival is where its latest migration has moved it to.
 	Arrival *Arrival `json:"arrival,omitempty"`
 	// Home is the program's data folder, which holds its sessions and its pin.
@@ -70,9 +70,6 @@ func (*Record) format() int { return 3 }
 func (r *Record) SetRecipe(latest recipe.Recipe) {
 	r.Recipe, r.Flags, r.ConfigFlags = latest.Stored(), nil, nil
 }
-
-// Move is one folder's change of place in a migration.
-type Move = recipe.Move
 
 // Worktree is a git worktree, with its repository's main folder.
 type Worktree struct {

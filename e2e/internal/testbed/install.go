@@ -30,3 +30,12 @@ func (b *Bed) Install(p Program) {
 		b.Write(b.Home+"/.codex/app-server-daemon/settings.json", `{"updater":{"autoUpdateEnabled":false}}`)
 	}
 }
+
+// Asking sets the bed up so that nothing allows anything yet, and returns it. Every folder in HOME is trusted.
+func (b *Bed) Asking() *Bed {
+	b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
+	if b.Program.Kind == "copilot" {
+		b.Write(b.Home+"/.copilot/config.json", fmt.Sprintf(`{"trustedFolders":[%q]}`, b.Home))
+	}
+	return b
+}

@@ -52,13 +52,13 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 	"--effort":          {Dial: recipe.Effort, Value: kit.Word},
 
 	offerBypass:        {Effect: recipe.Grants},
-	"--allowedTools":   {Effect: recipe.Grants, Value: kit.AllowRule},
+	"--allowedTools":   {Effect: recipe.Grants, Value: kit.Rule},
 	"--add-dir":        {Effect: recipe.Grants | recipe.Opens, Value: kit.Path, IsPath: true},
 	"--chrome":         {Effect: recipe.Grants},
 	"--ide":            {Effect: recipe.Grants},
 	"--remote-control": {Effect: recipe.Grants},
 
-	"--disallowedTools":        {Effect: recipe.Restricts, Value: kit.DenyRule},
+	"--disallowedTools":        {Effect: recipe.Restricts, Value: kit.Rule},
 	"--tools":                  {Effect: recipe.Restricts | recipe.Lists, Value: kit.Names},
 	"--restricted":             {Effect: recipe.Restricts | recipe.Caps},
 	"--strict-mcp-config":      {Effect: recipe.Restricts},

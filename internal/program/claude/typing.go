@@ -12,9 +12,10 @@ import (
 var commands = kit.Commands{
 	Switch: []string{"/clear", "/new", "/reset", "/resume", "/continue", "/branch", "/exit", "/quit"},
 	End:    []string{"/exit", "/quit", "/tui", "/background"},
-	Harmless: []string{
+	// /plan is not among these, since plan mode asks nothing if bypass is on offer.
+	Ungranting: []string{
 		"/clear", "/new", "/reset", "/branch", "/exit", "/quit", "/compact", "/model", "/effort", "/rename", "/context", "/usage", "/cost", "/status",
-		"/help", "/plan", "/review", "/diff",
+		"/help", "/review", "/diff",
 	},
 }
 

@@ -50,7 +50,7 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 	"--approve-for-me":   {Sets: panel.Usual.With(recipe.Settings{reviewer: byModel})},
 	"--full-auto":        {Sets: recipe.Settings{recipe.Permission: workspaceWrite, approval: onRequest}},
 	"--sandbox":          {Dial: recipe.Permission, Value: kit.Word},
-	"--ask-for-approval": {Dial: approval, Value: kit.Word},
+	"--ask-for-approval": {Dial: approval, Value: kit.Word, Read: readApproval},
 	"--model":            {Dial: recipe.Model, Value: kit.Word},
 	"--config":           {Value: kit.FreeText, Read: readOverride},
 
@@ -68,7 +68,12 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 // Explain implements program.Launcher.
 func (p Program) Explain(args []string, at program.Surroundings) []recipe.Flag {
 	readProfile := func(m *recipe.Meaning, values []string, _ program.Surroundings) (implied []recipe.Flag) {
-		implied, m.Effect = readConfig(string(p) + "/" + values[0] + ".config.toml")
+		path := string(p) + "/" + values[0] + ".config.toml"
+		implied, m.Effect = readConfig(path)
+		// Where it is there, it may say anything.
+		if !files.Exists(path) {
+			m.Effect = recipe.Unknown
+		}
 		return implied
 	}
 	flags, _ := arity.Split(syntax.Parse(args))
@@ -114,13 +119,18 @@ func meaningOfKey(key, value string, isText bool) (sets recipe.Settings, effect 
 	return nil, recipe.Unknown
 }
 
+func readApproval(m *recipe.Meaning, values []string, _ program.Surroundings) []recipe.Flag {
+	m.Sets = recipe.Settings{approval: usualWord(values[0])}.With()
+	return nil
+}
+
 // readOverride explains -c key=value.
 func readOverride(m *recipe.Meaning, values []string, _ program.Surroundings) []recipe.Flag {
 	key, value, _ := strings.Cut(values[0], "=")
 	key, value = strings.TrimSpace(key), strings.Trim(strings.TrimSpace(value), `"'`)
 	m.Sets, m.Effect = meaningOfKey(key, value, !kit.StartsWith(value, "{", "["))
-	isTaste := m.Effect == 0 && key != "developer_instructions"
-	m.Harmless = (isTaste || m.Effect == recipe.Restricts || value == "true" || value == "false") && kit.Word(key) && kit.Word(strings.TrimPrefix(value, ":"))
+	isPreference := m.Effect == 0 && key != "developer_instructions"
+	m.Harmless = (isPreference || m.Effect == recipe.Restricts || value == "true" || value == "false") && kit.Word(key) && kit.Word(strings.TrimPrefix(value, ":"))
 	return nil
 }
 
@@ -151,7 +161,8 @@ func (p Program) Configured(at program.Surroundings) []recipe.Flag {
 	var project []recipe.Flag
 	for dir := at.Dir; filepath.IsAbs(dir) && dir != "/" && dir != at.Env.Get("HOME"); dir = filepath.Dir(dir) {
 		implied, _ := readConfig(dir + "/.codex/config.toml")
-		if project = append(implied, project...); files.Exists(dir + "/.git") {
+		project = append(implied, project...)
+		if files.Exists(dir + "/.git") {
 			break
 		}
 	}

@@ -8,9 +8,9 @@ import (
 )
 
 var commands = kit.Commands{
-	Switch:   []string{"/new", "/clear", "/resume", "/fork", "/cd", "/exit", "/quit"},
-	End:      []string{"/exit", "/quit", "/logout", "/archive", "/delete"},
-	Harmless: []string{"/new", "/clear", "/fork", "/exit", "/quit", "/compact", "/rename", "/status", "/plan", "/review", "/diff"},
+	Switch:     []string{"/new", "/clear", "/resume", "/fork", "/cd", "/exit", "/quit"},
+	End:        []string{"/exit", "/quit", "/logout", "/archive", "/delete"},
+	Ungranting: []string{"/new", "/clear", "/fork", "/exit", "/quit", "/compact", "/rename", "/status", "/plan", "/review", "/diff"},
 }
 
 // Compose implements program.Typist.

@@ -54,7 +54,7 @@ var options = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]kit.Op
 	"--model":            {Dial: recipe.Model, Value: kit.Word},
 	"--reasoning-effort": {Dial: recipe.Effort, Value: kit.Word},
 
-	"--allow-tool":                        {Effect: recipe.Grants, Value: kit.AllowRule},
+	"--allow-tool":                        {Effect: recipe.Grants, Value: kit.Rule},
 	"--allow-url":                         {Effect: recipe.Grants, Value: kit.Site},
 	"--add-dir":                           {Effect: recipe.Grants | recipe.Opens, Value: kit.Path, IsPath: true},
 	"--add-github-mcp-tool":               {Effect: recipe.Grants, Value: kit.Names},
@@ -66,8 +66,8 @@ var options = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]kit.Op
 	"--remote":                            {Effect: recipe.Grants},
 	"--remote-export":                     {Effect: recipe.Grants},
 
-	"--deny-tool":            {Effect: recipe.Restricts, Value: kit.DenyRule},
-	"--deny-url":             {Effect: recipe.Restricts, Value: kit.DenyRule},
+	"--deny-tool":            {Effect: recipe.Restricts, Value: kit.Rule},
+	"--deny-url":             {Effect: recipe.Restricts, Value: kit.Site},
 	"--available-tools":      {Effect: recipe.Restricts | recipe.Lists, Value: kit.Names},
 	"--excluded-tools":       {Effect: recipe.Restricts, Value: kit.Names},
 	"--disable-mcp-server":   {Effect: recipe.Restricts, Value: kit.Names},

@@ -13,7 +13,7 @@ import (
 var commands = kit.Commands{
 	Switch: []string{"/new", "/clear", "/reset", "/resume", "/fork", "/restart", "/exit", "/quit"},
 	End:    []string{"/restart", "/exit", "/quit", "/update"},
-	Harmless: []string{
+	Ungranting: []string{
 		"/new", "/clear", "/reset", "/fork", "/restart", "/exit", "/quit", "/compact", "/model", "/rename", "/context", "/usage", "/help", "/plan",
 		"/review", "/diff", "/allow-all off", "/permissions manual", "/reset-allowed-tools",
 	},

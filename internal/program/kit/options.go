@@ -29,23 +29,27 @@ type Option struct {
 // Shape is a kind of value.
 type Shape func(value string) bool
 
+const (
+	rulePlace   = `(domain:|https?://)[\w.*-]+/?\*?|[\w./*~-]+`
+	ruleCommand = `[\w./-]+( [a-z][a-z-]{0,15}){0,2}( -[a-zA-Z]{1,3}| --[a-z-]+)*( /)?[ :]?\*?`
+)
+
 var (
 	namesPattern = LazyRegexp(`^[\w .,:/*@!-]{0,200}$`)
-	// A rule that allows a command may spell all of it out, key and all.
-	allowPattern = LazyRegexp(`^([\w*-]+(\(([a-z./*~_-]{1,40}[ :]?){0,3}\*?\))?[ ,]*)+$`)
-	denyPattern  = LazyRegexp(`^[\w .,:/*~()|&;<>+-]*$`)
-	sitePattern  = LazyRegexp(`^((https?://)?[\w.*-]+(:\d+)?/?\*?,?)+$`)
+	// A rule may spell a whole command line out, password and all. So it may hold one path or site,
+	// or else a command with at most two subcommands, and then only switches.
+	rulePattern = LazyRegexp(`^([\w*-]+(\((` + rulePlace + `|` + ruleCommand + `)\))?[ ,]*)+$`)
+	sitePattern = LazyRegexp(`^((https?://)?[\w.*-]+(:\d+)?/?\*?,?)+$`)
 )
 
 // The shapes. FreeText is never known to be harmless.
 var (
-	Word      Shape = recipe.IsPlain
-	Names     Shape = func(value string) bool { return namesPattern().MatchString(value) }
-	AllowRule Shape = func(value string) bool { return allowPattern().MatchString(value) }
-	DenyRule  Shape = func(value string) bool { return denyPattern().MatchString(value) }
-	Site      Shape = func(value string) bool { return sitePattern().MatchString(value) }
-	Path      Shape = func(value string) bool { return value != "" && !ContainsAny(value, "{", "://", "\n") }
-	FreeText  Shape = func(string) bool { return false }
+	Word     Shape = recipe.IsPlain
+	Names    Shape = func(value string) bool { return namesPattern().MatchString(value) }
+	Rule     Shape = func(value string) bool { return rulePattern().MatchString(value) }
+	Site     Shape = func(value string) bool { return sitePattern().MatchString(value) }
+	Path     Shape = func(value string) bool { return value != "" && !ContainsAny(value, "{", "://", "\n") }
+	FreeText Shape = func(string) bool { return false }
 )
 
 // Options are a program's, by their usual names.
@@ -72,7 +76,11 @@ func (o Options) Explain(flags Flags, at program.Surroundings) (all []recipe.Fla
 			meaning, implied = option.explain(name, values, at)
 		}
 		meaning.Effect |= o.Panel.EffectOf(meaning.Sets)
-		all = append(append(all, recipe.NewFlag(words, values, meaning)), implied...)
+		flag := recipe.NewFlag(words, values, meaning)
+		for i := range implied {
+			implied[i].Within = flag.ID
+		}
+		all = append(append(all, flag), implied...)
 	}
 	return all
 }

@@ -14,8 +14,8 @@ import (
 type Commands struct {
 	// Switch bring another session on screen, and End may end the process.
 	Switch, End []string
-	// Harmless are known to give the agent no permission. Any other may.
-	Harmless []string
+	// Ungranting are known to give the agent no permission. Any other may.
+	Ungranting []string
 }
 
 // Compose fills in an input for a slash command, or for a prompt as asPrompt protects it.
@@ -34,7 +34,7 @@ func (c Commands) Compose(in program.Input, text string, command bool, asPrompt 
 	in.Head = plain + " "
 	name := strings.ToLower(strings.Fields(plain)[0])
 	in.Switches, in.Ends = slices.Contains(c.Switch, name), slices.Contains(c.End, name)
-	in.Grants = !slices.Contains(c.Harmless, name) && !slices.Contains(c.Harmless, strings.ToLower(plain))
+	in.Grants = !slices.Contains(c.Ungranting, name) && !slices.Contains(c.Ungranting, strings.ToLower(plain))
 	return in, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"ca/internal/recipe"
 	"ca/internal/state"
 	"ca/tmux"
 )
@@ -11,7 +12,7 @@ import (
 func TestRelocated(t *testing.T) {
 	a := Agent{Workspace: "/new/ws", Record: state.Record{
 		Workspace: "/new/ws", Real: "/real/ws", Former: []string{"/old/ws"},
-		Moves: []state.Move{{From: "/older/ws.worktrees/x", To: "/old/ws.worktrees/x"}, {From: "/old/ws.worktrees/x", To: "/new/ws.worktrees/x"}},
+		Moves: []recipe.Move{{From: "/older/ws.worktrees/x", To: "/old/ws.worktrees/x"}, {From: "/old/ws.worktrees/x", To: "/new/ws.worktrees/x"}},
 	}}
 	for recorded, want := range map[string]string{
 		"":                      "/new/ws",

@@ -32,29 +32,11 @@ const (
 // PaneVariables describe the terminal that a process runs in.
 var PaneVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"}
 
-// Unmarked returns env without what ties it to another agent, hook, pane or repository.
+// Unmarked returns env without what ties it to another agent, hook or pane.
 func Unmarked(env environ.List) environ.List {
-	if env.Get(AgentVariable) != "" || len(env.Only(repositoryVariables...)) > 0 {
-		env = env.Without(commitVariables...)
-	}
-	env = registry.Unmarked(env).Without(repositoryVariables...)
-	return env.Without(AgentVariable, HostVariable, "CA_EVENT", "CA_REASON", "CA_SESSION", "CA_WORKSPACE", "CA_REQUEST", "CA_TEXT", "CA_REPO",
+	return registry.Unmarked(env).Without(AgentVariable, HostVariable, "CA_EVENT", "CA_REASON", "CA_SESSION", "CA_WORKSPACE", "CA_REQUEST", "CA_TEXT", "CA_REPO",
 		"TMUX", "TMUX_PANE", "STY", "COLUMNS", "LINES")
 }
-
-var (
-	// repositoryVariables are what git sets for a hook or an alias, to tie it to one repository.
-	repositoryVariables = []string{
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY",
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE", "GIT_CONFIG",
-		"GIT_CONFIG_PARAMETERS", "GIT_REFLOG_ACTION", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_EXEC_PATH", "GIT_PUSH_OPTION_COUNT",
-	}
-	// commitVariables are the user's own settings in a shell, but one commit's or one agent's below git or an agent.
-	commitVariables = []string{
-		"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_DATE",
-		"GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_CONFIG_COUNT",
-	}
-)
 
 // hostedAgent returns the agent whose host has that argv, or "".
 func hostedAgent(argv []string) string {

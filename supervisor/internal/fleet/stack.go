@@ -206,7 +206,8 @@ func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
 	for _, s := range stacks {
 		shot, read := screens[s.Pane.ID]
 		s.dialog = program.Capture{Text: shot.Text, Solid: shot.Solid, Title: shot.Title, Cursor: shot.Cursor, CursorX: shot.CursorX, CursorY: shot.CursorY}
-		if s.Screen = s.Home.ParseScreen(s.dialog); s.Screen.Box && s.Opened && !s.Shown.Changing {
+		s.Screen = s.Home.ParseScreen(s.dialog)
+		if s.Screen.Box && s.Opened && !s.Shown.Changing {
 			s.Sight.Show(s.Home.ShownSettings(s.dialog, !s.HasHistory))
 		}
 		if s.Screen.Dialog == "" {

@@ -44,9 +44,9 @@ func (h *host) doze() event {
 	return e
 }
 
-// muted is a pane whose input is off, from the key that woke it until the program is up.
-// Someone who types at a sleeper without looking would otherwise submit the end of a
-// sentence, without its start.
+// muted is a pane whose input is off until the program is up, and has been held against its
+// recipe. That also keeps someone who types at a sleeper without looking from submitting the
+// end of a sentence, without its start.
 type muted struct {
 	release func()
 	// until is when keys come back, even if someone is still typing.
@@ -90,7 +90,8 @@ func (h *host) saveAsleep() (saved bool) {
 	h.file.Log = ""
 	if h.file.Error == "" {
 		h.pin(h.Why)
-		if h.file.Dir, h.file.Slept = h.Cwd, true; h.file.Recipe == nil || h.file.Recipe.Serial != h.Recipe.Serial {
+		h.file.Dir, h.file.Slept = h.Cwd, true
+		if !h.hasKeptRecipe() {
 			h.keepRecipe()
 		}
 		h.announce(api.Idle, api.Asleep)

@@ -22,9 +22,6 @@ func (h *host) launch(m machine) event {
 		if err := h.chooseAgain(m.cause); err != nil {
 			return event{kind: refused, why: err.Error()}
 		}
-		if !m.repeats {
-			h.renew(h.nextRecipe())
-		}
 		use, err := fleet.UseOf(h.home, h.Session, filepath.Base(h.Bin))
 		switch {
 		case err != nil:
@@ -34,6 +31,9 @@ func (h *host) launch(m machine) event {
 			return event{kind: refused, why: fmt.Sprintf("session %s is now open in %s", h.Session, use.Holders[0])}
 		}
 		h.swallow("removing dead locks", h.ender("").Unlock(h.home.Sessions(), use.Stale...))
+		if !m.repeats {
+			h.renew(h.nextRecipe())
+		}
 	}
 	// The marks make all that the program starts recognisable as this agent's.
 	env := h.env.With(fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
@@ -42,7 +42,8 @@ func (h *host) launch(m machine) event {
 	if err != nil {
 		return event{kind: refused, why: err.Error()}
 	}
-	if start.Corrected != nil {
+	// A session with a history may come up with more than it is asked to.
+	if start.Corrected != nil || h.home.Sessions().Size(h.Session) > 0 {
 		h.muteKeys()
 	}
 	h.term.clear()

@@ -30,22 +30,38 @@ func (h *host) nextRecipe() recipe.Recipe {
 		}
 	}
 	h.swallow("reading its settings again", err)
-	remembered, way := fleet.Recall(h.home, h.Session, h.settingsOf, h.file.Settings)
+	remembered, way := fleet.Recall(h.home, h.Session, h.had())
 	// Only a start elsewhere can fail.
 	next, _ := recipe.Next(h.Recipe, asked, remembered, way)
 	return next
 }
 
+// had returns the settings that the session comes back from, or nil if the host has not run it.
+// They must go with the recipe in hand, or a change of launch settings would pass for one on screen.
+func (h *host) had() recipe.Settings {
+	switch {
+	case !h.hasKeptRecipe():
+		return h.Recipe.Settings.With()
+	case h.Session != h.settingsOf:
+		return nil
+	}
+	return h.file.Settings
+}
+
+// hasKeptRecipe is false while the recipe in hand is that of a start which has not come up.
+func (h *host) hasKeptRecipe() bool {
+	return h.file.Recipe != nil && h.file.Recipe.Serial == h.Recipe.Serial
+}
+
 // renew makes next the recipe, and keeps the last to fall back on if its flags were others.
 func (h *host) renew(next recipe.Recipe) {
-	panel := h.home.Panel()
-	if changes := recipe.Changes(panel, h.Recipe, h.file.Settings, next); len(changes) > 0 {
+	panel, had := h.home.Panel(), h.had()
+	if changes := recipe.Changes(panel, h.Recipe, had, next); len(changes) > 0 {
 		h.Why += "; " + strings.Join(changes, "; ")
 	}
-	if h.Fallback = nil; h.Session == h.settingsOf {
-		if fallback, differs := recipe.Fallback(panel, h.Recipe, h.file.Settings, next); differs {
-			h.Fallback = &fallback
-		}
+	h.Fallback = nil
+	if fallback, differs := recipe.Fallback(panel, h.Recipe, had, next); differs && had != nil {
+		h.Fallback = &fallback
 	}
 	h.Recipe, h.file.FlagError = next, ""
 }

@@ -37,7 +37,7 @@ func plain(s Settings) Settings {
 // behind, the agent is at least kept from running everything unasked.
 func (r Recipe) Export(p Panel) Portable {
 	out := Portable{Own: []string{}, Had: plain(r.Settings)}
-	own := only(r.Flags, func(f Flag) bool { return f.Source == Own && !f.Implied })
+	own := only(r.Flags, Flag.isOwnWord)
 	for i, f := range append(own, r.restrictions(p)...) {
 		switch isOwn := i < len(own); {
 		case f.ID == NoAllowAll().ID:
@@ -59,7 +59,7 @@ func (f Flag) NeedsTrust() bool {
 	return !f.Implied && (f.Effect.Has(Grants|Runs) || !f.Harmless && !f.Effect.Has(Restricts))
 }
 
-// Import returns the recipe of the agent in an archive, to take Elsewhere. own and limits are the
+// Import returns the recipe of the agent in an archive, for an Imported start. own and limits are the
 // archive's, as the program here explains them. Those of its own that applies turns down still
 // restrict it, as far as they can without granting.
 func (in Portable) Import(own, limits []Flag, applies func(Flag) bool) Recipe {
@@ -67,7 +67,7 @@ func (in Portable) Import(own, limits []Flag, applies func(Flag) bool) Recipe {
 	mustAsk := in.MustAsk
 	for i, f := range append(From(Origin{Source: Own}, own), limits...) {
 		switch {
-		case i < len(own) && (f.Implied || applies(f)):
+		case i < len(own) && applies(f):
 			r.Flags = append(r.Flags, f)
 		case f.isTwoSided():
 			mustAsk = true
