@@ -84,7 +84,7 @@ func TestAllowAllOnScreenLastsAsLongAsItsSession(t *testing.T) {
 
 func TestAFixByTheDoctorKeepsThePermissionOnScreen(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ flags, command, want string }{{"--allow-all", "/allow-all off", "waiting"}, {"", "/allow-all on", "idle"}} {
+	for _, c := range []struct{ flags, command, want string }{{"--allow-all", "/allow-all off", "waiting"}, {"--allow-all", "/allow-all on", "idle"}} {
 		t.Run(c.command[1:], func(t *testing.T) {
 			light(t, func(t *testing.T, b *bed) {
 				drift(b.Asking(), "alpha", id(1), c.flags)

@@ -84,7 +84,6 @@ const (
 	// toItsHost is for one that a later command does not repeat.
 	toItsHost reach = iota + 1
 	toItsSession
-	toItsName
 	toItsMachine
 	toItsUsersMachines
 )
@@ -112,7 +111,7 @@ func sourcesFor(c controls) []source {
 		{name: "nothing"},
 		{name: "own flag grants", grant: toItsUsersMachines, flags: c.allows},
 		{name: "own flag restricts", config: all, flags: c.confines},
-		{name: "table grants", grant: toItsName, config: table + all},
+		{name: "table grants", grant: toItsMachine, config: table + all},
 		{name: "table restricts", config: all + table + none},
 		{name: "table denies", config: all + table + denied},
 		{name: "global key grants", grant: toItsMachine, config: all},

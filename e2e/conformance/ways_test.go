@@ -108,7 +108,7 @@ var ways = []way{
 		s.CA("import", archive, "--name", s.name, "--dir", s.dir)
 		return s
 	}},
-	{"new", toItsName, false, byCommands("new NAME")},
+	{"new", toItsMachine, false, byCommands("new NAME")},
 	{"a move to a machine", toItsUsersMachines, false, func(s subject) subject {
 		there := bed{s.far.Bed, s.dialect, s.t}
 		s.dir = there.folder("moved")

@@ -1,10 +1,13 @@
 package machines
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
+
+	"ca/internal/proc"
 )
 
 func TestFindingTheFarCa(t *testing.T) {
@@ -121,4 +124,22 @@ func TestAMachineThatEndsAgentsAtLogout(t *testing.T) {
 	p := standIn(t)
 	p.box.Write(p.box.Root+"/bin/busctl", "#!/bin/sh\nprintf 'b true\\nas 0\\nas 1 \"nobody\"\\n'\n")
 	p.ca(3, "machines box", "agents end", "KillUserProcesses=no")
+}
+
+func TestSSHForwardsOnlyWhatItsArgsAsk(t *testing.T) {
+	p := standIn(t)
+	socket := p.Root + "/keys.sock"
+	p.Start("", "ssh-agent", "-D", "-a", socket)
+	p.Until("the scratch ssh-agent is up", func() bool { return exists(socket) })
+	p.Set("NEAR_SENT=1", "NEAR_ASKED=1")
+	config := strings.Replace(p.Read(p.box.SSHConfig), "IdentityAgent none", "IdentityAgent "+socket, 1)
+	p.Write(p.box.SSHConfig, config+"ForwardAgent yes\nSendEnv NEAR_SENT\nSetEnv NEAR_SET=1\n")
+	forwarded := func(name string) string {
+		p.ca(0, "up "+name+"@box")
+		env := proc.Environ(p.box.Agents()[name].PID)
+		return fmt.Sprint(env.Get("SSH_AUTH_SOCK") != "", env.Only("NEAR_SENT", "NEAR_SET", "NEAR_ASKED"))
+	}
+	equal(p, "by default", forwarded("alpha"), "false []")
+	p.Config(strings.Replace(p.box.Table(patient), "['-F'", "['-A', '-o', 'SendEnv=NEAR_ASKED', '-F'", 1))
+	equal(p, "when asked", forwarded("beta"), "true [NEAR_ASKED=1]")
 }

@@ -98,6 +98,7 @@ PermitUserRC no
 PrintLastLog no
 MaxStartups 100
 LogLevel VERBOSE
+AcceptEnv NEAR_*
 SetEnv %s
 `, free.Addr(), dir, strings.Join(env, " ")))
 		return f.listen(exec.Command(bin, "-D", "-E", dir+"/log", "-f", dir+"/sshd_config"), free.Addr().String())

@@ -39,7 +39,7 @@ var (
 	// A rule may spell a whole command line out, password and all. So it may hold one path or site,
 	// or else a command with at most two subcommands, and then only switches.
 	rulePattern = LazyRegexp(`^([\w*-]+(\((` + rulePlace + `|` + ruleCommand + `)\))?[ ,]*)+$`)
-	sitePattern = LazyRegexp(`^((https?://)?[\w.*-]+(:\d+)?/?\*?,?)+$`)
+	sitePattern = LazyRegexp(`^((https?://)?[\w.*-]+(:\d+)?/?\*?(,|$))+$`)
 )
 
 // The shapes. FreeText is never known to be harmless.

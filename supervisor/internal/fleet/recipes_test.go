@@ -131,7 +131,7 @@ const (
 	migration    = "a migration"
 	fresh        = "new"
 	toLooser     = "another session, which allowed everything"
-	fork         = "a fork"
+	fork         = "a fork that could not copy its table"
 	moveToStrict = "a move to a machine that allows nothing"
 	moveToLoose  = "a move to a machine that allows everything"
 	intoStrict   = "an import where nothing is allowed"
