@@ -163,7 +163,7 @@ func (c *Config) replaceValue(text, path string, field func(*file) *string) (str
 	*field(&want) = mark + rest
 	value := regexp.MustCompile(`^[=\[,\n]\s*((?s:""".*?"""|'''.*?''')|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')`)
 	for i := range len(text) {
-		if !strings.Contains("=[,\n", text[i:i+1]) {
+		if !strings.ContainsAny(text[i:i+1], "=[,\n") {
 			continue
 		}
 		m := value.FindStringSubmatchIndex(text[i:])

@@ -97,7 +97,7 @@ func (s *Stack) Poll(now time.Time) (events []program.Event) {
 	s.watcher.SeeTitle(s.Pane.Title)
 	s.polledTitle = s.Pane.Title
 	s.Status, events = s.watcher.Poll(now)
-	s.Sight.Record(s.Status.Settings)
+	s.Sight.Record(s.Settings)
 	if s.rivalled != "" {
 		s.Shown = program.Shown{Evidence: s.rivalled}
 	}

@@ -64,9 +64,10 @@ func (h *host) record(from machine, e event, to machine) {
 			h.lastEnd += ":\n" + e.ending.Words
 		}
 	}
-	if e.kind == differed {
+	switch e.kind {
+	case differed:
 		h.lastEnd = h.home.Name() + " was ended as it came up, since " + e.why + "; check its own config and policies"
-	} else if e.kind == refused {
+	case refused:
 		h.lastEnd = e.why
 	}
 	isCrash := e.kind == ended && to.everUp && !to.slept && (to.phase == backingOff || to.phase == gaveUp)
