@@ -34,6 +34,21 @@ func TestAProgramThatComesUpWithMoreIsEnded(t *testing.T) {
 	equal(t, "Copilots", len(b.Natives()), 0)
 }
 
+// The bed has COPILOT_ALLOW_ALL, which Copilot reads again for each session.
+func TestAnotherSessionDoesNotBringTheVariableBack(t *testing.T) {
+	eachVersion(t, func(t *testing.T, b *bed) {
+		b.Config("allow_all = false\n")
+		b.Ask(up(b, "alpha"), "first")
+		first := b.Pin("alpha")
+		b.CA("send", "alpha", "--command", "/new")
+		b.CA("send", "alpha", "[run touch made]")
+		b.CA("wait", "alpha", "--for", "idle,waiting")
+		a := b.Agents()["alpha"]
+		equal(t, "state and permission", a.State+" "+a.Permission, "waiting manual")
+		equal(t, "whether it is on the first session", a.Session == first, false)
+	})
+}
+
 func TestTheRecipeIsShown(t *testing.T) {
 	b := standIn(t).Asking()
 	b.Config("[agents.free]\nallow_all = true\n")

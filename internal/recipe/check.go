@@ -15,6 +15,17 @@ func (r Recipe) Excess(p Panel, seen Settings) string {
 	return ""
 }
 
+// Regained says what a program has got back by opening another session, although its launch
+// settings rule that out. It returns "" if there is nothing.
+func (r Recipe) Regained(p Panel, seen Settings) string {
+	for _, dial := range p.Reset {
+		if p.exceeds(dial, seen[dial], r.Launch[dial]) && r.Launch[dial] != "" {
+			return fmt.Sprintf("in this session its %s is %s, and should be %s", dial, seen[dial], r.Launch[dial])
+		}
+	}
+	return ""
+}
+
 // Shortfall says what of its recipe a program lacks, or returns "".
 func (r Recipe) Shortfall(p Panel, seen Settings) string {
 	for _, dial := range r.Settings.Dials() {

@@ -167,7 +167,7 @@ func (c choice) foreign(dial Dial) setting {
 
 func (c choice) elsewhere(dial Dial) setting {
 	switch {
-	case c.remembered[dial] == "":
+	case c.remembered[dial] == "" || c.remembered[dial] == c.launch[dial]:
 		return c.launched(dial)
 	case c.isScaled(dial):
 		return c.stricterOrDefault(dial, Carried)

@@ -31,6 +31,10 @@ func (r Recipe) Relocated(exists func(path string) bool, moves ...Move) Recipe {
 	flags := r.Flags
 	r.Serial, r.Flags = r.Serial+1, nil
 	for _, f := range flags {
+		// The new place may have another file of that name, so its rules count as the old project's.
+		if within, _ := withID(flags, f.Within); len(within.Needs) > 0 && Repoint(within.Needs[0], moves) != within.Needs[0] {
+			f.Origin = Origin{Source: Project, From: within.Needs[0]}
+		}
 		moved := f.following([][]Move{moves})
 		isOnlyInOldPlace := slices.ContainsFunc(f.Needs, func(path string) bool { return exists(path) && !exists(Repoint(path, moves)) })
 		switch {

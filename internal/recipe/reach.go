@@ -15,23 +15,28 @@ type Reach struct {
 	Level level `json:"level"`
 }
 
-// level sums an agent's dials up, against where its program usually has them.
+// level sums an agent's dials up.
 type level int
 
 const (
-	belowUsual level = iota - 1
-	usual
+	// Below this, it cannot write at all.
+	asksToWrite level = iota
+	writesInItsFolder
+	// Two programs that are aboveUsual cannot be compared.
 	aboveUsual
 )
 
 // ReachOf returns that of a recipe, with the settings that its program has or will have.
 func ReachOf(program string, p Panel, r Recipe, s Settings) Reach {
-	reach := Reach{Program: program, Settings: s, Level: usual}
+	reach := Reach{Program: program, Settings: s, Level: asksToWrite}
+	if p.WritesUsually {
+		reach.Level = writesInItsFolder
+	}
 	switch {
 	case p.EffectOf(s).Has(Grants):
 		reach.Level = aboveUsual
 	case p.isBelowUsual(s):
-		reach.Level = belowUsual
+		reach.Level--
 	}
 	// A reach may be sent to another machine.
 	reach.Rules = r.rules()

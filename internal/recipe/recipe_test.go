@@ -183,3 +183,17 @@ func TestTheLaterWitnessIsBelieved(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAnotherSessionHasWhatItsProcessWasGiven(t *testing.T) {
+	p, given := panel, func() Settings { return Settings{"paths": "allowed"} }
+	p.Reset = []Dial{"paths"}
+	var s Sight
+	s.Open(p, "first", given)
+	s.Show(Settings{"paths": "asked"})
+	s.Open(p, "second", given)
+	// The screen has yet to be cleared.
+	s.Show(Settings{"paths": "asked"})
+	if why := (Recipe{Launch: p.Usual}).Regained(p, s.Now); why == "" {
+		t.Errorf("it is taken to have %v", s.Now)
+	}
+}

@@ -50,6 +50,11 @@ type Panel struct {
 	Unasked Settings
 	// Locked are the values of which any one keeps it from writing, whatever the others say.
 	Locked Settings
+	// Reset are dials that only a launch can raise, and that go back to what the process was
+	// started with whenever it opens another session.
+	Reset []Dial
+	// WritesUsually is true if it writes in its folder unasked even where its dials usually are.
+	WritesUsually bool
 	// AllowAll is the flag that allow_all stands for.
 	AllowAll string
 	// Covers, if set, reports whether a model that was asked for, as by an alias, is one in use.

@@ -106,6 +106,7 @@ func (c *copilot) show(id string) {
 		c.logf("Unregistering foreground session: %s", c.current().id)
 	}
 	c.open = append(c.open, s)
+	c.tools = os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all-tools")
 	c.startServers(id)
 	c.logf("Registering foreground session: %s", id)
 }

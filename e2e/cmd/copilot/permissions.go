@@ -20,9 +20,8 @@ func (p permissions) footerWord() string {
 	return "Manual Approval"
 }
 
-// takePermissions gives a process those of its flags, its variable and its first session.
+// takePermissions gives a process allow-all, by its flags or its first session.
 func (c *copilot) takePermissions() {
-	c.tools = os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all-tools")
 	c.current().read(func(e event) bool {
 		if e.Type == permissionsChanged {
 			c.all = e.Data.AllowAll

@@ -44,6 +44,9 @@ func coversModel(asked, used string) bool {
 // offerBypass puts bypass among the modes that Shift+Tab reaches.
 const offerBypass = "--allow-dangerously-skip-permissions"
 
+// askRule stands for a rule in permissions.ask, for which Claude has no flag. Command puts it in Claude's terms.
+const askRule = "--permissions-ask"
+
 // plainOptions are those whose meaning takes no reading of a file.
 var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]kit.Option{
 	panel.AllowAll:      {Sets: panel.Unasked},
@@ -59,6 +62,7 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 	"--remote-control": {Effect: recipe.Grants},
 
 	"--disallowedTools":        {Effect: recipe.Restricts, Value: kit.Rule},
+	askRule:                    {Effect: recipe.Restricts, Value: kit.Rule},
 	"--tools":                  {Effect: recipe.Restricts | recipe.Lists, Value: kit.Names},
 	"--restricted":             {Effect: recipe.Restricts | recipe.Caps},
 	"--strict-mcp-config":      {Effect: recipe.Restricts},
@@ -117,7 +121,7 @@ var settingEffects = map[string]recipe.Effect{
 	"env": recipe.Runs, "statusLine": recipe.Runs, "apiKeyHelper": recipe.Runs, "hooks": recipe.Runs | recipe.Restricts,
 	"permissions.defaultMode": 0, "permissions.deny": 0, "permissions.allow": recipe.Grants,
 	"permissions.additionalDirectories": recipe.Grants | recipe.Opens,
-	"permissions.ask":                   recipe.Restricts, "permissions.disableBypassPermissionsMode": recipe.Restricts,
+	"permissions.ask":                   0, "permissions.disableBypassPermissionsMode": recipe.Restricts,
 }
 
 // readSettings returns the flags that Claude's settings stand for, and what else those may do.
@@ -130,6 +134,7 @@ func readSettings(text string) (implied []recipe.Flag, effect recipe.Effect) {
 	var permissions struct {
 		Mode string   `json:"defaultMode"`
 		Deny []string `json:"deny"`
+		Ask  []string `json:"ask"`
 	}
 	if !json.Valid([]byte(text)) {
 		return nil, recipe.Unknown
@@ -152,6 +157,9 @@ func readSettings(text string) (implied []recipe.Flag, effect recipe.Effect) {
 	implied = slices.Concat(mode, plainOptions.Imply("--model", s.Model), plainOptions.Imply("--effort", s.Effort))
 	for _, rule := range permissions.Deny {
 		implied = append(implied, plainOptions.Imply("--disallowedTools", rule)...)
+	}
+	for _, rule := range permissions.Ask {
+		implied = append(implied, plainOptions.ImplyWords(askRule+"="+rule)...)
 	}
 	return implied, effect
 }

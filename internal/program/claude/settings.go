@@ -3,6 +3,7 @@ package claude
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -28,17 +29,42 @@ func (p Program) Command(l program.Launch) (program.Start, error) {
 		start.Args = []string{"--session-id", h.NewID()}
 	}
 	start.Dir = program.ProjectDir(h, l.Session, l.Dir)
-	start.Args = slices.Concat(start.Args, l.Recipe.Args(), askFor(kit.AskingFor(l, h), l.Recipe))
+	start.Args = slices.Concat(start.Args, argsOf(l.Recipe), askFor(kit.AskingFor(l, h), l.Recipe))
 	if l.Prompt != "" {
 		start.Args = append(start.Args, "--", l.Prompt)
 	}
 	return start, nil
 }
 
+// argsOf returns the recipe's flags, with its askRules as settings. Claude takes only one
+// --settings, so beside another they are denied instead.
+func argsOf(r recipe.Recipe) (args []string) {
+	var rules []string
+	for _, f := range r.Passed() {
+		if rule, isAsk := strings.CutPrefix(f.Words[0], askRule+"="); isAsk {
+			rules = append(rules, rule)
+		} else {
+			args = append(args, f.Words...)
+		}
+	}
+	switch {
+	case rules == nil:
+		return args
+	case slices.ContainsFunc(r.Passed(), func(f recipe.Flag) bool { return f.Name == "--settings" }):
+		return slices.Concat(args, []string{"--disallowedTools"}, rules)
+	}
+	list, _ := json.Marshal(rules)
+	return append(args, "--settings", `{"permissions":{"ask":`+string(list)+`}}`)
+}
+
 // askFor returns the flags for the settings that the recipe's own leave out. A session restores
 // no effort, and after a kill an earlier mode than its last.
 func askFor(a kit.Asking, r recipe.Recipe) []string {
 	model := a.Unless(recipe.Model, "")
+	if a.Implied[recipe.Model] != "" {
+		// /model writes Claude's settings, but a session goes on with the model of its last reply.
+		model = a.Always(recipe.Model)
+	}
 	if a.Remembered != nil && r.Settings[recipe.Model] == "" && a.Remembered[recipe.Model] != "" {
 		// The model was asked for last time, and no longer is.
 		model = "default"
@@ -54,9 +80,13 @@ func askFor(a kit.Asking, r recipe.Recipe) []string {
 // requested is the model of the latest request. In plan mode that may not be the one chosen.
 const requested recipe.Dial = "requested"
 
+// typed is the latest /model command's argument, which says more than the title that it prints.
+const typed recipe.Dial = "typed"
+
 var (
-	modelSet  = kit.LazyRegexp("^<local-command-stdout>Set model to (?:`|\x1b\\[1m)([^`\x1b]+)")
-	effortSet = kit.LazyRegexp(`^<local-command-stdout>Set effort level to (low|medium|high|xhigh|max)\b`)
+	modelSet   = kit.LazyRegexp("^<local-command-stdout>Set model to (?:`|\x1b\\[1m)([^`\x1b]+)")
+	modelTyped = kit.LazyRegexp(`(?s)^<command-name>/model</command-name>.*<command-args>([^<]*)<`)
+	effortSet  = kit.LazyRegexp(`^<local-command-stdout>Set effort level to (low|medium|high|xhigh|max)\b`)
 	// A model is named for people, as in "Sonnet 5.6 (1M context)".
 	modelTitle = kit.LazyRegexp(`^([A-Z][a-z]+) \d`)
 )
@@ -71,10 +101,13 @@ func (l line) settings() recipe.Settings {
 	}
 	s := recipe.Settings{recipe.Permission: l.PermissionMode}
 	// What a person has typed may imitate a command's output.
-	if l.Source != "" || !bytes.HasPrefix(l.Message.Content, []byte(`"<local-command-stdout>`)) {
+	if l.Source != "" || !bytes.HasPrefix(l.Message.Content, []byte(`"<`)) {
 		return s
 	}
 	text := kit.Plain(l.Message.Content)
+	if m := modelTyped().FindStringSubmatch(text); m != nil {
+		s[typed] = cmp.Or(strings.TrimSpace(m[1]), "(chosen from the list)")
+	}
 	if m := effortSet().FindStringSubmatch(text); m != nil {
 		s[recipe.Effort] = m[1]
 	}
@@ -101,6 +134,9 @@ func aliasOf(title string) string {
 // modelAndEffort returns those that the records add up to.
 func modelAndEffort(recorded recipe.Settings) recipe.Settings {
 	model, used := recorded[recipe.Model], recorded[requested]
+	if name := recorded[typed]; used != "" && used == model && recipe.IsPlain(name) && (coversModel(model, name) || coversModel(name, model)) {
+		model, used = name, name
+	}
 	if used != "" && recorded[recipe.Permission] != plan && (model == "" || !strings.HasSuffix(model, longContext) || !coversModel(model, used)) {
 		model = used
 	}

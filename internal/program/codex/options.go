@@ -29,9 +29,10 @@ var panel = recipe.Panel{
 	Scales: map[recipe.Dial][]string{
 		recipe.Permission: {readOnly, workspaceWrite, fullAccess}, approval: {onRequest, never}, reviewer: {byUser, byModel},
 	},
-	Usual:    recipe.Settings{recipe.Permission: workspaceWrite, approval: onRequest, reviewer: byUser},
-	Unasked:  recipe.Settings{recipe.Permission: fullAccess},
-	AllowAll: "--dangerously-bypass-approvals-and-sandbox",
+	Usual:         recipe.Settings{recipe.Permission: workspaceWrite, approval: onRequest, reviewer: byUser},
+	Unasked:       recipe.Settings{recipe.Permission: fullAccess},
+	WritesUsually: true,
+	AllowAll:      "--dangerously-bypass-approvals-and-sandbox",
 }
 
 // Panel implements program.Launcher.

@@ -37,6 +37,7 @@ var panel = recipe.Panel{
 	Usual:    allOff.With(recipe.Settings{agentMode: interactive}),
 	Unasked:  recipe.Settings{recipe.Permission: allowAll, toolsDial: allowed},
 	Locked:   recipe.Settings{agentMode: plan},
+	Reset:    []recipe.Dial{toolsDial, pathsDial, urlsDial},
 	AllowAll: "--allow-all",
 }
 

@@ -80,3 +80,31 @@ func TestSettingsInCapturedRecords(t *testing.T) {
 		t.Errorf("Claude's footer shows %v", shown)
 	}
 }
+
+func TestClaudesAskRulesGoAlong(t *testing.T) {
+	old := t.TempDir()
+	if err := files.Write(old+"/.claude/settings.local.json", []byte(`{"permissions":{"ask":["Bash(touch:*)"]}}`)); err != nil {
+		t.Fatal(err)
+	}
+	for line, want := range map[string]string{
+		"claude|--verbose":     `--settings {"permissions":{"ask":["Bash(touch:*)"]}}`,
+		"claude|--settings|{}": "--disallowedTools Bash(touch:*)",
+	} {
+		p, own := explain(t.TempDir(), line)
+		last, _ := recipe.Next(recipe.Recipe{}, recipe.Request{Panel: p.Panel(), Flags: p.Configured(program.Surroundings{Dir: old}), Dir: old}, nil, recipe.Fresh)
+		next, _ := recipe.Next(last, recipe.Request{Panel: p.Panel(), Flags: own, Dir: "/new"}, nil, recipe.Same)
+		if start, _ := p.Command(program.Launch{Recipe: next}); !strings.HasSuffix(strings.Join(start.Args, " "), want) {
+			t.Errorf("%s: got %q", line, start.Args)
+		}
+	}
+}
+
+func TestClaudesModelIsTheOneThatWasTyped(t *testing.T) {
+	const line = `{"type":"user","timestamp":"2026-12-26T12:00:00Z","message":{"role":"user","content":%q}}` + "\n"
+	for typed, want := range map[string]string{"": "sonnet", "claude-sonnet-4-5": "claude-sonnet-4-5"} {
+		text := fmt.Sprintf(line+line, "<command-name>/model</command-name>\n<command-args>"+typed+"</command-args>", "<local-command-stdout>Set model to `Sonnet 4.5`")
+		if had := withTranscript(t, "claude", []byte(text)).Sessions().Remembered(sessionID, program.Ever); had[recipe.Model] != want {
+			t.Errorf("%q: got %v", typed, had)
+		}
+	}
+}

@@ -100,5 +100,8 @@ func (a *Agent) hasRecipeHost() bool { return a.Host != nil && a.Run.Host == a.H
 
 // isUnchecked reports whether its host has yet to hold the live program against its recipe.
 func (a *Agent) isUnchecked() bool {
-	return a.hasRecipeHost() && a.Live != nil && a.Run.Checked != a.Live.Inner().ID
+	if !a.hasRecipeHost() || a.Live == nil {
+		return false
+	}
+	return a.Run.Checked != a.Live.Inner().ID || a.Run.Recipe != nil && a.Run.Recipe.Regained(a.Home.Panel(), a.Live.Sight.Now) != ""
 }

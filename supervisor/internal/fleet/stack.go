@@ -97,6 +97,9 @@ func (s *Stack) Poll(now time.Time) (events []program.Event) {
 	s.watcher.SeeTitle(s.Pane.Title)
 	s.polledTitle = s.Pane.Title
 	s.Status, events = s.watcher.Poll(now)
+	if s.Shown.Settled() {
+		s.Sight.Open(s.Home.Panel(), s.Shown.Session, s.Given)
+	}
 	s.Sight.Record(s.Settings)
 	if s.rivalled != "" {
 		s.Shown = program.Shown{Evidence: s.rivalled}

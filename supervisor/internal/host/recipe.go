@@ -160,9 +160,18 @@ func (h *host) keepRecipe() {
 	h.file.Recipe, h.file.Flags, h.file.Settings, h.settingsOf = h.Recipe.Stored(), nil, h.Recipe.Settings.With(), h.Session
 }
 
-// followSettings keeps those of a process that has passed.
+// followSettings keeps those of a process that has passed, unless it has to be replaced after all.
 func (r *run) followSettings() {
-	if r.isChecked() {
+	if !r.isChecked() {
+		return
+	}
+	if why := r.Recipe.Regained(r.home.Panel(), r.stack.Sight.Now); why != "" {
+		r.muteKeys()
+		// It is to come back on the session that it has just opened.
+		if r.Session == r.stack.Shown.Session {
+			r.differs = why
+		}
+	} else {
 		r.file.Settings = r.file.Settings.With(r.stack.Sight.Now)
 	}
 }
@@ -174,7 +183,7 @@ func (r *run) replace() event {
 		r.Prompt = ""
 	}
 	r.endFor("it differs from its recipe: " + r.differs)
-	if r.check.isChild {
+	if r.hasPassed {
 		return event{kind: ended, ending: program.Ending{Kind: program.Restart, How: r.differs}}
 	}
 	return event{kind: differed, why: r.differs}
