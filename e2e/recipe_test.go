@@ -34,9 +34,10 @@ func TestAProgramThatComesUpWithMoreIsEnded(t *testing.T) {
 	equal(t, "Copilots", len(b.Natives()), 0)
 }
 
-// The bed has COPILOT_ALLOW_ALL, which Copilot reads again for each session.
+// Copilot reads COPILOT_ALLOW_ALL again for each session.
 func TestAnotherSessionDoesNotBringTheVariableBack(t *testing.T) {
 	eachVersion(t, func(t *testing.T, b *bed) {
+		b.Asking().Set("COPILOT_ALLOW_ALL=true")
 		b.Config("allow_all = false\n")
 		b.Ask(up(b, "alpha"), "first")
 		first := b.Pin("alpha")

@@ -29,7 +29,7 @@ func TestAMixedFleetMigrates(t *testing.T) {
 	b.Config("workspace_base = '~/old'\nallow_all = true\nargs = ['--no-color']\n[programs.codex]\nargs = ['--search']\n[agents.three]\nprogram = 'Codex'\n")
 	b.ca(0, "up two --program claude")
 	b.ca(0, "up one three")
-	b.ca(0, "status three", "--search --dangerously-bypass-approvals-and-sandbox")
+	b.ca(0, "status three", "--dangerously-bypass-approvals-and-sandbox --search")
 	b.ca(0, "send --all first --wait")
 	b.ca(2, "restart --all -- --model x", "whose flags differ")
 	before := b.Agents()

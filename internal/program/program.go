@@ -109,6 +109,8 @@ type Launch struct {
 	// Extra are an Ending's Flags.
 	Extra []string
 	Env   environ.List
+	// Differed, on a second try, is the version that came up otherwise than the recipe says.
+	Differed string
 }
 
 // Start is the process to run for a Launch.

@@ -16,6 +16,9 @@ import (
 
 // How Copilot is asked for settings, and how it tells of them.
 
+// obeysFirstCommand is the oldest version that is known to heed `-i "/allow-all off"`. 1.0.63 does not.
+const obeysFirstCommand = "1.0.102"
+
 // Command implements program.Launcher.
 func (p Program) Command(l program.Launch) (program.Start, error) {
 	a, wanted := kit.AskingFor(l, p.Sessions()), l.Recipe.Settings
@@ -36,6 +39,11 @@ func (p Program) Command(l program.Launch) (program.Start, error) {
 		return start, errors.New("Copilot's settings start a new session with allow-all, and it cannot be told both to drop that and to catch up; leave out --carry-over") //nolint:staticcheck // It is a name.
 	case prompt != "" && inheritsTools:
 		start.Env = start.Env.Without(allowAllVariable)
+	case program.Older(l.Differed, obeysFirstCommand):
+		// Such a version restores no allow-all either. Without the variable it may ask for folder trust.
+		if inheritsTools {
+			start.Env = start.Env.Without(allowAllVariable)
+		}
 	case remembersMore || startsWithMore || inheritsTools:
 		// The footer does not tell of this dial, and so cannot seem to before the command has run.
 		prompt, start.Corrected = "/allow-all off", recipe.Settings{toolsDial: asked}

@@ -38,12 +38,15 @@ func (h *host) launch(m machine) event {
 	// The marks make all that the program starts recognisable as this agent's.
 	env := h.env.With(fleet.AgentVariable+"="+h.Agent, fleet.HostVariable+"="+strconv.Itoa(os.Getpid()))
 	launch := program.Launch{Session: h.Session, Dir: h.Cwd, Prompt: h.Prompt, Recipe: h.Recipe, Extra: m.extra, Env: env}
+	if m.differed {
+		launch.Differed = h.differedVersion
+	}
 	start, err := h.home.Command(launch)
 	if err != nil {
 		return event{kind: refused, why: err.Error()}
 	}
-	// A session with a history may come up with more than it is asked to.
-	if start.Corrected != nil || h.home.Sessions().Size(h.Session) > 0 {
+	// Any other start is asked for its settings outright, and so may take keys that are typed ahead.
+	if start.Corrected != nil {
 		h.muteKeys()
 	}
 	h.term.clear()

@@ -186,5 +186,6 @@ func (r *run) replace() event {
 	if r.hasPassed {
 		return event{kind: ended, ending: program.Ending{Kind: program.Restart, How: r.differs}}
 	}
+	r.differedVersion = r.stack.Version
 	return event{kind: differed, why: r.differs}
 }

@@ -22,6 +22,8 @@ type records struct {
 	// pinned is the session that this host last wrote to the pin.
 	pinned string
 	view   state.View
+	// differedVersion is that of the last program to be ended for differing from its recipe.
+	differedVersion string
 	// settingsOf is the session that the run file's settings are of.
 	settingsOf string
 	// rank is that of the evidence for the host's Session.

@@ -179,10 +179,6 @@ func (r *run) look() (goesOn bool) {
 	if mayTakeKeys && (r.isChecked() || r.isUp(now)) && r.unmuteKeys(true) && r.stack.HostStarting {
 		r.comeUp()
 	}
-	// A screen that ca cannot read may need keys too.
-	if now.After(r.muted.until) && r.check.since.IsZero() {
-		r.unmuteKeys(false)
-	}
 	if r.up {
 		r.followSession(r.stack)
 		r.saveView(r.stack)
