@@ -115,7 +115,7 @@ func (r *replacement) prepareStart(ctx context.Context, a *fleet.Agent) (err err
 	if err := choose(a, &r.plan); err != nil || !a.Running() {
 		return err
 	}
-	// The start cooks again, from the last look at the screen.
+	// The start plans its recipe again, from the last look at the screen.
 	if err := r.planRecipe(a, &r.plan); err != nil {
 		return err
 	}
