@@ -13,8 +13,8 @@ import (
 // layers is the order of the packages, lowest first. A package may import only
 // from earlier layers.
 var layers = [][]string{
-	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/recipe", "internal/render", "tmux"},
-	{"internal/proc", "internal/logtail", "internal/debuglog"},
+	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/poll", "internal/recipe", "internal/render"},
+	{"tmux", "internal/advice", "internal/proc", "internal/logtail", "internal/debuglog"},
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
 	{"internal/program"},
@@ -42,6 +42,9 @@ var importedOnlyBy = map[string][]string{
 
 // belowPrograms are all that a program may import, since it never signals, pins or calls tmux.
 var belowPrograms = []string{"internal/api", "internal/program", "internal/program/kit", "internal/environ", "internal/files", "internal/logtail", "internal/proc", "internal/recipe"}
+
+// forEveryone are exempt from importsOnly.
+var forEveryone = []string{"internal/advice", "internal/poll"}
 
 // importsOnly limits which of ca's packages one may import.
 var importsOnly = map[string][]string{
@@ -92,6 +95,7 @@ func TestImportsRunDownward(t *testing.T) {
 		for _, imported := range imports {
 			importers, guarded := importedOnlyBy[imported]
 			allowed, limited := importsOnly[pkg]
+			limited = limited && !slices.Contains(forEveryone, imported)
 			if layerOf(imported) >= layerOf(pkg) || guarded && !slices.Contains(importers, pkg) || limited && !slices.Contains(allowed, imported) {
 				t.Errorf("%s must not import %s", pkg, imported)
 			}

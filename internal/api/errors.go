@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"ca/internal/advice"
 )
 
 // Code is a process exit code.
@@ -39,7 +41,7 @@ func WithCode(code Code, err error) error {
 
 // Errorf formats an error that has a code.
 func Errorf(code Code, format string, args ...any) error {
-	return coded{fmt.Errorf(format, args...), code}
+	return coded{advice.Errorf(format, args...), code}
 }
 
 // CodeOf returns err's code, the gravest if it joins several, and 0 for nil.
