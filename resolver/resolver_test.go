@@ -8,14 +8,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"ca/internal/files"
 	"ca/internal/program"
+	"ca/internal/program/registry"
 )
 
 const derived = "21ce0a5a-d33a-5556-a805-02a96bcd4ce1"
 
 func id(n int) string { return fmt.Sprintf("abcdef%02d-0000-4000-8000-000000000000", n) }
+
+func newStore(t *testing.T) Store {
+	p := registry.Open(registry.Default, t.TempDir())
+	return Store{Dir: p.PinDir(), Sessions: p.Sessions()}
+}
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
@@ -26,14 +33,14 @@ func write(t *testing.T, path, text string) {
 
 func writeSession(t *testing.T, s Store, id, info string) {
 	t.Helper()
-	write(t, string(s)+"/session-state/"+id+"/workspace.yaml", info)
-	write(t, string(s)+"/session-state/"+id+"/events.jsonl", `{"type":"user.message"}`+"\n")
+	write(t, filepath.Dir(s.Dir)+"/session-state/"+id+"/workspace.yaml", info)
+	write(t, filepath.Dir(s.Dir)+"/session-state/"+id+"/events.jsonl", `{"type":"user.message"}`+"\n")
 }
 
 func TestChoose(t *testing.T) {
-	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: t.TempDir() + "/My Drive: #1 'é'", Former: []string{"/former"}}
+	s, a := newStore(t), Agent{Name: "alpha", Workspace: t.TempDir() + "/My Drive: #1 'é'", Former: []string{"/former"}}
 	session := func(n int, text string) { writeSession(t, s, id(n), text) }
-	if os.Mkdir(a.Workspace, 0o700) != nil || os.Symlink(a.Workspace, string(s)+"/link") != nil {
+	if os.Mkdir(a.Workspace, 0o700) != nil || os.Symlink(a.Workspace, filepath.Dir(s.Dir)+"/link") != nil {
 		t.Fatal("cannot make the workspace")
 	}
 	here := "cwd: '" + strings.ReplaceAll(a.Workspace, "'", "''") + "'\n"
@@ -56,9 +63,9 @@ func TestChoose(t *testing.T) {
 		{"another agent's pin", func() { write(t, s.PinPath("beta"), id(6)) }, id(4)},
 		{"never prompted", func() {
 			session(8, here+"updated_at: 2026-03-01T00:00:00Z")
-			write(t, string(s)+"/session-state/"+id(8)+"/events.jsonl", `{"type":"session.start"}`)
+			write(t, filepath.Dir(s.Dir)+"/session-state/"+id(8)+"/events.jsonl", `{"type":"session.start"}`)
 		}, id(4)},
-		{"another spelling", func() { session(9, "cwd: "+string(s)+"/link\nupdated_at: 2026-04-01T00:00:00Z") }, id(9)},
+		{"another spelling", func() { session(9, "cwd: "+filepath.Dir(s.Dir)+"/link\nupdated_at: 2026-04-01T00:00:00Z") }, id(9)},
 		{"a folded entry", func() {
 			session(10, strings.Replace(here, "My Drive", "My\n  Drive", 1)+"updated_at: 2026-05-01T00:00:00Z")
 		}, id(10)},
@@ -73,21 +80,18 @@ func TestChoose(t *testing.T) {
 
 func TestRetiredDerivedIDGivesARandomOne(t *testing.T) {
 	a := Agent{Name: "alpha", Workspace: t.TempDir()}
-	write(t, a.Workspace+"/.ca-retired-sessions", id(1))
-	if err := Retire(a.Workspace, derived); err != nil {
-		t.Fatal(err)
-	}
-	if got, _, err := Store(t.TempDir()).Choose(a); err != nil || got == derived || len(got) != len(derived) {
+	write(t, a.Workspace+"/.ca-retired-sessions", id(1)+"\n"+derived)
+	if got, _, err := newStore(t).Choose(a); err != nil || got == derived || len(got) != len(derived) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	write(t, a.Workspace+"/.ca-retired-sessions", id(1)+"\nabcdef\n")
-	if _, _, err := Store(t.TempDir()).Choose(a); err == nil || !strings.Contains(err.Error(), "line 2") {
+	if _, _, err := newStore(t).Choose(a); err == nil || !strings.Contains(err.Error(), "line 2") {
 		t.Errorf("a mistyped line gave %v", err)
 	}
 }
 
 func TestDerivedIDOfAnotherFolderIsNotUsed(t *testing.T) {
-	s := Store(t.TempDir())
+	s := newStore(t)
 	writeSession(t, s, derived, "cwd: /src/web")
 	if got, _, err := s.Choose(Agent{Name: "alpha", Workspace: "/src/payroll"}); err != nil || got == derived || len(got) != len(derived) {
 		t.Errorf("got %q, %v", got, err)
@@ -96,7 +100,7 @@ func TestDerivedIDOfAnotherFolderIsNotUsed(t *testing.T) {
 
 func TestDerivedIDWithADamagedRecordIsKept(t *testing.T) {
 	for _, info := range []string{"", "\x00\x00", "id: " + derived} {
-		s := Store(t.TempDir())
+		s := newStore(t)
 		writeSession(t, s, derived, info)
 		if got, _, err := s.Choose(Agent{Name: "alpha", Workspace: "/src/web"}); err != nil || got != derived {
 			t.Errorf("%q: got %q, %v", info, got, err)
@@ -105,7 +109,7 @@ func TestDerivedIDWithADamagedRecordIsKept(t *testing.T) {
 }
 
 func TestPin(t *testing.T) {
-	s := Store(t.TempDir())
+	s := newStore(t)
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(id(1), ""), "\x00") + "\x00"
 	for text, good := range map[string]bool{
 		id(1) + "\n": true, "\ufeff  " + strings.ToUpper(id(1)) + " \r\n\r\n": true, utf16: true,
@@ -122,7 +126,7 @@ func FuzzPin(f *testing.F) {
 	f.Add([]byte("\ufeff" + id(1) + "\r\n"))
 	f.Add([]byte("\xff\xfe../"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		store := Store(t.TempDir())
+		store := newStore(t)
 		if err := files.WriteCache(store.PinPath("a"), data); err != nil {
 			t.Fatal(err)
 		}
@@ -134,7 +138,7 @@ func FuzzPin(f *testing.F) {
 }
 
 func TestPinningByAPrefix(t *testing.T) {
-	s, a := Store(t.TempDir()), Agent{Name: "alpha", Workspace: "/w"}
+	s, a := newStore(t), Agent{Name: "alpha", Workspace: "/w"}
 	writeSession(t, s, id(1), "cwd: /w\n")
 	writeSession(t, s, id(20), "cwd: /other\n")
 	session, err := s.Expand("abcdef0")
@@ -146,5 +150,43 @@ func TestPinningByAPrefix(t *testing.T) {
 	ranked, _ := s.Rank(a)
 	if pin != id(1) || !slices.Equal(pinned, []string{"alpha"}) || len(ranked) != 1 || ranked[0].ID != id(1) {
 		t.Errorf("got the pin %s, the agents %q and the sessions %+v", pin, pinned, ranked)
+	}
+}
+
+// countingSessions counts the reads of all sessions.
+type countingSessions struct {
+	program.Sessions
+	reads *int
+}
+
+func (c countingSessions) InFolders(dirs []string) (map[string]program.Info, error) {
+	*c.reads++
+	return c.Sessions.InFolders(dirs)
+}
+
+func TestSessionsOfAFleetAreReadOnce(t *testing.T) {
+	s, shared, reads := newStore(t), t.TempDir(), 0
+	s.Sessions = countingSessions{s.Sessions, &reads}
+	link := t.TempDir() + "/link"
+	if err := os.Symlink(shared, link); err != nil {
+		t.Fatal(err)
+	}
+	for n, cwd := range []string{shared, link, shared, shared, "/gone", "/elsewhere", shared + "\nclient_name: sdk"} {
+		writeSession(t, s, id(n), "cwd: "+cwd+"\n")
+	}
+	write(t, s.PinPath("unlisted"), id(3))
+	agents := []Agent{
+		{Name: "first", Workspace: shared},
+		{Name: "second", Workspace: shared, Present: []string{id(2)}},
+		{Name: "moved", Workspace: "/new", Former: []string{"/gone"}},
+	}
+	got, err := s.SessionsOf(agents, Past{"moved": {{Session: id(5)}}}, time.Time{})
+	for name, want := range map[string][]string{"first": {id(0), id(1)}, "second": {id(2)}, "moved": {id(4), id(5)}} {
+		if slices.Sort(got[name]); !slices.Equal(got[name], want) {
+			t.Errorf("%s has %q, want %q", name, got[name], want)
+		}
+	}
+	if err != nil || reads != 1 {
+		t.Errorf("%d reads, %v", reads, err)
 	}
 }

@@ -9,9 +9,9 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/duration"
-	"ca/internal/pins"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/resolver"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -141,9 +141,9 @@ func (s *Supervisor) Sessions(name string) ([]api.Session, error) {
 	a := s.fleet.Load(name)
 	sessions := a.Home.Sessions()
 	ranked, err := s.fleet.Rank(&a)
-	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c pins.Candidate) bool { return c.ID == a.Pin }) {
+	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
-		ranked = append(ranked, pins.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
+		ranked = append(ranked, resolver.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
 	}
 	all := []api.Session{}
 	for _, c := range ranked {
@@ -209,13 +209,13 @@ func (s *Supervisor) findSession(snap *fleet.Snapshot, prefix string) (found fle
 		id, err := home.Pins.Expand(prefix)
 		// One that has had no prompt may have no files.
 		for i := range snap.Agents {
-			if a := &snap.Agents[i]; a.Home == home && prefix != "" && strings.HasPrefix(a.Conversation(), strings.ToLower(prefix)) && errors.Is(err, pins.ErrNoMatch) {
+			if a := &snap.Agents[i]; a.Home == home && prefix != "" && strings.HasPrefix(a.Conversation(), strings.ToLower(prefix)) && errors.Is(err, resolver.ErrNoMatch) {
 				id, err = a.Conversation(), nil
 			}
 		}
 		isKnown := home.Sessions().Has(id) || slices.ContainsFunc(snap.Agents, func(a fleet.Agent) bool { return a.Home == home && a.Owns(id) })
 		switch {
-		case err != nil && !errors.Is(err, pins.ErrNoMatch):
+		case err != nil && !errors.Is(err, resolver.ErrNoMatch):
 			return found, "", err
 		case isKnown && session != "" && session != id:
 			return found, "", fmt.Errorf("both %s and %s start with %.60q; give more of the id", session, id, prefix)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/resolver"
 	"ca/supervisor/internal/fleet"
 )
 
@@ -22,26 +24,14 @@ func (s *Supervisor) Search(ctx context.Context, agents []string, what Search, v
 	if err != nil {
 		return err
 	}
-	sessions, err := s.fleet.SessionsOf(snap.Agents, what.Since)
+	past, err := resolver.ReadPast(s.fleet.State, s.fleet.Journal)
 	errs := []error{err}
 	// One call takes all the agents of a home, so that small logs keep every core busy too.
 	for _, home := range homesOf(snap.Agents) {
-		var ids []string
-		owner := map[string]string{}
-		for i := range snap.Agents {
-			if a := &snap.Agents[i]; a.Home == home {
-				for _, id := range sessions[a.Name] {
-					if owner[id] == "" {
-						ids = append(ids, id)
-					}
-					if owner[id] == "" || a.Owns(id) {
-						owner[id] = a.Name
-					}
-				}
-			}
-		}
+		ids, owner, err := sessionsIn(home, snap.Agents, past, what.Since)
+		errs = append(errs, err)
 		var stopped error
-		err := home.Sessions().Search(ctx, ids, query, func(said Said) error {
+		err = home.Sessions().Search(ctx, ids, query, func(said Said) error {
 			said.Agent = owner[said.Session]
 			stopped = visit(said)
 			return stopped
@@ -63,4 +53,27 @@ func homesOf(agents []fleet.Agent) (homes []fleet.Home) {
 		}
 	}
 	return homes
+}
+
+// sessionsIn returns the sessions of the agents in one home, in order, and whose each is.
+func sessionsIn(home fleet.Home, all []fleet.Agent, past resolver.Past, since time.Time) (ids []string, owner map[string]string, _ error) {
+	var agents []resolver.Agent
+	for i := range all {
+		if all[i].Home == home {
+			agents = append(agents, all[i].ForResolver())
+		}
+	}
+	sessions, err := home.Pins.SessionsOf(agents, past, since)
+	owner = map[string]string{}
+	for _, a := range agents {
+		for _, id := range sessions[a.Name] {
+			if owner[id] == "" {
+				ids = append(ids, id)
+			}
+			if owner[id] == "" || slices.Contains(a.Present, id) {
+				owner[id] = a.Name
+			}
+		}
+	}
+	return ids, owner, err
 }

@@ -15,6 +15,7 @@ import (
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/names"
+	"ca/internal/poll"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/terminate"
@@ -46,7 +47,7 @@ func New(cfg *configs.Config, user User) (*Supervisor, error) {
 		return nil, fmt.Errorf("cannot find ca's own executable: %w", err)
 	}
 	s := &Supervisor{fleet: fleet.New(cfg), user: user, self: stablePath(self, cfg)}
-	s.locks = state.Locks{Dir: s.fleet.State, Waiting: func(w state.LockWait) { s.say("waiting: %v", w) }}
+	s.locks = state.Locks{Dir: s.fleet.State, Clock: poll.System, Waiting: func(w state.LockWait) { s.say("waiting: %v", w) }}
 	return s, nil
 }
 

@@ -18,10 +18,10 @@ var layers = [][]string{
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
 	{"internal/program"},
-	{"internal/program/kit", "internal/pins"},
+	{"internal/program/kit", "resolver"},
 	{"internal/program/copilot", "internal/program/claude", "internal/program/codex"},
 	{"internal/program/registry"},
-	{"configs", "resolver"},
+	{"configs"},
 	{"supervisor/internal/policy", "supervisor/internal/terminate", "supervisor/internal/archive", "internal/remote"},
 	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
@@ -33,8 +33,8 @@ var layers = [][]string{
 
 // importedOnlyBy limits who may import a package.
 var importedOnlyBy = map[string][]string{
-	// The last two have settings and rules that are Copilot's alone.
-	"internal/program/copilot": {"internal/program/registry", "configs", "resolver"},
+	// Some settings are Copilot's alone.
+	"internal/program/copilot": {"internal/program/registry", "configs"},
 	"internal/program/claude":  {"internal/program/registry"},
 	"internal/program/codex":   {"internal/program/registry"},
 	"internal/program/kit":     {"internal/program/copilot", "internal/program/claude", "internal/program/codex"},

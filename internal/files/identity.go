@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -98,4 +100,58 @@ func resolve(path string) string {
 		return path
 	}
 	return filepath.Join(resolve(parent), filepath.Base(path))
+}
+
+// Folders is a set of folders that finds each under any spelling, at the cost of one stat.
+type Folders struct {
+	byName map[string]bool
+	byID   func() map[fileID]string
+}
+
+type fileID struct{ device, inode uint64 }
+
+// idOf is false for a folder that cannot be read.
+func idOf(dir string) (fileID, bool) {
+	info, err := stat(dir)
+	if err != nil {
+		return fileID{}, false
+	}
+	st, _ := info.Sys().(*syscall.Stat_t)
+	return fileID{uint64(st.Dev), st.Ino}, true //nolint:unconvert // Its type differs on a Mac.
+}
+
+// NewFolders reads nothing until a spelling is not found as it is.
+func NewFolders(dirs []string) Folders {
+	f := Folders{byName: map[string]bool{}}
+	for _, dir := range dirs {
+		f.byName[dir] = true
+	}
+	f.byID = sync.OnceValue(func() map[fileID]string {
+		byID := map[fileID]string{}
+		for _, dir := range dirs {
+			if id, exists := idOf(dir); exists {
+				byID[id] = dir
+			}
+		}
+		return byID
+	})
+	return f
+}
+
+// Find returns the member that an absolute path names, or "".
+func (f Folders) Find(path string) string {
+	if !filepath.IsAbs(path) {
+		return ""
+	}
+	if clean := filepath.Clean(path); f.byName[clean] {
+		return clean
+	}
+	if id, exists := idOf(path); exists {
+		return f.byID()[id]
+	}
+	// A folder that is gone has only its spelling.
+	if resolved := Real(path); f.byName[resolved] {
+		return resolved
+	}
+	return ""
 }

@@ -77,6 +77,8 @@ type File struct {
 // Info describes a session.
 type Info struct {
 	Cwd, Title string
+	// Folder is the one that InFolders has found it in, as that was spelled.
+	Folder string
 	// Client is the app that made it, or "" for the program itself.
 	Client    string
 	Summaries int

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"ca/internal/files"
+	"ca/internal/poll"
 	"ca/internal/proc"
 )
 
@@ -21,7 +23,8 @@ import (
 // one name. To rule out deadlock they are taken in the order of the methods
 // here, and several agents' in order of name.
 type Locks struct {
-	Dir Dir
+	Dir   Dir
+	Clock poll.Clock
 	// Waiting, if set, is told once a wait has lasted a second.
 	Waiting func(LockWait)
 }
@@ -52,7 +55,8 @@ func (l Locks) Agent(ctx context.Context, name string) (unlock func(), err error
 	return l.take(ctx, name, "agent."+name)
 }
 
-// Agents is Agent for several.
+// Agents is Agent for several. Where a disk ignores case, two names may have one file, which is
+// then taken once.
 func (l Locks) Agents(ctx context.Context, names ...string) (unlock func(), err error) {
 	var unlocks []func()
 	unlock = func() {
@@ -60,13 +64,22 @@ func (l Locks) Agents(ctx context.Context, names ...string) (unlock func(), err 
 			unlock()
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+	inOrder := slices.SortedFunc(slices.Values(names), func(a, b string) int {
+		return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
+	})
+	var held []os.FileInfo
+	for _, name := range inOrder {
+		file, _ := os.Stat(l.path("agent." + name))
+		if slices.ContainsFunc(held, func(other os.FileInfo) bool { return os.SameFile(file, other) }) {
+			continue
+		}
 		one, err := l.Agent(ctx, name)
 		if err != nil {
 			unlock()
 			return nil, err
 		}
-		unlocks = append(unlocks, one)
+		file, _ = os.Stat(l.path("agent." + name))
+		unlocks, held = append(unlocks, one), append(held, file)
 	}
 	return unlock, nil
 }
@@ -76,10 +89,14 @@ func (l Locks) Config(ctx context.Context) (unlock func(), err error) {
 	return l.take(ctx, "the config", "config")
 }
 
-// Session keeps two agents, or a start and a repair, from both finding a
-// session free. Sessions share 256 files.
+// Session keeps two agents, or a start and a repair, from both finding a session free. Its file is
+// named after the end of the id, since some ids begin with the time. A session that has no id yet
+// is nobody else's, and needs no lock.
 func (l Locks) Session(ctx context.Context, id string) (unlock func(), err error) {
-	return l.take(ctx, "session "+id, "session."+id[:min(len(id), 2)])
+	if id == "" {
+		return func() {}, nil
+	}
+	return l.take(ctx, "session "+id, "session."+id[max(len(id)-4, 0):])
 }
 
 // startSlots is how many programs may start at once. With more, each takes
@@ -100,32 +117,49 @@ func (l Locks) path(name string) string { return string(l.Dir) + "/locks/" + nam
 // take waits for any one of the named locks.
 func (l Locks) take(ctx context.Context, guarded string, names ...string) (func(), error) {
 	self, _ := proc.Lookup(os.Getpid())
-	began, told := time.Now(), l.Waiting == nil
-	err := os.MkdirAll(string(l.Dir)+"/locks", 0o700)
-	for pause := 5 * time.Millisecond; err == nil; pause = min(pause*2, 50*time.Millisecond) {
-		for _, name := range names {
-			lock := flock.New(l.path(name), flock.SetPermissions(0o600))
-			var locked bool
-			if locked, err = lock.TryLock(); locked {
-				// The lock holds even if a full disk keeps it from being signed.
-				_ = os.WriteFile(l.path(name), fmt.Appendln(nil, self.PID, self.Start), 0o600)
-				return func() { _ = lock.Unlock() }, nil
-			}
-		}
-		if !told && time.Since(began) >= time.Second {
+	began, told := l.Clock.Now(), l.Waiting == nil
+	var unlock func()
+	err := poll.Until(ctx, l.Clock, lockWait, func() (_ bool, err error) {
+		unlock, err = l.try(self.ID, names)
+		if unlock == nil && !told && l.Clock.Now().Sub(began) >= time.Second {
 			// A command that starts several agents also queues behind itself.
-			if holder := l.otherHolder(self.ID, names); holder != "" {
+			holder := l.otherHolder(self.ID, names)
+			told = holder != ""
+			if told {
 				l.Waiting(LockWait{For: guarded, Holder: holder})
-				told = true
 			}
 		}
-		select {
-		case <-ctx.Done():
-			return nil, LockWait{guarded, l.otherHolder(proc.ID{}, names), ctx.Err()}
-		case <-time.After(pause):
-		}
+		return unlock != nil, err
+	})
+	switch {
+	case err == nil:
+		return unlock, nil
+	case ctx.Err() != nil:
+		return nil, LockWait{guarded, l.otherHolder(proc.ID{}, names), ctx.Err()}
 	}
 	return nil, fmt.Errorf("cannot take a lock: %w; make %s writable", err, l.Dir)
+}
+
+var lockWait = poll.Wait{Limit: poll.Forever, Every: 5 * time.Millisecond, Slowest: 50 * time.Millisecond}
+
+// try returns no unlock if every one of the locks is held.
+func (l Locks) try(self proc.ID, names []string) (unlock func(), _ error) {
+	if err := os.MkdirAll(string(l.Dir)+"/locks", 0o700); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		lock := flock.New(l.path(name), flock.SetPermissions(0o600))
+		locked, err := lock.TryLock()
+		if err != nil {
+			return nil, err
+		}
+		if locked {
+			// The lock holds even if a full disk keeps it from being signed.
+			_ = os.WriteFile(l.path(name), fmt.Appendln(nil, self.PID, self.Start), 0o600)
+			return func() { _ = lock.Unlock() }, nil
+		}
+	}
+	return nil, nil
 }
 
 // otherHolder describes a holder of the locks that is not self, or returns "".
@@ -137,7 +171,7 @@ func (l Locks) otherHolder(self proc.ID, names []string) string {
 		argv := proc.Argv(id.PID)
 		switch {
 		case !id.Alive() || len(argv) == 0:
-			// The first release did not sign its locks.
+			// A full disk may have kept the holder from signing.
 			return "another ca"
 		case id != self:
 			return fmt.Sprintf("`%s` (pid %d)", commandName(argv), id.PID)

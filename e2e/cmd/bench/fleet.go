@@ -9,6 +9,7 @@ import (
 
 	"ca/e2e/internal/testbed"
 	"ca/internal/proc"
+	"ca/internal/program/registry"
 	"ca/resolver"
 )
 
@@ -167,7 +168,8 @@ func (r *bench) resolve() {
 	r.inBed("A first resolve among 10,000 sessions", r.tools.StandIn, func(b *testbed.Bed) {
 		addHistory(b, 0, 10_000)
 		times := inTurn(15, timed(func() {
-			session, _, err := resolver.Store(b.Home + "/.copilot").Choose(resolver.Agent{Name: "a007", Workspace: b.Workspace("a007")})
+			p := registry.Open(registry.Default, b.Home+"/.copilot")
+			session, _, err := resolver.Store{Dir: p.PinDir(), Sessions: p.Sessions()}.Choose(resolver.Agent{Name: "a007", Workspace: b.Workspace("a007")})
 			if b.Must(err); session != sessionID(7) {
 				b.T.Fatalf("it chose %s", session)
 			}

@@ -137,10 +137,15 @@ func (s sessions) InFolders(dirs []string) (map[string]program.Info, error) {
 			return project == name || len(name) > longestSlug && strings.HasPrefix(project, name[:longestSlug])
 		})
 	})
-	found := map[string]program.Info{}
+	found, folders := map[string]program.Info{}, files.NewFolders(dirs)
 	for _, id := range ids {
 		// A tool's cd changes the folder in later records, and so does a resume elsewhere.
-		if info, err := s.Info(id); err == nil && (kit.IsAmong(info.Cwd, dirs) || kit.IsAmong(s.LastDir(id), dirs)) {
+		info, _ := s.Info(id)
+		info.Folder = folders.Find(info.Cwd)
+		if info.Folder == "" {
+			info.Folder = folders.Find(s.LastDir(id))
+		}
+		if info.Folder != "" {
 			found[id] = info
 		}
 	}

@@ -124,14 +124,17 @@ func metaOf(path string) meta {
 // InFolders implements program.Sessions.
 func (s sessions) InFolders(dirs []string) (map[string]program.Info, error) {
 	all, err := s.all()
-	found, among := map[string]program.Info{}, map[string]bool{}
+	found, among := map[string]program.Info{}, map[string]string{}
+	folders := files.NewFolders(dirs)
 	for id, path := range all {
 		m := metaOf(path)
 		if _, known := among[m.Cwd]; !known {
-			among[m.Cwd] = kit.IsAmong(m.Cwd, dirs)
+			among[m.Cwd] = folders.Find(m.Cwd)
 		}
-		if among[m.Cwd] && m.Parent == "" && !m.IsSideChat {
-			found[id], _ = s.Info(id)
+		if among[m.Cwd] != "" && m.Parent == "" && !m.IsSideChat {
+			info, _ := s.Info(id)
+			info.Folder = among[m.Cwd]
+			found[id] = info
 		}
 	}
 	return found, err

@@ -9,7 +9,6 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/program"
-	"ca/internal/program/kit"
 )
 
 // InFolders implements program.Sessions. It keeps no cache to go stale.
@@ -18,19 +17,20 @@ func (h Home) InFolders(dirs []string) (map[string]program.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := slices.Collect(maps.Keys(byEntry))
+	entries, folders := slices.Collect(maps.Keys(byEntry)), files.NewFolders(dirs)
 	// Another session's folder may be on a drive that no longer answers.
-	matches := files.Each(entries, 2*files.Patience, func(entry string) bool {
+	matches := files.Each(entries, 2*files.Patience, func(entry string) string {
 		info, _ := ParseInfo([]byte(entry))
-		return kit.IsAmong(info.Cwd, dirs)
-	}, func(string) bool { return false })
+		return folders.Find(info.Cwd)
+	}, func(string) string { return "" })
 	found := map[string]program.Info{}
 	for i, entry := range entries {
-		if !matches[i] {
+		if matches[i] == "" {
 			continue
 		}
 		for _, id := range byEntry[entry] {
 			if info, err := h.Info(id); err == nil {
+				info.Folder = matches[i]
 				found[id] = info
 			}
 		}

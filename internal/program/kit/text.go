@@ -3,14 +3,11 @@
 package kit
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
-
-	"ca/internal/files"
 )
 
 // StartsWith reports whether l begins with any of the marks.
@@ -54,9 +51,4 @@ func Printable(text string) string {
 // LazyRegexp puts off compiling, which every run of ca would otherwise pay for.
 func LazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// IsAmong reports whether a recorded folder is one of dirs, however those are spelled.
-func IsAmong(dir string, dirs []string) bool {
-	return filepath.IsAbs(dir) && (slices.Contains(dirs, filepath.Clean(dir)) || slices.ContainsFunc(dirs, func(other string) bool { return files.Same(other, dir) }))
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"ca/internal/api"
-	"ca/internal/pins"
 	"ca/internal/proc"
 	"ca/internal/render"
+	"ca/resolver"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/policy"
 )
@@ -93,7 +93,7 @@ func (e *exam) pin() {
 	choose := fmt.Sprintf("choose a session with `ca sessions %s` and `ca pin %[1]s <id>`, or run `ca new %[1]s`", e.Name)
 	shown := e.Session()
 	pinShown := fmt.Sprintf("pin the session on screen with `ca pin %s %s`", e.Name, shown)
-	badPin, isBad := errors.AsType[*pins.PinError](e.PinErr)
+	badPin, isBad := errors.AsType[*resolver.PinError](e.PinErr)
 	switch decision := e.facts.Place.Decision; {
 	case isBad && shown != "":
 		e.add(Report(PinInvalid, badPin.Cause.Error(), pinShown))

@@ -6,22 +6,22 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/files"
-	"ca/internal/pins"
 	"ca/internal/program"
 	"ca/internal/program/registry"
 	"ca/internal/state"
+	"ca/resolver"
 )
 
 // Home is a program with one data folder, and the pins of its sessions.
 type Home struct {
 	program.Program
-	Pins pins.Store
+	Pins resolver.Store
 }
 
 // OpenHome returns a program's home in a folder.
 func OpenHome(kind program.Kind, dir string, own state.Dir) Home {
 	p := registry.Open(kind, dir)
-	return Home{p, pins.Store{Dir: cmp.Or(p.PinDir(), own.Pins(string(p.Kind()))), Sessions: p.Sessions()}}
+	return Home{p, resolver.Store{Dir: cmp.Or(p.PinDir(), own.Pins(string(p.Kind()))), Sessions: p.Sessions()}}
 }
 
 // FreshID returns the id for a new session, or "" if the program will choose it.

@@ -3,8 +3,7 @@ package fleet
 import (
 	"slices"
 
-	"ca/internal/pins"
-	"ca/internal/state"
+	"ca/resolver"
 )
 
 // Choose returns the session for an agent that has no pin, and the reason.
@@ -17,7 +16,7 @@ func (f *Fleet) Choose(a *Agent, home Home) (session, reason string, err error) 
 }
 
 // Rank lists an agent's sessions, in the order that Choose would take them.
-func (f *Fleet) Rank(a *Agent) ([]pins.Candidate, error) {
+func (f *Fleet) Rank(a *Agent) ([]resolver.Candidate, error) {
 	described, err := f.forRanking(a)
 	if err != nil {
 		return nil, err
@@ -25,23 +24,18 @@ func (f *Fleet) Rank(a *Agent) ([]pins.Candidate, error) {
 	return a.Home.Pins.Rank(described)
 }
 
-func (a *Agent) forPins() pins.Agent {
+// ForResolver returns what the resolver needs to know of the agent.
+func (a *Agent) ForResolver() resolver.Agent {
 	former := slices.Concat(a.Record.Former, a.Record.Left)
 	if a.Record.Real != "" && a.Record.Workspace == a.Workspace {
 		former = append(former, a.Record.Real)
 	}
-	return pins.Agent{Name: a.Name, Workspace: a.Workspace, Former: former}
+	return resolver.Agent{Name: a.Name, Workspace: a.Workspace, Former: former, Present: []string{a.Pin, a.Session()}}
 }
 
-// forRanking excludes the sessions that were retired, or were ever another agent's.
-func (f *Fleet) forRanking(a *Agent) (pins.Agent, error) {
-	described := a.forPins()
-	described.Excluded = map[string]string{}
-	return described, f.eachPast(func(agent string, past state.Past) {
-		if agent != a.Name {
-			described.Excluded[past.Session] = "once " + agent + "'s"
-		} else if past.Retired {
-			described.Excluded[past.Session] = "retired"
-		}
-	})
+func (f *Fleet) forRanking(a *Agent) (resolver.Agent, error) {
+	past, err := resolver.ReadPast(f.State, f.Journal)
+	described := a.ForResolver()
+	described.Excluded = past.ExcludedFor(a.Name)
+	return described, err
 }

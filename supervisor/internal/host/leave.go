@@ -11,6 +11,7 @@ import (
 
 	"ca/configs"
 	"ca/internal/environ"
+	"ca/internal/poll"
 	"ca/internal/proc"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
@@ -27,7 +28,7 @@ const holdLimit = 3 * time.Minute
 func (h *host) onceUnlocked(kind eventKind) event {
 	for deadline := time.Now().Add(holdLimit); time.Now().Before(deadline); {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Millisecond)
-		unlock, err := state.Locks{Dir: h.store}.Agent(ctx, h.Agent)
+		unlock, err := state.Locks{Dir: h.store, Clock: poll.System}.Agent(ctx, h.Agent)
 		cancel()
 		if err != nil {
 			if e, isAsked := h.wait(200 * time.Millisecond); isAsked {

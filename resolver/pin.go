@@ -1,5 +1,6 @@
-// Package pins decides which session is an agent's.
-package pins
+// Package resolver decides which session is an agent's, for every program: it keeps the pins, and
+// ranks the sessions of an agent that has none.
+package resolver
 
 import (
 	"errors"
@@ -80,6 +81,18 @@ func (s Store) Pinned() ([]string, error) {
 		}
 	}
 	return agents, err
+}
+
+// Pinners returns the agents that pin each session. An agent's bad pin is that agent's problem.
+func (s Store) Pinners() (map[string][]string, error) {
+	pinners := map[string][]string{}
+	agents, err := s.Pinned()
+	for _, agent := range agents {
+		if id, _ := s.Pin(agent); id != "" {
+			pinners[id] = append(pinners[id], agent)
+		}
+	}
+	return pinners, err
 }
 
 // ErrNoMatch is in the error for a prefix that no session has.

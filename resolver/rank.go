@@ -1,4 +1,4 @@
-package pins
+package resolver
 
 import (
 	"cmp"
@@ -14,6 +14,8 @@ type Agent struct {
 	Name, Workspace string
 	// Former are other folders whose sessions are the agent's.
 	Former []string
+	// Present are its pin and the session on its screen, either of which may be empty.
+	Present []string
 	// Excluded are further sessions not to choose, each with the reason.
 	Excluded map[string]string
 }
@@ -24,12 +26,12 @@ func (a Agent) folders() []string {
 
 // Candidate is a session recorded in an agent's workspace.
 type Candidate struct {
-	ID        string    `json:"id"`
-	Title     string    `json:"title"`
-	Summaries int       `json:"summary_count"`
-	Updated   time.Time `json:"updated_at"`
+	ID        string
+	Title     string
+	Summaries int
+	Updated   time.Time
 	// Excluded says why ranking would not choose it, and is empty if it may.
-	Excluded string `json:"excluded"`
+	Excluded string
 }
 
 // Choose returns the session for an agent that has no pin, and the reason. It is "" for a
@@ -57,19 +59,6 @@ func (s Store) Choose(a Agent) (session, reason string, err error) {
 func (s Store) Rank(a Agent) ([]Candidate, error) {
 	ranked, _, err := s.rank(a)
 	return ranked, err
-}
-
-// Unclaimed lists the sessions recorded in an agent's folders, but for those that
-// another app made or another agent has pinned. Retired ones are among them.
-func (s Store) Unclaimed(a Agent) (ids []string, _ error) {
-	infos, err := s.Sessions.InFolders(a.folders())
-	others, pinErr := s.pinnedByOthers(a)
-	for id, info := range infos {
-		if info.Client == "" && others[id] == "" {
-			ids = append(ids, id)
-		}
-	}
-	return ids, cmp.Or(err, pinErr)
 }
 
 func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
@@ -109,7 +98,7 @@ func compare(a, b Candidate) int {
 }
 
 func (s Store) exclusions(a Agent) (map[string]string, error) {
-	_, retired, err := readRetired(a.Workspace)
+	retired, err := readRetired(a.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -118,18 +107,12 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 	for _, id := range retired {
 		excluded[id] = "retired"
 	}
-	others, err := s.pinnedByOthers(a)
-	maps.Copy(excluded, others)
-	return excluded, err
-}
-
-func (s Store) pinnedByOthers(a Agent) (map[string]string, error) {
-	excluded := map[string]string{}
-	others, err := s.Pinned()
-	for _, other := range others {
-		// Another agent's bad pin is that agent's problem.
-		if id, _ := s.Pin(other); id != "" && other != a.Name {
-			excluded[id] = "pinned by " + other
+	pinners, err := s.Pinners()
+	for id, agents := range pinners {
+		for _, other := range agents {
+			if other != a.Name {
+				excluded[id] = "pinned by " + other
+			}
 		}
 	}
 	return excluded, err
