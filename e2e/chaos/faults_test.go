@@ -30,22 +30,22 @@ var faults = []fault{
 		"work := f.work(now)", "work := slices.DeleteFunc(f.work(now), func(b api.Blocker) bool { return b.Kind == api.Subagent })",
 	}, "lost " + string(subagent)},
 	{"a hidden box is empty", verdictFile, []string{"case !f.Screen.Recognised() && !neverDrew:", "case false && !neverDrew:"}, "lost " + string(editor)},
-	{"the gate looks only once", "supervisor/gate.go", []string{"if err == nil && !p.force {", "if false {"}, string(noWorkLost)},
-	{"a start forgets the folder", "supervisor/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
+	{"the gate looks only once", "supervisor/internal/gate/gate.go", []string{"if err == nil && !p.Force {", "if false {"}, string(noWorkLost)},
+	{"a start forgets the folder", "supervisor/internal/launch/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
 	{"allow-all outlives its end", "internal/recipe/sight.go", []string{"(*last)[dial] != value", `(*last)[dial] != value && value != "manual"`}, string(samePermissions)},
-	{"an answer goes to any request", "supervisor/answer.go", []string{
+	{"an answer goes to any request", "supervisor/internal/talk/dialog.go", []string{
 		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
 	}, string(onlyIfApproved)},
 	{"the pin never moves", "supervisor/internal/policy/pin.go", []string{"	return Move\n}", "	return Stay\n}"}, string(sameConversation)},
-	{"a send trusts its look", "supervisor/deliver.go", []string{"keys.At(d.live.CursorX, d.live.CursorY)", "keys"}, string(draft) + " was submitted"},
+	{"a send trusts its look", "supervisor/internal/talk/typist.go", []string{"keys.At(t.live.CursorX, t.live.CursorY)", "keys"}, string(draft) + " was submitted"},
 	{"a crash is answered with two starts", "supervisor/internal/host/run.go", []string{
 		"	debug.FreeOSMemory()", `if cause == crash {
 			start, _ := r.home.Command(r.launch)
 			os.StartProcess(r.Bin, append([]string{r.Bin}, start.Args...), &os.ProcAttr{Dir: r.Cwd, Env: start.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		}`,
 	}, string(oneProcess)},
-	{"a send that started its agent tries again", "supervisor/deliver.go", []string{
-		"	d.sayIfMixed()", "if d.starts > 0 { d.starts = 0; return errNotNow }",
+	{"a send that started its agent tries again", "supervisor/internal/talk/deliver.go", []string{
+		"	d.sayIfMixed()", "if d.of.starts > 0 { d.of.starts = 0; return errNotNow }",
 	}, string(sentOnce)},
 	{"all in its tmux session is the agent's", "supervisor/internal/fleet/agent.go", []string{"!s.OnTerminal && !s.Bystander", "true"}, string(bystander)},
 }

@@ -10,11 +10,17 @@ import (
 	"testing"
 )
 
+// features are one layer, and so cannot import each other.
+var features = []string{
+	"supervisor/internal/talk", "supervisor/internal/upkeep", "supervisor/internal/reshape",
+	"supervisor/internal/transfer", "supervisor/internal/doctor", "supervisor/internal/report",
+}
+
 // layers is the order of the packages, lowest first. A package may import only
 // from earlier layers.
 var layers = [][]string{
 	{"internal/duration", "internal/environ", "internal/files", "internal/names", "internal/poll", "internal/recipe", "internal/render"},
-	{"tmux", "internal/advice", "internal/proc", "internal/logtail", "internal/debuglog"},
+	{"tmux", "supervisor/internal/timing", "internal/advice", "internal/proc", "internal/logtail", "internal/debuglog"},
 	{"internal/state", "internal/journal"},
 	{"internal/api"},
 	{"internal/program"},
@@ -25,6 +31,10 @@ var layers = [][]string{
 	{"supervisor/internal/policy", "supervisor/internal/terminate", "supervisor/internal/archive", "internal/remote"},
 	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
+	{"supervisor/internal/core"},
+	{"supervisor/internal/gate"},
+	{"supervisor/internal/launch"},
+	features,
 	{"supervisor", "internal/machines"},
 	{"cmd/ca/internal/view", "cmd/ca/internal/service"},
 	{"cmd/ca/internal/dashboard"},
@@ -33,6 +43,8 @@ var layers = [][]string{
 
 // importedOnlyBy limits who may import a package.
 var importedOnlyBy = map[string][]string{
+	// A host ends its own program, and a hook that is slow.
+	"supervisor/internal/terminate": {"supervisor/internal/gate", "supervisor/internal/host", "supervisor/internal/hooks"},
 	// Some settings are Copilot's alone.
 	"internal/program/copilot": {"internal/program/registry", "configs"},
 	"internal/program/claude":  {"internal/program/registry"},
@@ -109,11 +121,14 @@ var calls = []struct {
 	only          func(pkg string) bool
 }{
 	{"signals a process", `\.Signal\([^)]|\.Kill\(`, oneOf("supervisor/internal/terminate", "internal/proc")},
+	{"replaces or closes a pane", `\.(Respawn|KillPane)\(`, oneOf("supervisor/internal/gate", "supervisor/internal/host")},
+	{"asks a host to act", `host\.Ask\(`, oneOf("supervisor/internal/gate")},
 	{"parses an error's text", `strings\.\w+\(\w+(\.\w+)*\.Error\(\)`,
 		// It only drops a library's prefix from a message for people.
 		oneOf("configs")},
-	{"reads the clock", `time\.(Now|Since|Until)\(`, func(pkg string) bool {
-		return !oneOf("supervisor/internal/policy", "supervisor/internal/diagnose", "internal/recipe")(pkg)
+	{"uses a clock that was not passed in", `time\.(Now|Since|Until|Sleep|After|NewTimer)\(`, func(pkg string) bool {
+		return !slices.Contains(features, pkg) && !oneOf("internal/recipe", "supervisor/internal/policy", "supervisor/internal/diagnose",
+			"supervisor/internal/core", "supervisor/internal/gate", "supervisor/internal/launch")(pkg)
 	}},
 }
 

@@ -14,6 +14,15 @@ import (
 // eachRelease runs a test in a bed whose ca is an earlier release, until the test calls install
 // with another. Only the upgrade takes the real Copilot in every run.
 func eachRelease(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
+	releasesFrom(t, 0, test)
+}
+
+// lastRelease is for hosts, since only those of the last release are still driven.
+func lastRelease(t *testing.T, test func(b *testbed.Bed, install func(ca string))) {
+	releasesFrom(t, len(tools.Releases)-1, test)
+}
+
+func releasesFrom(t *testing.T, first int, test func(b *testbed.Bed, install func(ca string))) {
 	t.Parallel()
 	if len(tools.Releases) == 0 {
 		t.Skip("needs the released ca; run scripts/test")
@@ -22,8 +31,8 @@ func eachRelease(t *testing.T, test func(b *testbed.Bed, install func(ca string)
 		if copilot.Real && !tools.Thorough && t.Name() != "TestUpgradingReleasedHosts" {
 			continue
 		}
-		for i, release := range tools.Releases {
-			t.Run(fmt.Sprint(copilot.Name, "/format-", i+1), func(t *testing.T) {
+		for i, release := range tools.Releases[first:] {
+			t.Run(fmt.Sprint(copilot.Name, "/format-", first+i+1), func(t *testing.T) {
 				b := testbed.New(t, tools, copilot)
 				install := func(ca string) {
 					b.Must(os.Remove(b.Root + "/bin/ca"))
@@ -59,7 +68,6 @@ func driveHost(b *testbed.Bed, install func(string)) {
 	crashed := b.Await("alpha", "idle")
 	b.Must(syscall.Kill(crashed.PID, syscall.SIGKILL))
 	b.Until("its host has brought it back", func() bool {
-		// For a moment, the first release takes the dead one's wrapper for an idle Copilot.
 		a := b.Agents()["alpha"]
 		return a.State == "idle" && a.PID != crashed.PID && slices.ContainsFunc(b.Copilots(), func(p testbed.Process) bool { return p.PID == a.PID && b.Shown(p) != "" })
 	})
@@ -82,11 +90,11 @@ func driveHost(b *testbed.Bed, install func(string)) {
 }
 
 func TestDrivingAReleasedHost(t *testing.T) {
-	eachRelease(t, driveHost)
+	lastRelease(t, driveHost)
 }
 
 func TestUpgradingReleasedHosts(t *testing.T) {
-	eachRelease(t, func(b *testbed.Bed, install func(string)) {
+	lastRelease(t, func(b *testbed.Bed, install func(string)) {
 		b.With("SECRET=kept").CA("up", "alpha", "beta")
 		// An upgrade writes a new file.
 		b.Expect(b.Run("cp", tools.CA, b.Root+"/ca"), 0)

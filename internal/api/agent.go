@@ -95,6 +95,8 @@ type Agent struct {
 	LastError OrNull `json:"last_error"`
 	// Request is what it is asking, if it waits.
 	Request *Request `json:"request"`
+	// Holds are what keeps it from starting.
+	Holds []Hold `json:"holds"`
 }
 
 // Address is its name, with its machine unless that is this one.

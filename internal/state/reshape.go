@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/files"
 	"ca/internal/proc"
 )
@@ -48,8 +49,8 @@ func (*Reshape) format() int { return 1 }
 func (r Reshape) Holds(name string) bool { return name == r.To || name == r.From && r.Verb == Rename }
 
 // Command returns the words that finish it.
-func (r Reshape) Command() []string {
-	words := []string{"ca", string(r.Verb), r.From}
+func (r Reshape) Command() advice.Command {
+	words := advice.CA(string(r.Verb), r.From)
 	if r.To != r.From {
 		words = append(words, r.To)
 	}

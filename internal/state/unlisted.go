@@ -1,5 +1,7 @@
 package state
 
+import "ca/internal/files"
+
 // unlisted marks a name that was forgotten or renamed, so that its folder alone no
 // longer makes it an agent. A record, a pin or a table in the config still does.
 type unlisted struct {
@@ -17,6 +19,9 @@ func (d Dir) unlist(name, renamedTo string) error {
 
 // Unlisted returns the names that are marked.
 func (d Dir) Unlisted() ([]string, error) { return d.namesIn("unlisted", ".json") }
+
+// IsUnlisted reports whether a name is marked.
+func (d Dir) IsUnlisted(name string) bool { return files.Exists(d.unlistedPath(name)) }
 
 // RenamedTo returns what the last agent of a name was renamed to, or "".
 func (d Dir) RenamedTo(name string) string {

@@ -34,8 +34,7 @@ type Facts struct {
 	Checked      string
 	Checkup      api.Checkup
 	WorkspaceErr error
-	// Unfinished is the error that a launch would give for an interrupted change of it.
-	Unfinished error
+	Holds        []api.Hold
 	// FileErr is why some of these facts could not be read.
 	FileErr error
 	// The sizes, each with its threshold, which is 0 if it is off.
@@ -57,8 +56,8 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 	if err := cmp.Or(a.RecordErr, facts.FileErr); err != nil {
 		e.add(Report(Setup, err.Error(), "nothing is fixed for this agent until then"))
 	}
-	if facts.Unfinished != nil {
-		e.add(Report(Unfinished, facts.Unfinished.Error(), "unless that command is still running, run it again; nothing is fixed for this agent until then"))
+	for _, hold := range facts.Holds {
+		e.add(Hold(hold))
 	}
 	if away := a.Record.Away; away != nil && away.Arrived && a.Running() {
 		e.add(Report(Duplicate, "it has moved to "+away.To+", and has been started here too", "stop it here, since the two histories would differ"))
@@ -66,7 +65,9 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 	if a.ObserveErr != nil && snap.TmuxErr == nil || a.OutsideTmux != nil {
 		e.add(Report(Setup, a.Reason, "nothing is fixed for this agent until it can be seen"))
 	}
-	if len(e.findings) == 0 && a.ObserveErr == nil {
+	// Nothing is fixed for an agent that has any of the faults above.
+	isAtFault := slices.ContainsFunc(e.findings, func(f Finding) bool { return f.Severity == api.Fault })
+	if !isAtFault && a.ObserveErr == nil {
 		e.pin()
 		e.duplicates()
 		e.detached()

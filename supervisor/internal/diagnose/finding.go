@@ -3,7 +3,6 @@
 package diagnose
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"ca/internal/api"
@@ -29,6 +28,8 @@ const (
 	Oversized    api.FindingKind = "oversized"
 	Outdated     api.FindingKind = "outdated"
 	Unfinished   api.FindingKind = "unfinished"
+	OnHold       api.FindingKind = "on-hold"
+	DiskFull     api.FindingKind = "disk-full"
 	Expiring     api.FindingKind = "expiring"
 	Dormant      api.FindingKind = "dormant"
 	Workspace    api.FindingKind = "workspace"
@@ -94,19 +95,24 @@ func (f Finding) Plain() api.Finding {
 	}
 }
 
-// Remains reports whether a fault is still there.
-func (f Finding) Remains() bool { return f.Plain().Remains() }
-
-// Noteworthy reports whether a quiet sweep speaks of it: a fault, or a fix.
-func (f Finding) Noteworthy() bool { return f.Plain().Noteworthy() }
-
 // Key is the same for a finding and its repeat in a later look.
 func (f Finding) Key() string { return fmt.Sprint(f.Agent, f.Kind, f.Session, f.PIDs) }
-
-// MarshalJSON gives the form in ca's contract.
-func (f Finding) MarshalJSON() ([]byte, error) { return json.Marshal(f.Plain()) }
 
 // Report returns a fault that has no fix.
 func Report(kind api.FindingKind, evidence, action string) Finding {
 	return Finding{Kind: kind, Severity: api.Fault, Evidence: evidence, Action: action, Outcome: api.Reported}
+}
+
+// Hold returns the finding for a hold. One that the user has asked for, or that any start lifts, is only a note.
+func Hold(h api.Hold) Finding {
+	f := Report(Unfinished, h.Cause, h.Remedy)
+	switch h.Kind {
+	case api.HoldDrain, api.HoldFence, api.HoldSetup:
+		f.Kind, f.Severity = OnHold, api.Note
+	case api.HoldUnreadable:
+		f.Kind = Setup
+	default:
+		f.Action = "unless that command is still running, " + h.Remedy
+	}
+	return f
 }

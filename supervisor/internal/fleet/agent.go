@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"ca/internal/api"
@@ -38,6 +39,8 @@ type Agent struct {
 	// own among them.
 	Stacks []Stack
 	Live   *Stack
+	// Stranger is the oldest process that its host has started, if none is recognised as its program.
+	Stranger *proc.Process
 	// OutsideTmux is its host or program, alive but in no pane of this tmux server.
 	OutsideTmux *Outside
 	// Lost is as in the Snapshot.
@@ -78,14 +81,6 @@ func (a *Agent) Holding() bool {
 // Asleep reports whether its host waits to be woken.
 func (a *Agent) Asleep() bool {
 	return a.Host != nil && a.Live == nil && a.Run.Host == a.Host.ID && a.Run.Phase == state.Asleep
-}
-
-// HostProtocol returns that of its host's socket, or 0 if it has no host or no socket.
-func (a *Agent) HostProtocol() int {
-	if a.Host == nil || a.Run.Host != a.Host.ID {
-		return 0
-	}
-	return a.Run.Protocol
 }
 
 // HostStarting reports whether its host has yet to see the program come up.
@@ -177,56 +172,6 @@ func (a *Agent) Dormant() string {
 // Describe gives the state with its reason.
 func (a *Agent) Describe() string { return a.State.With(a.Reason) }
 
-// Judge sets the verdict on the agent and on each of its stacks.
-func (a *Agent) Judge(now time.Time) {
-	if a.Live == nil || a.ObserveErr != nil {
-		a.judgeAbsence(now)
-		return
-	}
-	a.Live.Pin, a.Live.HostStarting = a.pinFacts(), a.HostStarting()
-	a.Live.HostBehind = a.HostStarting() && a.Run.Host == a.Host.ID
-	for i := range a.Stacks {
-		a.Stacks[i].Judge(now)
-	}
-	a.Verdict = a.Live.Verdict
-	for _, second := range a.Duplicates() {
-		a.Verdict = a.WithSecond(second.Verdict, second.Inner().PID)
-	}
-	a.Since, a.LastActivity = a.Live.Activity.Since, a.Live.Activity.Active
-	if a.LastActivity.IsZero() {
-		// The cursor may be an older host's.
-		a.LastActivity = a.Live.Activity.Last
-	}
-	if a.Since.IsZero() {
-		a.Since = a.Live.Inner().Started
-	}
-}
-
-func (a *Agent) judgeAbsence(now time.Time) {
-	absence := policy.Absence{
-		Hosted: a.Hosted(), Holding: a.Holding(), Asleep: a.Asleep(), Drained: a.Record.Drain != nil, Wanted: a.Wanted(),
-		Failed: a.Run.Phase == state.Failed || a.Run.Phase == state.Crashed || a.Asleep() && a.Run.Error != "",
-	}
-	if away := a.Record.Away; away != nil {
-		absence.MovedTo, absence.Arrived = away.To, away.Arrived
-	}
-	a.Since = a.Run.At
-	switch outside := a.OutsideTmux; {
-	case a.ObserveErr != nil:
-		absence.Unseen, a.Since = a.ObserveErr.Error(), time.Time{}
-	case a.Hosted() && a.Run.Host == a.Host.ID && a.HostStarting() && now.Sub(a.Run.At) > policy.StartTime:
-		absence.Unseen = "what its host started is not recognised as " + a.Home.Name()
-	case a.Hosted():
-	case outside != nil && outside.PaneClosed:
-		absence.Unseen = fmt.Sprintf("its pane is gone, and pid %d is still shutting down", outside.PID)
-	case outside != nil:
-		absence.Unseen = fmt.Sprintf("pid %d runs on another tmux server; see `ca doctor`, and check tmux_socket", outside.PID)
-	case absence.Drained:
-		a.Since = a.Record.Drain.At
-	}
-	a.Verdict = policy.JudgeAbsence(absence)
-}
-
 // CheckName fails if another tmux session has the name that a start would need.
 func (a *Agent) CheckName() error {
 	n := a.NameClash
@@ -236,22 +181,52 @@ func (a *Agent) CheckName() error {
 	return fmt.Errorf("a tmux session named %s was started in %s, not in the agent's workspace %s", a.Name, n.Path, a.Workspace)
 }
 
-// CheckHere fails for an agent that is on another machine, or on its way to or from one.
-func (a *Agent) CheckHere() error {
-	switch away := a.Record.Away; {
-	case a.Record.Incoming:
-		return fmt.Errorf("%s has not finished arriving; run its move or its import again", a.Name)
-	case away == nil:
-		return nil
-	case away.Arrived && away.IsKnown:
-		return fmt.Errorf("%s has moved to %s, and only its copy is here; use %[1]s@%[2]s, or move it back --to this machine", a.Name, away.To)
-	case away.Arrived:
-		return fmt.Errorf("%s has moved to %s, and only its copy is here; use it there, or move it back", a.Name, away.To)
+// OtherSessions returns those that the agent has open off screen.
+func (a *Agent) OtherSessions() []api.Other {
+	all := []api.Other{}
+	if a.Live == nil {
+		return all
 	}
-	return fmt.Errorf("%s is moving to %s; run that move again to finish it, or give it up by moving it --to the machine that it is leaving", a.Name, a.Record.Away.To)
+	blockers := a.Live.Verdict.Against(policy.Stop)
+	for _, open := range a.Live.Others {
+		other := api.Other{Session: open.Session}
+		if i := slices.IndexFunc(blockers, func(b api.Blocker) bool { return b.Session == open.Session }); i >= 0 {
+			other.Busy = blockers[i].Word()
+		}
+		all = append(all, other)
+	}
+	return all
 }
 
-// InTransit reports whether a move or an import of the agent is unfinished.
-func (a *Agent) InTransit() bool {
-	return a.Record.Away != nil && !a.Record.Away.Arrived || a.Record.Incoming
+// JustArrived reports whether a migration or an import has moved the agent within the last day.
+func (a *Agent) JustArrived(now time.Time) bool {
+	return a.Record.Arrival != nil && now.Sub(a.Record.Arrival.At).Abs() <= 24*time.Hour
+}
+
+// NeedsSetup reports whether on_create has yet to succeed in the agent's worktree. One that has been
+// moved out of that, perhaps into the user's own checkout, needs none.
+func (a *Agent) NeedsSetup() bool {
+	tree := a.Record.Worktree
+	if tree == nil || !tree.NeedsSetup {
+		return false
+	}
+	_, isInside := files.Inside(tree.Path, a.Workspace)
+	return isInside
+}
+
+// IsRetyped reports whether a shell pane shows a session that is not the agent's pin, and that only
+// a command line has chosen. A restore plugin may have retyped that line.
+func (a *Agent) IsRetyped() bool {
+	return a.Live != nil && !a.Hosted() && a.Place().Decision == policy.NotPrompted
+}
+
+// IsUp reports whether the agent has a program that has finished starting.
+func (a *Agent) IsUp() bool { return a.Live != nil && a.State != api.Starting }
+
+// CheckPin fails if the pin cannot be read, and no screen tells the session in its place.
+func (a *Agent) CheckPin() error {
+	if a.Session() != "" {
+		return nil
+	}
+	return api.WithCode(api.ExitUsage, a.PinErr)
 }

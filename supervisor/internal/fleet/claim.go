@@ -35,6 +35,12 @@ func (x *ProcessIndex) Claim(a *Agent) {
 		doubt = cmp.Or(doubt, err)
 	}
 	a.chooseLive()
+	if a.Hosted() && a.Live == nil && a.Run.Phase != state.Asleep {
+		if started := x.inPane(*a.Host, true); len(started) > 0 {
+			oldest := slices.MinFunc(started, func(p, q proc.Process) int { return cmp.Compare(p.Start, q.Start) })
+			a.Stranger = &oldest
+		}
+	}
 	a.OutsideTmux = x.outsideTmux(a)
 	// What could not be placed is not adopted, but the agent may well be in it.
 	if !a.Running() && doubt != nil {

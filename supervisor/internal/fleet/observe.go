@@ -10,6 +10,7 @@ import (
 	"ca/internal/debuglog"
 	"ca/internal/files"
 	"ca/internal/proc"
+	"ca/internal/program"
 	"ca/internal/program/registry"
 	"ca/supervisor/internal/policy"
 	"ca/tmux"
@@ -71,15 +72,6 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 		index.Survey(snap, f.Homes(snap.Agents)...)
 	}
 	return snap, ctx.Err()
-}
-
-// Look observes one agent.
-func (f *Fleet) Look(ctx context.Context, name string, withScreens bool) (*Agent, error) {
-	snap, err := f.Observe(ctx, Scope{Names: []string{name}, WithScreens: withScreens})
-	if err != nil {
-		return nil, err
-	}
-	return &snap.Agents[0], nil
 }
 
 // list reads tmux's panes, the process table and the agents' own files, side by side.
@@ -168,4 +160,9 @@ func (s *Stack) Note(log *debuglog.Log, agent string) {
 	log.Note(agent, "observed", "%s; pid %d in pane %s; session %q (%s); pin %q; folder %s; log: turn=%t lapse=%s subagents=%d dialog=%q; screen: %+v; shells %d; against a stop: %q",
 		s.Verdict.State.With(s.Verdict.Reason), s.Inner().PID, s.Pane.ID, s.Shown.Session, s.Shown.Evidence, s.Pin.Session, s.Dir,
 		a.Turn, a.Lapse, len(a.Subagents), a.Dialog, s.Screen, len(s.Shells), s.Verdict.Against(policy.Stop).String())
+}
+
+// Refresh looks again at one stack.
+func (f *Fleet) Refresh(ctx context.Context, s *Stack) ([]program.Event, error) {
+	return s.Refresh(ctx, f.Tmux)
 }

@@ -11,7 +11,9 @@ import (
 
 	"ca/internal/environ"
 	"ca/internal/files"
+	"ca/internal/poll"
 	"ca/internal/proc"
+	"ca/supervisor/internal/timing"
 )
 
 // What the process table tells of tmux servers, which tmux itself cannot.
@@ -103,13 +105,10 @@ func (f *Fleet) findLostServer(snap *Snapshot) *LostServer {
 	return nil
 }
 
-// Rejoin waits until a server that was told to has made its socket again, and
-// goes on with that one.
-func (f *Fleet) Rejoin(lost *LostServer) error {
-	for deadline := time.Now().Add(5 * time.Second); !listening(lost.Socket); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			return fmt.Errorf("it has not; check that %s is writable", filepath.Dir(lost.Socket))
-		}
+// Rejoin waits until a server that was told to has made its socket again, and goes on with that one.
+func (f *Fleet) Rejoin(clock poll.Clock, lost *LostServer) error {
+	if !poll.Soon(clock, timing.Host, func() bool { return listening(lost.Socket) }) {
+		return fmt.Errorf("it has not; check that %s is writable", filepath.Dir(lost.Socket))
 	}
 	f.Tmux.Socket = lost.Socket
 	return nil

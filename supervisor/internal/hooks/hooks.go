@@ -64,14 +64,6 @@ func (e Event) In(env environ.List) environ.List {
 		"CA_REASON="+render.Lines(e.Reason), "CA_REQUEST="+e.Request, "CA_TEXT="+render.Lines(render.Start(e.Text, maxText)))
 }
 
-// EventIn reads those variables back.
-func EventIn(env environ.List) Event {
-	return Event{
-		Name: Name(env.Get(EventVariable)), Agent: env.Get("CA_AGENT"), Session: env.Get("CA_SESSION"), Workspace: env.Get("CA_WORKSPACE"),
-		Reason: env.Get("CA_REASON"), Request: env.Get("CA_REQUEST"), Text: env.Get("CA_TEXT"),
-	}
-}
-
 // DescribeEnd tells on_idle how a turn ended. One that left no outcome was cut short.
 func (e *Event) DescribeEnd(outcome api.TurnOutcome, turn program.Turn) {
 	if e.Reason, e.Text = string(cmp.Or(outcome, api.TurnInterrupted)), turn.Error; outcome == api.TurnDone {

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -113,4 +114,11 @@ func (f Facts) unready(v Verdict, work api.Blockers, kinds ...api.BlockerKind) a
 // Accepted reports whether every blocker is one whose loss was agreed to.
 func Accepted(blockers, agreed api.Blockers) bool {
 	return !slices.ContainsFunc(blockers, func(b api.Blocker) bool { return !slices.Contains(agreed, b) })
+}
+
+// WithStranger adds that the agent's host runs a process which is not recognised. It may be the
+// program under another name, and at work.
+func (v Verdict) WithStranger(pid int) Verdict {
+	v.losses = slices.Concat(v.losses, unseen(fmt.Sprintf("its host runs pid %d, which is not recognised", pid)))
+	return v
 }

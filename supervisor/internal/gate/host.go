@@ -1,0 +1,82 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"ca/internal/advice"
+	"ca/internal/proc"
+	"ca/internal/state"
+	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/host"
+	"ca/supervisor/internal/terminate"
+	"ca/supervisor/internal/timing"
+)
+
+// endThroughHost has the host end its program, so that it does not take that for a crash.
+func (g *Gate) endThroughHost(ctx context.Context, a *fleet.Agent, op host.Op, ender terminate.Ender) error {
+	deadline := g.Clock.Now().Add(timing.Shutdown.Limit)
+	answered, err := g.askHost(a, op, ender, deadline)
+	rest := timing.Shutdown.For(-g.Clock.Since(deadline))
+	switch {
+	case op == host.Stop:
+		g.Clock.Soon(rest, func() bool { return !a.Host.Alive() })
+		err = errors.Join(err, ender.End(terminate.ServerGrace, []proc.ID{a.Host.ID}, nil))
+		g.ClosePane(ctx, a.Host.ID)
+	case op == host.Hold && !answered:
+		g.Clock.Soon(rest, func() bool {
+			run, _ := g.State.Run(a.Name)
+			return !a.Host.Alive() || run.Host == a.Host.ID && run.Phase == state.Stopped
+		})
+	}
+	return err
+}
+
+// askHost uses the host's socket. If that is gone it sends a signal, which is not answered.
+func (g *Gate) askHost(a *fleet.Agent, op host.Op, ender terminate.Ender, deadline time.Time) (answered bool, _ error) {
+	err := host.Ask(g.State, a.Name, host.Request{Host: a.Host.ID, Op: op, Why: ender.Evidence}, deadline)
+	if err == nil {
+		return true, nil
+	}
+	g.Debug.Error(a.Name, "asking the host", err)
+	if op == host.Sleep {
+		return false, advice.Errorf("%s's host did not answer: %w; %s gives it a new one", a.Name, err, advice.CA("restart", a.Name))
+	}
+	return false, ender.Send(op.Signal(), a.Host.ID)
+}
+
+// Wake has a sleeping agent's host start its program. It is here since it may take a signal.
+func (g *Gate) Wake(a *fleet.Agent) error {
+	answered, err := g.askHost(a, host.Wake, g.ender(a, a.Pin, "it is wanted"), g.Clock.Now().Add(timing.Host.Limit))
+	if err == nil && !answered {
+		// Until the host has acted on the signal, its run file may tell of an earlier refusal.
+		g.Clock.Soon(timing.Host, func() bool {
+			run, _ := g.State.Run(a.Name)
+			return !run.At.Equal(a.Run.At)
+		})
+	}
+	return err
+}
+
+// Release ends a host that was asked to hold its pane, if no start has taken that. It would
+// otherwise bring the agent back as it was.
+func (g *Gate) Release(ctx context.Context, a *fleet.Agent, evidence string) error {
+	if !a.Hosted() || !g.hasEmptied(a.Host.ID) || len(proc.Wait([]proc.ID{a.Host.ID}, time.Second)) == 0 {
+		return nil
+	}
+	return g.endThroughHost(ctx, a, host.Stop, g.ender(a, a.Pin, evidence))
+}
+
+func (g *Gate) noteEmptied(id proc.ID) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.emptied = append(g.emptied, id)
+}
+
+func (g *Gate) hasEmptied(id proc.ID) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Contains(g.emptied, id)
+}
