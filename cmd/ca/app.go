@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/environ"
-	"ca/internal/machines"
 	"ca/internal/render"
 	"ca/supervisor"
 )

@@ -9,12 +9,12 @@ import (
 	"sync"
 	"time"
 
+	"ca/cmd/ca/internal/remote"
 	"ca/cmd/ca/internal/service"
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/files"
-	"ca/internal/remote"
 	"ca/supervisor"
 )
 

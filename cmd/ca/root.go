@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/dashboard"
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
-	"ca/internal/machines"
 )
 
 func (a *app) execute(ctx context.Context, name string, args []string) error {

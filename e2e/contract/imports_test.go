@@ -28,15 +28,16 @@ var layers = [][]string{
 	{"internal/program/copilot", "internal/program/claude", "internal/program/codex"},
 	{"internal/program/registry"},
 	{"configs"},
-	{"supervisor/internal/policy", "supervisor/internal/terminate", "supervisor/internal/archive", "internal/remote"},
+	{"supervisor/internal/policy", "supervisor/internal/terminate", "supervisor/internal/archive"},
 	{"supervisor/internal/fleet", "supervisor/internal/hooks", "supervisor/internal/worktree"},
 	{"supervisor/internal/diagnose", "supervisor/internal/host"},
 	{"supervisor/internal/core"},
 	{"supervisor/internal/gate"},
 	{"supervisor/internal/launch"},
 	features,
-	{"supervisor", "internal/machines"},
-	{"cmd/ca/internal/view", "cmd/ca/internal/service"},
+	{"supervisor"},
+	{"cmd/ca/internal/view", "cmd/ca/internal/service", "cmd/ca/internal/remote"},
+	{"cmd/ca/internal/machines"},
 	{"cmd/ca/internal/dashboard"},
 	{"cmd/ca"},
 }
@@ -69,7 +70,7 @@ var importsOnly = map[string][]string{
 	"internal/program/codex":     belowPrograms,
 	"cmd/ca": {
 		"supervisor", "configs", "internal/api", "internal/journal", "internal/duration", "internal/environ", "internal/files", "internal/names", "internal/render",
-		"internal/machines", "internal/remote", "cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",
+		"cmd/ca/internal/machines", "cmd/ca/internal/remote", "cmd/ca/internal/view", "cmd/ca/internal/dashboard", "cmd/ca/internal/service",
 	},
 }
 

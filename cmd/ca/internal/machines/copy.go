@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"ca/cmd/ca/internal/remote"
 	"ca/internal/api"
-	"ca/internal/remote"
 )
 
 // What a move does with the copy that an agent has left behind.

@@ -11,11 +11,11 @@ import (
 	"strings"
 	"sync"
 
+	"ca/cmd/ca/internal/remote"
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/names"
-	"ca/internal/remote"
 )
 
 // Fleet is every machine's agents. In what it returns, a name stands apart from its machine.

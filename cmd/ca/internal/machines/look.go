@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"ca/cmd/ca/internal/remote"
 	"ca/internal/api"
-	"ca/internal/remote"
 )
 
 // The verbs that look at several machines.

@@ -8,8 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"ca/cmd/ca/internal/remote"
 	"ca/internal/api"
-	"ca/internal/remote"
 )
 
 // A move has no state here: each machine records its own part, so any ca that reaches both
