@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -46,7 +47,7 @@ refusal with your reason. "--text -" reads standard input.`,
 }
 
 func (a *app) showRequest(ctx context.Context, agent string) error {
-	request, err := a.fleet.Request(ctx, agent)
+	request, err := machines.Do(ctx, a.fleet, api.RequestVerb.For(agent))
 	switch {
 	case err != nil:
 		return err
@@ -61,7 +62,7 @@ func (a *app) showRequest(ctx context.Context, agent string) error {
 }
 
 func (a *app) answer(ctx context.Context, agent string, answer api.Answer) error {
-	answered, err := a.fleet.Answer(ctx, agent, answer)
+	answered, err := machines.Do(ctx, a.fleet, api.AnswerVerb.For(agent).With(answer))
 	switch {
 	case err != nil:
 		return err

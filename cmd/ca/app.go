@@ -36,9 +36,9 @@ type app struct {
 
 	env environ.List
 	cfg *configs.Config
-	// local returns this machine, as the settings describe it.
-	local func(*configs.Config, api.User) (api.Here, error)
-	fleet *machines.Fleet
+	// here is this machine, and fleet is every machine.
+	here  api.Here
+	fleet *machines.Set
 
 	in  *bufio.Reader
 	out *results
@@ -58,15 +58,10 @@ func newApp() *app {
 		env:      os.Environ(),
 		terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout),
 		paint:    render.Painter(isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"),
-		local:    openLocal,
 		in:       bufio.NewReader(os.Stdin),
 		out:      &results{to: os.Stdout},
 		err:      os.Stderr,
 	}
-}
-
-func openLocal(cfg *configs.Config, user api.User) (api.Here, error) {
-	return supervisor.New(cfg, user)
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
@@ -90,7 +85,8 @@ func (a *app) load(ctx context.Context) (err error) {
 	if a.terminal {
 		user.Ask = func(question string) bool { return a.ask(ctx, question) }
 	}
-	if a.cfg, err = configs.Load(a.environ()); err != nil {
+	a.cfg, err = configs.Load(a.environ())
+	if err != nil {
 		return api.WithCode(api.ExitUsage, err)
 	}
 	return a.open(user, machines.Options{Machines: a.machines, Routine: a.routine})
@@ -98,12 +94,13 @@ func (a *app) load(ctx context.Context) (err error) {
 
 // open replaces the fleet.
 func (a *app) open(user api.User, opts machines.Options) error {
-	local, err := a.local(a.cfg, user)
+	here, err := supervisor.New(a.cfg, user)
 	if err != nil {
 		return err
 	}
 	a.close()
-	a.fleet, err = machines.New(a.cfg, local, user, opts)
+	a.here = here
+	a.fleet, err = machines.New(a.cfg, here, user, opts)
 	return err
 }
 

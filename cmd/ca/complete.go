@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -29,7 +30,8 @@ func (a *app) completeAgents(limit int) cobra.CompletionFunc {
 // completeSessions offers ids, with their titles: those of the agent that is the
 // first argument, or if it has none that fit, anyone's.
 func (a *app) completeSessions(cmd *cobra.Command, args []string, typed string) (offers []string, _ cobra.ShellCompDirective) {
-	offer := func(sessions []api.Session) {
+	offer := func(call api.Call[api.None, []api.Session]) {
+		sessions, _ := machines.Do(cmd.Context(), a.fleet, call)
 		for _, s := range sessions {
 			if strings.HasPrefix(s.ID, strings.ToLower(typed)) {
 				offers = append(offers, cobra.CompletionWithDesc(s.ID, render.Clip(s.Title, 50)))
@@ -41,12 +43,11 @@ func (a *app) completeSessions(cmd *cobra.Command, args []string, typed string) 
 	}
 	if len(args) > 0 {
 		if _, err := a.fleet.Known(args[0]); err == nil {
-			own, _ := a.fleet.Sessions(args[0])
-			offer(own)
+			offer(api.SessionsVerb.For(args[0]))
 		}
 	}
 	if len(offers) == 0 {
-		offer(a.fleet.SessionsStarting(typed))
+		offer(api.SessionsStartingVerb.For(typed))
 	}
 	return offers, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

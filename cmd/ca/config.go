@@ -39,7 +39,7 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) showConfig() error {
-	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.Programs(), a.cfg.StateDir, a.fleet.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
+	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.Programs(), a.cfg.StateDir, a.here.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
 	var rows [][]string
 	for i := range r.Settings {
 		s := &r.Settings[i]

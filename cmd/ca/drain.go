@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -50,7 +51,7 @@ busy at the timeout are left running, and it exits 3.`,
 }
 
 func (a *app) assessDrain(ctx context.Context, agents []string) error {
-	rows, err := a.fleet.Assess(ctx, agents)
+	rows, err := machines.Do(ctx, a.fleet, api.AssessVerb.For(agents...))
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 	}
 	r := drainReport{rows, noRemains}
 	if err == nil {
-		r.Remains, err = a.fleet.CheckDrained(ctx, r.with(api.DrainDone), how.Force)
+		r.Remains, err = machines.Do(ctx, a.fleet, api.CheckDrainedVerb.For(r.with(api.DrainDone)...).With(how.Force))
 	}
 	if a.json {
 		err = errors.Join(err, a.printJSON(r))

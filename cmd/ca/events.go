@@ -36,7 +36,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			}
 			ctx, cancel := context.WithCancel(cmd.Context())
 			defer cancel()
-			a.fleet.Events(ctx, agents, from, follow, func(e journal.Entry) {
+			a.fleet.Events(ctx, agents, api.Reading{Since: from, Follow: follow}, func(e journal.Entry) {
 				if a.json {
 					err = a.printJSON(e)
 				} else {

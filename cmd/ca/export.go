@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
 	"ca/internal/files"
 )
@@ -25,7 +26,10 @@ is left out, and named. The agent is left as it is.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			export := func(to io.Writer) error { return a.fleet.Export(cmd.Context(), args[0], to) }
+			export := func(to io.Writer) error {
+				_, err := machines.Do(cmd.Context(), a.fleet, api.ExportVerb.For(args[0]).Streaming(api.Into(to)))
+				return err
+			}
 			switch {
 			case path == "" && isTerminal(os.Stdout):
 				return api.Errorf(api.ExitUsage, "a tar stream is not for a terminal; add -o <file>, or pipe it")
@@ -70,7 +74,8 @@ apply only after a yes on a terminal, or with --trust-flags.`,
 				return api.WithCode(api.ExitUsage, err)
 			}
 			defer func() { _ = from.Close() }()
-			return a.showPlaced(a.fleet.Import(cmd.Context(), from, how))
+			call := api.ImportVerb.For(how.Name).With(how).Streaming(api.Stream{Upload: from})
+			return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, call))
 		}),
 	}
 	cmd.Flags().StringVar(&how.Name, "name", "", "give it this `name`, which may have a machine, as in beta@box")

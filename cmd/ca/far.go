@@ -34,7 +34,7 @@ func runFar(ctx context.Context, args []string) (bool, error) {
 	if err != nil {
 		return true, fmt.Errorf("%s is only for ca's own use: %w", args[0], err)
 	}
-	machine, err := login.open(ctx, remote.Acts, api.User{Say: newApp().say})
+	machine, err := login.open(ctx, api.Acts, api.User{Say: newApp().say})
 	if err != nil {
 		return true, err
 	}
@@ -56,7 +56,7 @@ type farLogin struct {
 // loginLasts is how long the login shell's word is taken to hold.
 const loginLasts = 10 * time.Minute
 
-func (l *farLogin) open(ctx context.Context, need remote.Need, user api.User) (api.Machine, error) {
+func (l *farLogin) open(ctx context.Context, need api.Need, user api.User) (api.Here, error) {
 	cfg, err := l.settings(ctx, need, user)
 	if err != nil {
 		return nil, api.WithCode(api.ExitUsage, err)
@@ -66,9 +66,9 @@ func (l *farLogin) open(ctx context.Context, need remote.Need, user api.User) (a
 
 // settings spares a look the login shell, which can take seconds, by keeping the variables that
 // lead to the fleet. Those are no secrets.
-func (l *farLogin) settings(ctx context.Context, need remote.Need, user api.User) (*configs.Config, error) {
+func (l *farLogin) settings(ctx context.Context, need api.Need, user api.User) (*configs.Config, error) {
 	kept, err := files.Read(l.keptPath(), 1<<20)
-	if need == remote.Acts || err != nil || len(kept) == 0 {
+	if need == api.Acts || err != nil || len(kept) == 0 {
 		return l.wholeSettings(ctx, user.Say)
 	}
 	if info, err := os.Stat(l.keptPath()); err == nil && time.Since(info.ModTime()).Abs() > loginLasts {

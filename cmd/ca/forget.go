@@ -3,6 +3,9 @@ package main
 import (
 	"strings"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+
 	"github.com/spf13/cobra"
 )
 
@@ -14,7 +17,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			for _, name := range agents {
-				left, err := a.fleet.Unlist(cmd.Context(), name)
+				left, err := machines.Do(cmd.Context(), a.fleet, api.UnlistVerb.For(name))
 				if err != nil {
 					return err
 				}

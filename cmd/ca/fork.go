@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
 )
 
@@ -19,7 +20,9 @@ environment. The first is left as it is. The two work in one folder, unless you 
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			a.sayIfCommand(cmd.Root(), args[1])
-			return a.showPlaced(a.fleet.Fork(cmd.Context(), args[0], args[1], api.Fork{Dir: place.dir, Worktree: place.worktree.wanted, Branch: place.worktree.branch}))
+			where := api.Fork{Dir: place.dir, Worktree: place.worktree.wanted, Branch: place.worktree.branch}
+			fork := api.ForkVerb.For(args[0]).With(api.Forking{To: args[1], Fork: where})
+			return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, fork))
 		}),
 	}
 	place.register(cmd, "give the new agent this `folder`, or with --worktree a worktree of it")

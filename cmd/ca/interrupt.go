@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+)
 
 func (a *app) interruptCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
@@ -10,7 +15,7 @@ func (a *app) interruptCommand() *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
-			return a.showAll(a.fleet.Interrupt(cmd.Context(), agents)...)
+			return a.showAll(machines.Outcomes(cmd.Context(), a.fleet, api.InterruptVerb.For(agents...))...)
 		}),
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -56,12 +57,13 @@ func (a *app) logCommand() *cobra.Command {
 
 func (a *app) log(cmd *cobra.Command, agent string, how api.Log) error {
 	shown := 0
-	err := a.fleet.Log(cmd.Context(), agent, how, a.saidPrinter(func(said api.Said) string {
+	printer := a.saidPrinter(func(said api.Said) string {
 		if shown++; how.Reply {
 			return render.Lines(said.Text) + "\n"
 		}
 		return view.Message(a.paint, said, agent, a.width())
-	}))
+	})
+	_, err := machines.Do(cmd.Context(), a.fleet, api.LogVerb.For(agent).With(how).Streaming(api.EachSaid(printer)))
 	if err == nil && shown == 0 && !a.json && !how.Follow && how.Last != 0 {
 		a.say(agent + " has said nothing in that time")
 	}

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
 	"ca/internal/render"
 )
 
@@ -21,7 +24,8 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			m, err := a.fleet.Migrate(cmd.Context(), args[0], args[1], dryRun)
+			how := api.Migration{From: cmp.Or(args[0], "."), To: cmp.Or(args[1], "."), DryRun: dryRun}
+			m, err := machines.Do(cmd.Context(), a.fleet, api.MigrateVerb.With(how))
 			if err != nil {
 				return err
 			}

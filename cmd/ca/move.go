@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -42,7 +43,8 @@ and starts it there. The copy that is left behind cannot be started.`,
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
 			if how.To == "" {
-				return a.showPlaced(a.fleet.Move(cmd.Context(), args[0], how.Dir, how.Force))
+				move := api.MoveVerb.For(args[0]).With(api.Relocation{To: how.Dir, Force: how.Force})
+				return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, move))
 			}
 			return a.showPlaced(a.moveTo(cmd.Context(), args[0], how))
 		}),

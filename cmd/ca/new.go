@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
 )
 
@@ -16,7 +17,7 @@ unless you name it. Run by the agent itself, it takes effect when its turn ends.
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			return a.showAll(a.fleet.Renew(cmd.Context(), args[0], how))
+			return a.showAll(machines.Outcome(cmd.Context(), a.fleet, api.RenewVerb.For(args[0]).With(how)))
 		}),
 	}
 	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's notes")

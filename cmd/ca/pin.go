@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+
 	"github.com/spf13/cobra"
 )
 
@@ -16,11 +19,11 @@ func (a *app) pinCommand() *cobra.Command {
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
 			name := args[0]
 			if len(args) == 2 {
-				if err := a.fleet.Pin(cmd.Context(), name, args[1]); err != nil {
+				if _, err := machines.Do(cmd.Context(), a.fleet, api.PinVerb.For(name).With(args[1])); err != nil {
 					return err
 				}
 			}
-			switch pin, err := a.fleet.Pinned(name); {
+			switch pin, err := machines.Do(cmd.Context(), a.fleet, api.PinnedVerb.For(name)); {
 			case err != nil:
 				return err
 			case a.json:

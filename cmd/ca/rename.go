@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+)
 
 func (a *app) renameCommand() *cobra.Command {
 	var force bool
@@ -14,7 +19,8 @@ If it is interrupted, running it again finishes it.`,
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			a.sayIfCommand(cmd.Root(), args[1])
-			return a.showPlaced(a.fleet.Rename(cmd.Context(), args[0], args[1], force))
+			rename := api.RenameVerb.For(args[0]).With(api.Renaming{To: args[1], Force: force})
+			return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, rename))
 		}),
 	}
 	cmd.Flags().BoolVar(&force, "force", false, forceHelp)

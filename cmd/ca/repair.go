@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
 	"ca/internal/render"
 )
 
@@ -17,7 +19,7 @@ func (a *app) repairCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			r, err := a.fleet.Repair(cmd.Context(), args[0], dryRun)
+			r, err := machines.Do(cmd.Context(), a.fleet, api.RepairVerb.For(args[0]).With(dryRun))
 			switch {
 			case err != nil:
 				return err

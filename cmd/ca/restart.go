@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 )
@@ -47,7 +48,7 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 			}
 			var outcomes []api.Outcome
 			for _, name := range agents {
-				o := a.fleet.Restart(cmd.Context(), name, how.Flags, how.Force)
+				o := machines.Outcome(cmd.Context(), a.fleet, api.RestartVerb.For(name).With(how))
 				a.show(o)
 				outcomes = append(outcomes, o)
 			}
@@ -85,7 +86,7 @@ func (a *app) roll(ctx context.Context, agents []string, how api.Roll) error {
 			progress.Above(func() { a.show(o) })
 		}
 	}
-	outcomes, err := a.fleet.RestartInTurn(ctx, agents, how)
+	outcomes, err := a.fleet.Roll(ctx, agents, how)
 	if outcomes == nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/service"
 	"ca/internal/api"
 )
@@ -27,7 +28,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 				a.say("ca: " + err.Error())
 			}
 			if login {
-				env, err := service.LoginEnv(cmd.Context(), a.fleet.Executable(), a.env)
+				env, err := service.LoginEnv(cmd.Context(), a.here.Executable(), a.env)
 				if err != nil {
 					a.say("ca: " + err.Error())
 				}
@@ -37,7 +38,8 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 					return err
 				}
 			}
-			outcomes := a.fleet.BringBack(cmd.Context(), agents, api.Resumption{AtLogin: login, Trust: trust}, a.showResumed)
+			resume := api.BringBackVerb.For(agents...).With(api.Resumption{AtLogin: login, Trust: trust})
+			outcomes := machines.Outcomes(cmd.Context(), a.fleet, resume.Streaming(api.EachOutcome(a.showResumed)))
 			if cmd.Context().Err() != nil {
 				return errors.New("interrupted; `ca resume` finishes the job")
 			}

@@ -125,7 +125,7 @@ func (a *app) home(ctx context.Context, hasLaunchOptions bool) error {
 	}
 	if a.terminal && a.env.Get("TERM") != "dumb" {
 		return dashboard.Run(ctx, dashboard.Options{
-			Open: func(user api.User) (api.Fleet, error) {
+			Open: func(user api.User) (*machines.Set, error) {
 				err := a.open(user, machines.Options{Machines: a.machines, Live: true})
 				return a.fleet, err
 			},

@@ -59,8 +59,8 @@ func (a *app) installService(ctx context.Context, m service.Manager, opts servic
 	if opts.every < 10*time.Second {
 		return api.Errorf(api.ExitUsage, "--every must be 10s or more")
 	}
-	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...).With("CA_TMUX_SOCKET=" + a.fleet.TmuxSocket())
-	self := a.fleet.Executable()
+	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...).With("CA_TMUX_SOCKET=" + a.here.TmuxSocket())
+	self := a.here.Executable()
 	jobs := []service.Job{{Name: service.Sweep, Description: "Sweep ca's agents for orphans and drift", Argv: []string{self, "doctor", "--fix", "--quiet"}, Env: env, Every: opts.every}}
 	if opts.resume {
 		jobs = append(jobs, service.Job{Name: service.Resume, Description: "Bring back ca's agents", Argv: []string{self, "resume", "--login"}, Env: env})

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
 	"ca/internal/render"
 )
 
@@ -17,8 +19,8 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Long:              "List the sessions recorded in an agent's workspace, in the order that a start with no pin would choose them.",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
-		RunE: a.onAgent(func(_ *cobra.Command, args []string) error {
-			reports, err := a.fleet.Sessions(args[0])
+		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
+			reports, err := machines.Do(cmd.Context(), a.fleet, api.SessionsVerb.For(args[0]))
 			switch {
 			case err != nil:
 				return err

@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+)
 
 func (a *app) sleepCommand() *cobra.Command {
 	var all, force bool
@@ -18,7 +23,7 @@ a schedule, it asks first; with no terminal it leaves the agent and exits 3.`,
 					return err
 				}
 			}
-			return a.showAll(a.fleet.Sleep(cmd.Context(), agents, force)...)
+			return a.showAll(machines.Outcomes(cmd.Context(), a.fleet, api.SleepVerb.For(agents...).With(force))...)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "put every running agent to sleep")

@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+)
 
 const forceHelp = "go ahead even if it costs a turn, a subagent, a dialog, a background shell or a draft"
 
@@ -14,7 +19,7 @@ For a busy agent it asks first; with no terminal it leaves the agent and exits 3
 		Args:              namesOrAll(&all),
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
-			return a.showAll(a.fleet.Stop(cmd.Context(), agents, force)...)
+			return a.showAll(machines.Outcomes(cmd.Context(), a.fleet, api.StopVerb.For(agents...).With(force))...)
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "stop every agent")

@@ -3,12 +3,14 @@ package main
 import (
 	"time"
 
+	"ca/internal/api"
+
 	"github.com/spf13/cobra"
 )
 
 func (a *app) waitCommand() *cobra.Command {
-	var target string
-	var anyOne, all bool
+	var how api.Awaiting
+	var all bool
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:               "wait <agent>... | --all",
@@ -27,7 +29,7 @@ func (a *app) waitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			reached, err := a.fleet.Wait(ctx, agents, target, anyOne)
+			reached, err := a.fleet.Wait(ctx, agents, how)
 			if err != nil {
 				return err
 			}
@@ -40,10 +42,10 @@ func (a *app) waitCommand() *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&target, "for", "idle", "the `states`, with commas: idle, waiting or stopped")
+	cmd.Flags().StringVar(&how.Targets, "for", "idle", "the `states`, with commas: idle, waiting or stopped")
 	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"idle", "waiting", "stopped", "idle,waiting"}, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().BoolVar(&all, "all", false, "wait for every running agent")
-	cmd.Flags().BoolVar(&anyOne, "any", false, "return when any one agent is in the state")
+	cmd.Flags().BoolVar(&how.AnyOne, "any", false, "return when any one agent is in the state")
 	durationVar(cmd, &timeout, "timeout", "exit 5 after this `long`; 0 is never")
 	return a.withJSON(cmd)
 }

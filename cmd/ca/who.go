@@ -1,6 +1,11 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"ca/cmd/ca/internal/machines"
+	"ca/internal/api"
+)
 
 func (a *app) whoCommand() *cobra.Command {
 	return a.withJSON(&cobra.Command{
@@ -10,7 +15,7 @@ func (a *app) whoCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: inTurn(a.completeSessions),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			use, err := a.fleet.Who(cmd.Context(), args[0])
+			use, err := machines.Do(cmd.Context(), a.fleet, api.WhoVerb.For(args[0]))
 			if err != nil {
 				return err
 			}

@@ -62,7 +62,7 @@ var forEveryone = []string{"internal/advice", "internal/poll"}
 // importsOnly limits which of ca's packages one may import.
 var importsOnly = map[string][]string{
 	"cmd/ca/internal/view":       {"internal/api", "internal/render"},
-	"cmd/ca/internal/dashboard":  {"internal/api", "internal/render", "cmd/ca/internal/view"},
+	"cmd/ca/internal/dashboard":  {"internal/api", "internal/render", "cmd/ca/internal/view", "cmd/ca/internal/machines"},
 	"supervisor/internal/policy": {"internal/api", "internal/program", "internal/render"},
 	"internal/program/kit":       belowPrograms,
 	"internal/program/copilot":   belowPrograms,

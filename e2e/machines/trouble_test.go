@@ -143,3 +143,22 @@ func TestSSHForwardsOnlyWhatItsArgsAsk(t *testing.T) {
 	p.Config(strings.Replace(p.box.Table(patient), "['-F'", "['-A', '-o', 'SendEnv=NEAR_ASKED', '-F'", 1))
 	equal(p, "when asked", forwarded("beta"), "true [NEAR_ASKED=1]")
 }
+
+func TestASilentMachineListsWhatWasDoneThere(t *testing.T) {
+	p := standIn(t)
+	p.box.CA("up", "sent")
+	p.ca(0, "up moved started@box old@box gone@box")
+	p.ca(0, "send sent@box hello")
+	p.ca(0, "fork started@box forked")
+	p.ca(0, "rename old@box renamed")
+	p.ca(0, "stop gone@box")
+	p.ca(0, "forget gone@box")
+	p.Must(os.MkdirAll(p.box.Workspace("moved"), 0o700))
+	p.ca(0, "move moved --to box")
+	p.ca(0, "up copy")
+	p.ca(0, "export copy -o "+p.Root+"/copy.tar")
+	p.ca(0, "import "+p.Root+"/copy.tar --name imported@box --dir "+p.box.Home)
+	p.box.Kill()
+	equal(p, "ls", p.states("--machine", "box"), "forked@box unknown, imported@box unknown, moved@box unknown, "+
+		"renamed@box unknown, sent@box unknown, started@box unknown")
+}

@@ -50,6 +50,15 @@ type Remains struct {
 	Occupants []Occupant `json:"occupants"`
 }
 
+func joinRemains(each []Remains) Remains {
+	all := Remains{Findings: []Finding{}, Occupants: []Occupant{}}
+	for _, r := range each {
+		all.Findings = append(all.Findings, r.Findings...)
+		all.Occupants = append(all.Occupants, r.Occupants...)
+	}
+	return all
+}
+
 // Occupant is a process that has its working folder in an agent's workspace.
 type Occupant struct {
 	Agent string `json:"agent"`
@@ -59,6 +68,14 @@ type Occupant struct {
 	Program string `json:"program"`
 	Dir     string `json:"dir"`
 }
+
+// Migration repoints what lies under one folder to the same place under another.
+type Migration struct {
+	From, To string
+	DryRun   bool
+}
+
+func (m *Migration) folders() []*string { return []*string{&m.From, &m.To} }
 
 // Migrated is what a migration changed, or would change.
 type Migrated struct {

@@ -1,12 +1,9 @@
 package api
 
 import (
-	"context"
-	"io"
-	"time"
+	"strings"
 
-	"ca/internal/recipe"
-	"ca/internal/state"
+	"ca/internal/advice"
 )
 
 // Local is the name of the machine that ca runs on.
@@ -23,27 +20,47 @@ func Address(name, machine string) string {
 	return name + "@" + machine
 }
 
-// Machine is one machine's fleet, with its part in an export or a move. The supervisor
-// implements it, and documents each method.
-type Machine interface {
-	Fleet
-	Describe(context.Context) (MachineInfo, error)
-	Export(ctx context.Context, name, ticket string, to io.Writer) error
-	Import(ctx context.Context, from io.Reader, how Import) Outcome
-
-	// The rest are the steps of a move, in order.
-	Identify(context.Context) (Identity, error)
-	Passport(ctx context.Context, name string) (Passport, error)
-	Admit(ctx context.Context, p Passport, how Import) (Admission, error)
-	Depart(ctx context.Context, name string, how Departure) (Passport, error)
-	Refuse(ctx context.Context, name, ticket string) (Receipt, error)
-	Settle(ctx context.Context, name, ticket string, arrived bool) error
+// Machine is where a call goes, and where its result comes from.
+type Machine struct {
+	Name string
+	// Label is what results give as their machine. It is empty while there is only this one.
+	Label string
 }
 
-// Here is the machine that a command runs on, which alone can tell who runs it.
-type Here interface {
-	Machine
-	Bounds() *Bounds
+// Advise changes the commands in one of the machine's messages, so that they work from here,
+// and cannot reach an agent here that has the same name.
+func (m Machine) Advise(text string) string {
+	if !IsFar(m.Name) {
+		return text
+	}
+	return advice.TextOn(m.Name, text)
+}
+
+// Quote is Advise for a message that stands alone, and so must say whose it is.
+func (m Machine) Quote(text string) string {
+	if text == "" || !IsFar(m.Name) {
+		return text
+	}
+	return m.Name + ": " + m.Advise(text)
+}
+
+// trimAddress makes a plain name of a new agent's address, which must be on this machine.
+func (m Machine) trimAddress(address *string) error {
+	name, where, isPlaced := strings.Cut(*address, "@")
+	if isPlaced && !strings.EqualFold(strings.TrimSpace(where), m.Name) {
+		return Errorf(ExitUsage, "%.80s is not on %s, where the agent is; give just the name, and afterwards use %s",
+			*address, m.Name, advice.CA("move", Address(name, m.Name), "--to", where))
+	}
+	*address = name
+	return nil
+}
+
+// checkText refuses a text before it goes to another machine, since JSON would change what is not UTF-8.
+func (m Machine) checkText(text string) error {
+	if !IsFar(m.Name) {
+		return nil
+	}
+	return WithCode(ExitUsage, CheckText(text))
 }
 
 // MachineInfo is one line of `ca machines`.
@@ -70,90 +87,6 @@ type Identity struct {
 	// ID tells its fleet from every other, and Hostname is for messages.
 	ID       string `json:"id,omitempty"`
 	Hostname string `json:"hostname,omitempty"`
-}
-
-// Passport is what another machine must know of an agent. It heads an export.
-type Passport struct {
-	Name    string `json:"name"`
-	Program string `json:"program"`
-	// Session is "" for an agent that has never had one. HasHistory is false if it has no files.
-	Session    string `json:"session"`
-	HasHistory bool   `json:"has_history"`
-	// Workspace and Cwd are as on its machine, where the user's folder is Home. InBase is true
-	// if the workspace is the one that the base gives it.
-	Workspace string `json:"workspace"`
-	Cwd       string `json:"cwd"`
-	Home      string `json:"home"`
-	InBase    bool   `json:"in_base"`
-	Unread    bool   `json:"unread"`
-	// Portable is as much of its recipe as anyone may see.
-	recipe.Portable
-	// Anchor, unless empty, is a folder that its session goes back to if it can.
-	Anchor string `json:"anchor,omitempty"`
-	// Files and Bytes count the session's.
-	Files int   `json:"files"`
-	Bytes int64 `json:"bytes"`
-
-	// The rest are only for a move. Machine is the ID of its machine, and Tickets are those
-	// of the moves that it has made.
-	Machine string   `json:"machine_id,omitempty"`
-	Tickets []string `json:"tickets,omitempty"`
-	Away    *Away    `json:"away,omitempty"`
-	// Recipe has its own flags whole.
-	Recipe *recipe.Recipe `json:"recipe,omitempty"`
-}
-
-// Away is the fence on an agent that has left, or is leaving.
-type Away = state.Away
-
-// Import is how to take an agent in.
-type Import struct {
-	// Name and Dir, unless empty, replace its name and its workspace.
-	Name, Dir string
-	// TrustFlags applies the archive's flags that grant or run something, without asking.
-	TrustFlags bool
-	// Ticket is that of the move, if it is one.
-	Ticket string
-}
-
-// Receipt is what the target of a move knows of its ticket.
-type Receipt struct {
-	// Taken is true if the agent has arrived. Name is what it is called now, and is empty if it
-	// has been forgotten since.
-	Taken bool
-	Name  string
-}
-
-// Admission is a machine's answer to a passport.
-type Admission struct {
-	Receipt
-	// Missing are the folders that must be copied first.
-	Missing []Move
-	// KeepsRecipes is false from an older ca, which would drop the agent's restrictions.
-	KeepsRecipes bool
-}
-
-// Departure is how to fence an agent, and stop it.
-type Departure struct {
-	// To is the machine's name for people, and Machine is its ID.
-	To, Machine string
-	// IsKnown is true if the source's own config has it under that name.
-	IsKnown bool
-	// Timeout and Force are as in a Drain.
-	Timeout time.Duration
-	Force   bool
-}
-
-// Transfer is how to move an agent to another machine.
-type Transfer struct {
-	To, Dir string
-	// Timeout and Force are as in a Drain, and Trust as in a Resumption.
-	Timeout      time.Duration
-	Force, Trust bool
-	// Revive lifts the fence of a copy on the user's word alone.
-	Revive bool
-	// Progress is told of each step. sent and total count bytes, while those are copied.
-	Progress func(step string, sent, total int64)
 }
 
 // The findings that no one machine can make.

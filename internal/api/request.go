@@ -40,6 +40,8 @@ type Answer struct {
 	Text   string
 }
 
+func (a *Answer) prepare(to Machine) error { return to.checkText(a.Text) }
+
 // Answered is an answer that the program has taken.
 type Answered struct {
 	Name string `json:"name"`

@@ -1,153 +1,68 @@
 package api
 
-import (
-	"errors"
-	"time"
-	"unicode/utf8"
+// Each verb is declared here with the types of its options and its result, and is bound to its
+// method in supervisor/verbs.go. Its name and the JSON of its types are what other machines see.
+
+// The verbs that only look.
+var (
+	KnownVerb    = forAgents[None, string]("known", Looks)
+	RunningVerb  = forMachine[None, []string]("running", Looks)
+	ListVerb     = forMachine[ListOptions, Listing]("list", Looks)
+	StatusVerb   = forAgent[None, Status]("status", Looks)
+	SessionsVerb = forAgent[None, []Session]("sessions", Looks)
+	PinnedVerb   = forAgent[None, Pin]("pinned", Looks)
+	RequestVerb  = forAgent[None, *Request]("request", Looks)
+	LogVerb      = forAgent[Log, None]("log", Looks)
+	SearchVerb   = forGroup[Search]("search", Looks, first[None])
+	EventsVerb   = forGroup[Reading]("events", Looks, first[None])
+	WaitVerb     = forAgents[Awaiting, Outcome]("wait", Looks)
+	AssessVerb   = forAgents[None, Draining]("assess", Looks)
+	ExamineVerb  = forMachine[Examination, Report]("examine", Looks)
+	// MarkReadVerb takes the id of a turn's result.
+	MarkReadVerb = forAgent[string, None]("mark-read", Looks)
+	// PreviewVerb is for a pane, and the next two for the start of a session's id. These have
+	// addresses as agents do.
+	PreviewVerb          = forAgent[None, string]("preview", Looks)
+	WhoVerb              = forMachine[None, Use]("who", Looks)
+	SessionsStartingVerb = forAgent[None, []Session]("sessions-starting", Looks)
 )
 
-// Outcome is where one agent stands after a command.
-type Outcome struct {
-	Name string `json:"name"`
-	// Machine is set once any machine is configured.
-	Machine string `json:"machine,omitempty"`
-	// Result is what the command did, in a word or two.
-	Result string `json:"result"`
-	State  string `json:"state"`
-	// Detail adds to State, or explains a failure.
-	Detail    string `json:"detail"`
-	Session   string `json:"session"`
-	Workspace string `json:"workspace"`
-	// Err is set if Result is "failed".
-	Err error `json:"-"`
-}
-
-// Address is its name, with its machine unless that is this one.
-func (o Outcome) Address() string { return Address(o.Name, o.Machine) }
-
-// Failure returns the outcome of a command that has failed for an agent.
-func Failure(name string, err error) Outcome {
-	return Outcome{Name: name, Result: "failed", State: string(Unknown), Detail: err.Error(), Err: err}
-}
-
-// Scheduled is the Result of a restart or a renewal that an agent has asked for
-// itself, and that takes effect later.
-const Scheduled = "scheduled"
-
-// Launch is what a user may add to a start.
-type Launch struct {
-	// Program, unless empty, is the one that the agent must run. A new agent keeps it.
-	Program string
-	// Dir is the workspace of a new agent, as an absolute path.
-	Dir string
-	// Flags, unless nil, replace the agent's own flags for its program.
-	Flags []string
-	// Fresh starts it on a new session, and Session on the one with that id or
-	// unique prefix. Either outranks its pin.
-	Fresh   bool
-	Session string
-	// Worktree gives a new agent a git worktree of the repository at Dir. Its Branch is
-	// the agent's name, unless that is given.
-	Worktree bool
-	Branch   string
-	// SkipMoved leaves an agent that is on another machine, where a launch would fail.
-	SkipMoved bool
-	// Offer asks whether to leave a large session for a fresh one.
-	Offer bool
-}
-
-// Roll is how to restart running agents one after another.
-type Roll struct {
-	// Outdated leaves out those whose program and host are the ones installed.
-	Outdated bool
-	// WhenIdle waits for busy agents, for up to Timeout unless that is 0. Those that
-	// are busy then are left, or with Force restarted.
-	WhenIdle bool
-	Timeout  time.Duration
-	Force    bool
-	// Flags, unless nil, replace each agent's own.
-	Flags []string
-	// Progress, if set, is shown where every agent stands, after each change.
-	Progress func([]Outcome) `json:"-"`
-}
-
-// The Results that an agent passes through in a Roll. The Detail of RollWaiting is what
-// is in the way.
-const (
-	RollQueued     = "queued"
-	RollWaiting    = "waiting"
-	RollRestarting = "restarting"
-	// RollNotTried is final, for an agent that a halted roll never came to.
-	RollNotTried = "not tried"
+// The verbs that change agents. An option that is a bool is --force, or for a repair --dry-run.
+var (
+	UpVerb        = forAgents[Launch, Outcome]("up", Acts)
+	StopVerb      = forAgents[bool, Outcome]("stop", Acts)
+	SleepVerb     = forAgents[bool, Outcome]("sleep", Acts)
+	RestartVerb   = forAgent[Roll, Outcome]("restart", Acts)
+	RollVerb      = forAgents[Roll, Outcome]("roll", Acts)
+	RenewVerb     = forAgent[Renewal, Outcome]("renew", Acts)
+	UnlistVerb    = forAgent[None, Forgotten]("unlist", Acts)
+	RenameVerb    = forAgent[Renaming, Outcome]("rename", Acts)
+	ForkVerb      = forAgent[Forking, Outcome]("fork", Acts)
+	MoveVerb      = forAgent[Relocation, Outcome]("move", Acts)
+	SendVerb      = forAgent[Message, Sent]("send", Acts)
+	AnswerVerb    = forAgent[Answer, Answered]("answer", Acts)
+	InterruptVerb = forAgents[None, Outcome]("interrupt", Acts)
+	FixVerb       = forMachine[Examination, Report]("fix", Acts)
+	RepairVerb    = forAgent[bool, Repaired]("repair", Acts)
+	DrainVerb     = forAgents[Drain, Draining]("drain", Acts)
+	MigrateVerb   = forMachine[Migration, Migrated]("migrate", Acts)
+	BringBackVerb = forAgents[Resumption, Outcome]("bring-back", Acts)
+	// PinVerb takes a session's id, or a unique prefix.
+	PinVerb          = forAgent[string, None]("pin", Acts)
+	CheckDrainedVerb = forGroup[bool]("check-drained", Acts, joinRemains)
 )
 
-// Fork is where the copy of an agent is to work. By default that is where the first does.
-type Fork struct {
-	// Dir, Worktree and Branch are as in a Launch.
-	Dir      string
-	Worktree bool
-	Branch   string
-}
-
-// Forgotten is what is left of an agent that was forgotten.
-type Forgotten struct {
-	// Removal is the shell command that removes the worktree that ca made for it. It is
-	// empty if there is none, or another agent works there.
-	Removal string
-}
-
-// Renewal is how to move an agent to a fresh session.
-type Renewal struct {
-	// CarryOver opens it with a prompt that points at the old one's notes.
-	CarryOver bool
-	Force     bool
-}
-
-// MaxMessage is the most bytes that one send takes.
-const MaxMessage = 1 << 20
-
-// CheckText passes a text that can be typed into a program.
-func CheckText(text string) error {
-	switch {
-	case len(text) > MaxMessage:
-		return errors.New("the text is over 1 MB; put it in a file, and send the file's path")
-	case !utf8.ValidString(text):
-		return errors.New("the text is not UTF-8; convert it first, as with iconv")
-	}
-	return nil
-}
-
-// Message is something to say to an agent.
-type Message struct {
-	Text string
-	// Command sends Text as a slash command. Otherwise it is only ever text.
-	Command bool
-	// Wait also waits for the turn to end, and returns its final reply.
-	Wait bool
-	// Now steers a turn that is under way, and goes ahead of sends that wait.
-	Now bool
-	// NoStart fails if the agent is stopped, or stops before it takes the message.
-	NoStart bool
-	// Arrived, if set, is told as soon as the program has taken it.
-	Arrived func(Sent) `json:"-"`
-}
-
-// Sent is a message that the program has taken.
-type Sent struct {
-	Name string `json:"name"`
-	// Machine is set once any machine is configured.
-	Machine string `json:"machine,omitempty"`
-	Session string `json:"session"`
-	Reply   string `json:"reply"`
-	// Pending is true if the program holds it for the turn's next step, and so has
-	// not recorded it yet.
-	Pending bool `json:"pending"`
-}
-
-// Resumption is how to bring agents back.
-type Resumption struct {
-	// AtLogin leaves drained agents drained, and waits for drives.
-	AtLogin bool
-	// Trust answers folder trust for folders that were just migrated to.
-	Trust bool
-}
+// The verbs that reach another machine, and move an agent there. An option that is a string is
+// the move's ticket.
+var (
+	// DescribeVerb acts in that it looks for the programs where a start would look.
+	DescribeVerb = forMachine[None, MachineInfo]("describe", Acts)
+	IdentifyVerb = forMachine[None, Identity]("identify", Looks)
+	PassportVerb = forAgent[None, Passport]("passport", Looks)
+	AdmitVerb    = forMachine[Application, Admission]("admit", Acts)
+	DepartVerb   = forAgent[Departure, Passport]("depart", Acts)
+	ExportVerb   = forAgent[string, None]("export", Looks)
+	ImportVerb   = forMachine[Import, Outcome]("import", Acts)
+	RefuseVerb   = forAgent[string, Receipt]("refuse", Acts)
+	SettleVerb   = forAgent[Settlement, None]("settle", Acts)
+)

@@ -10,6 +10,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
 )
 
@@ -110,17 +111,12 @@ func (m *model) create(line string) tea.Cmd {
 	return m.start(name, api.Launch{Dir: strings.Trim(strings.TrimSpace(dir), `"'`)}, true)
 }
 
-// actOnOne runs a verb that takes agents on one, and shows its outcome.
-func (m *model) actOnOne(status, agent string, verb func(context.Context, []string) []api.Outcome) tea.Cmd {
-	return m.act(status, func() doneMsg {
-		o := verb(m.ctx, []string{agent})[0]
+// actOn runs a verb on one agent, without force, and shows its outcome. status has a %s for the agent.
+func actOn[How any](m *model, agent, status string, verb api.Verb[How, []api.Outcome]) tea.Cmd {
+	return m.act(fmt.Sprintf(status, agent), func() doneMsg {
+		o := machines.Outcomes(m.ctx, m.fleet, verb.For(agent))[0]
 		return doneMsg{text: agent + ": " + o.Result, err: o.Err}
 	})
-}
-
-// unforced is for a verb that asks before it costs any work.
-func unforced(verb func(context.Context, []string, bool) []api.Outcome) func(context.Context, []string) []api.Outcome {
-	return func(ctx context.Context, agents []string) []api.Outcome { return verb(ctx, agents, false) }
 }
 
 func (m *model) fix(agent string) tea.Cmd {

@@ -15,6 +15,7 @@ import (
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -35,7 +36,7 @@ const (
 
 type model struct {
 	ctx   context.Context
-	fleet api.Fleet
+	fleet *machines.Set
 	home  string
 	paint render.Painter
 	// popup is true inside tmux's display-popup, which would cover an agent.
@@ -84,7 +85,7 @@ type model struct {
 // Options are what the dashboard needs to know.
 type Options struct {
 	// Open returns the fleet, which is to speak to the given user.
-	Open func(api.User) (api.Fleet, error)
+	Open func(api.User) (*machines.Set, error)
 	// Home is the user's folder, for shortening paths.
 	Home  string
 	Paint render.Painter

@@ -11,28 +11,37 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
+	"ca/cmd/ca/internal/machines"
+	"ca/configs"
 	"ca/internal/api"
 )
 
-// recorder is a fleet that only notes what it is told.
+// recorder is a machine that only notes what it is told. A send to it never arrives.
 type recorder struct {
-	api.Fleet
+	api.Here
 	told []string
 }
 
-func (r *recorder) MarkRead(name, result string) error {
-	r.told = append(r.told, "read "+name+" "+result)
-	return nil
-}
-
-func (r *recorder) Answer(_ context.Context, name string, a api.Answer) (api.Answered, error) {
-	r.told = append(r.told, "answer "+name+" "+a.Request+" "+a.Choice)
-	return api.Answered{}, nil
+func (r *recorder) Handlers() api.Handlers {
+	h := api.Handlers{}
+	api.Bind(h, api.MarkReadVerb, func(_ context.Context, a api.Args[string]) (api.None, error) {
+		r.told = append(r.told, "read "+a.Name+" "+a.How)
+		return api.None{}, nil
+	})
+	api.Bind(h, api.AnswerVerb, func(_ context.Context, a api.Args[api.Answer]) (api.Answered, error) {
+		r.told = append(r.told, "answer "+a.Name+" "+a.How.Request+" "+a.How.Choice)
+		return api.Answered{}, nil
+	})
+	api.Bind(h, api.SendVerb, func(ctx context.Context, _ api.Args[api.Message]) (api.Sent, error) {
+		<-ctx.Done()
+		return api.Sent{}, ctx.Err()
+	})
+	return h
 }
 
 func phone(t *testing.T, rows ...api.Agent) (*model, *recorder) {
 	m, fleet := newModel(t.Context(), Options{Paint: true}), &recorder{}
-	m.fleet = fleet
+	m.fleet, _ = machines.New(&configs.Config{}, fleet, api.User{}, machines.Options{})
 	m.Update(tea.WindowSizeMsg{Width: 45, Height: 22})
 	m.Update(fleetMsg{rows: rows})
 	return m, fleet
@@ -122,11 +131,6 @@ func TestTheScreenHoldsAnyTextAtAnySize(t *testing.T) {
 			}
 		}
 	}
-}
-
-func (*recorder) Send(ctx context.Context, _ string, _ api.Message) (api.Sent, error) {
-	<-ctx.Done()
-	return api.Sent{}, ctx.Err()
 }
 
 func TestACancelledSendKeepsItsText(t *testing.T) {

@@ -116,11 +116,11 @@ func (m *model) actOn(agent, key string) tea.Cmd {
 	case "c":
 		m.cancelSend(agent)
 	case "i":
-		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return m.actOnOne("interrupting "+agent+"…", agent, m.fleet.Interrupt) }))
+		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return actOn(m, agent, "interrupting %s…", api.InterruptVerb) }))
 	case "x":
-		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return m.actOnOne("stopping "+agent+"…", agent, unforced(m.fleet.Stop)) }))
+		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return actOn(m, agent, "stopping %s…", api.StopVerb) }))
 	case "z":
-		return m.actOnOne("putting "+agent+" to sleep…", agent, unforced(m.fleet.Sleep))
+		return actOn(m, agent, "putting %s to sleep…", api.SleepVerb)
 	case "f":
 		return m.fix(agent)
 	}

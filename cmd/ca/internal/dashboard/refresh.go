@@ -6,6 +6,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 	"ca/internal/render"
@@ -112,7 +113,7 @@ func (m *model) capture(periodic bool) tea.Cmd {
 			msg = m.readExchange(r)
 		}
 		if msg.periodic = periodic; live && r.Pane != "" {
-			msg.pane, _ = m.fleet.Preview(m.ctx, api.Address(string(r.Pane), r.Machine))
+			msg.pane, _ = machines.Do(m.ctx, m.fleet, api.PreviewVerb.For(api.Address(string(r.Pane), r.Machine)))
 		}
 		return msg
 	}
@@ -122,7 +123,8 @@ func (m *model) readExchange(r api.Agent) previewMsg {
 	// A long turn has many messages between its prompt and its reply.
 	const messages, characters, reach = 50, 20_000, 8 << 20
 	msg := previewMsg{agent: r.Name, result: r.Result, active: r.Active()}
-	msg.err = m.fleet.Log(m.ctx, r.Name, api.Log{Span: api.Span{Last: messages, Reach: reach}, Peek: true}, func(said api.Said) error {
+	log := api.LogVerb.For(r.Name).With(api.Log{Span: api.Span{Last: messages, Reach: reach}, Peek: true})
+	_, msg.err = machines.Do(m.ctx, m.fleet, log.Streaming(api.EachSaid(func(said api.Said) error {
 		switch text := render.Start(said.Text, characters); said.Role {
 		case api.FromUser:
 			msg.prompt, msg.reply, msg.failure = text, "", ""
@@ -132,6 +134,6 @@ func (m *model) readExchange(r api.Agent) previewMsg {
 			msg.reply = text
 		}
 		return nil
-	})
+	})))
 	return msg
 }

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
 )
@@ -124,7 +125,7 @@ func (m *model) choose(r api.Agent, digit string) tea.Cmd {
 func (m *model) answer(agent string, answer api.Answer) tea.Cmd {
 	m.setAnswered(agent, answer.Request, true)
 	return m.act("answering "+agent+"…", func() doneMsg {
-		answered, err := m.fleet.Answer(m.ctx, agent, answer)
+		answered, err := machines.Do(m.ctx, m.fleet, api.AnswerVerb.For(agent).With(answer))
 		out := &outgoing{agent: agent, text: answer.Text, request: answer.Request}
 		return doneMsg{text: "answered " + agent + ": " + view.Gist(answered.Answer), err: err, out: out}
 	})

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	"ca/cmd/ca/internal/remote"
+	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -19,9 +19,10 @@ func (m *move) fromCopy(ctx context.Context) (api.Outcome, error) {
 	holder, receipt, err := m.refuseAnywhere(ctx)
 	switch mayRevive := m.Revive && m.source == m.target; {
 	case receipt.Name != "" && m.Revive:
-		return api.Outcome{}, api.Errorf(api.ExitUsage, "%s is not gone: it went on as %s; leave out --revive", p.Name, api.Address(receipt.Name, holder.name))
+		return api.Outcome{}, api.Errorf(api.ExitUsage, "%s is not gone: it went on as %s; leave out --revive",
+			p.Name, api.Address(receipt.Name, holder.Name))
 	case receipt.Name != "":
-		if err := m.source.Settle(ctx, p.Name, p.Away.Ticket, true); err != nil {
+		if err := m.settle(ctx, true); err != nil {
 			return api.Outcome{}, err
 		}
 		m.source, m.followed = holder, true
@@ -30,7 +31,8 @@ func (m *move) fromCopy(ctx context.Context) (api.Outcome, error) {
 	case mayRevive:
 		m.say("if %s still runs on %s or elsewhere, there are now two", p.Name, p.Away.To)
 	case err != nil:
-		return api.Outcome{}, fmt.Errorf("%s may be on %s: %w\nif that machine is gone for good, run `ca move %s --to %s --revive`", p.Name, p.Away.To, err, m.address(), m.source.name)
+		return api.Outcome{}, advice.Errorf("%s may be on %s: %w\nif that machine is gone for good, run %s",
+			p.Name, p.Away.To, err, m.moveBack("--revive"))
 	default:
 		return api.Outcome{}, m.errElsewhere()
 	}
@@ -44,11 +46,11 @@ func (m *move) refuseAnywhere(ctx context.Context) (*machine, api.Receipt, error
 	parts, _ := m.split(nil, m.all)
 	identities, err := parallel(parts, func(on part) (api.Identity, error) {
 		on.urge(remote.Named)
-		return on.Identify(ctx)
+		return ask(ctx, on.machine, api.IdentifyVerb.For())
 	})
 	for i, who := range identities {
 		if who.ID == p.Away.Machine {
-			receipt, err := parts[i].Refuse(ctx, p.Name, p.Away.Ticket)
+			receipt, err := ask(ctx, parts[i].machine, api.RefuseVerb.For(p.Name).With(p.Away.Ticket))
 			return parts[i].machine, receipt, err
 		}
 	}
@@ -58,14 +60,14 @@ func (m *move) refuseAnywhere(ctx context.Context) (*machine, api.Receipt, error
 // giveUp lifts the fence, and starts the agent again if it ran.
 func (m *move) giveUp(ctx context.Context) (api.Outcome, error) {
 	p := m.passport
-	if err := m.source.Settle(ctx, p.Name, p.Away.Ticket, false); err != nil {
+	if err := m.settle(ctx, false); err != nil {
 		return api.Outcome{}, err
 	}
 	if p.Away.Drain != nil {
 		return m.report(ctx, "kept, and left drained")
 	}
-	m.step("starting it again on " + m.source.name)
-	o := m.source.BringBack(ctx, []string{p.Name}, api.Resumption{}, func(api.Outcome) {})[0]
+	m.step("starting it again on " + m.source.Name)
+	o := m.source.bringBack(ctx, p.Name, api.Resumption{})
 	if o.Err == nil {
 		o.Result = "kept"
 	}

@@ -17,13 +17,13 @@ type live struct {
 	marking sync.WaitGroup
 }
 
-// liveListing is a machine's latest. fetching is closed when the next has come.
+// liveListing is a machine's latest listing. fetching is closed when the next one has come.
 type liveListing struct {
 	api.Listing
 	fetching chan struct{}
 }
 
-// livePatience is how long a listing waits for a machine before it takes the one before.
+// livePatience is how long a listing waits for a machine before it reuses that machine's last.
 const livePatience = 200 * time.Millisecond
 
 func (l *live) list(ctx context.Context, p part, opts api.ListOptions) api.Listing {
@@ -57,4 +57,18 @@ func (l *live) fetch(ctx context.Context, p part, opts api.ListOptions, into *li
 	defer l.mu.Unlock()
 	close(into.fetching)
 	into.Listing, into.fetching = listing, nil
+}
+
+// MarkRead notes that the user has seen a turn's result. The dashboard does not wait for another
+// machine to do that, since a failure only shows the result as unread once more.
+func (s *Set) MarkRead(address, result string) error {
+	mark := func() error {
+		_, err := Do(context.Background(), s, api.MarkReadVerb.For(address).With(result))
+		return err
+	}
+	if m, _, err := s.find(address); err != nil || m.far == nil || s.live == nil {
+		return mark()
+	}
+	s.live.marking.Go(func() { _ = mark() })
+	return nil
 }

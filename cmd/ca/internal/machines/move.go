@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"ca/cmd/ca/internal/remote"
+	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -17,7 +18,7 @@ import (
 // either takes that ticket or refuses it for good. So the agent may start on only one of them.
 
 type move struct {
-	*Fleet
+	*Set
 	api.Transfer
 	source, target *machine
 	passport       api.Passport
@@ -28,50 +29,53 @@ type move struct {
 
 // MoveTo moves an agent to another machine, and may be run again. Moving it to the machine
 // that it is leaving gives its move up.
-func (f *Fleet) MoveTo(ctx context.Context, address string, how api.Transfer) api.Outcome {
-	source, name, err := f.find(address)
-	target, targetErr := f.machine(how.To)
-	if err = cmp.Or(err, targetErr); err != nil {
+func (s *Set) MoveTo(ctx context.Context, address string, how api.Transfer) api.Outcome {
+	source, name, err := s.find(address)
+	target, targetErr := s.machine(how.To)
+	if err := cmp.Or(err, targetErr); err != nil {
 		return api.Failure(name, err)
 	}
-	if how.Dir, err = f.path(target, how.Dir); err != nil {
-		return api.Failure(name, err)
-	}
-	m := &move{Fleet: f, Transfer: how, source: source, target: target}
+	m := &move{Set: s, Transfer: how, source: source, target: target}
 	o, err := m.run(ctx, name)
 	if err != nil {
-		return source.labelled(api.Failure(name, err))[0]
+		return failures([]string{name}, source.Label, err)[0]
 	}
-	return target.labelled(o)[0]
+	o.Machine = target.Label
+	return o
 }
 
 func (m *move) step(what string) { m.Progress(what, 0, 0) }
 
 func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) {
-	m.step("checking " + m.target.name)
-	if m.passport, err = m.source.Passport(ctx, name); err != nil {
+	m.step("checking " + m.target.Name)
+	m.passport, err = ask(ctx, m.source, api.PassportVerb.For(name))
+	if err != nil {
 		return api.Outcome{}, unchanged(err)
 	}
 	if away := m.passport.Away; away != nil && (away.Arrived || m.source == m.target) {
 		return m.fromCopy(ctx)
 	}
-	who, err := m.target.Identify(ctx)
+	who, err := ask(ctx, m.target, api.IdentifyVerb.For())
 	switch away := m.passport.Away; {
 	case err != nil:
 		return api.Outcome{}, unchanged(err)
 	case m.source == m.target:
 		return m.stay(ctx)
 	case who.ID == m.passport.Machine:
-		return api.Outcome{}, api.Errorf(api.ExitUsage, "nothing was changed: %s and %s seem to be one machine; if one is a copy of the other, remove machine-id from its ca state folder", m.source.name, m.target.name)
+		return api.Outcome{}, api.Errorf(api.ExitUsage, "nothing was changed: %s and %s seem to be one machine; "+
+			"if one is a copy of the other, remove machine-id from its ca state folder", m.source.Name, m.target.Name)
 	case away != nil && away.Machine != who.ID:
 		return api.Outcome{}, m.unfinished(fmt.Errorf("%s is on its way to %s", m.address(), away.To))
 	}
-	admission, err := m.target.Admit(ctx, m.passport, api.Import{Dir: m.Dir})
+	application := api.Application{Passport: m.passport, Import: api.Import{Dir: m.Dir}}
+	admission, err := ask(ctx, m.target, api.AdmitVerb.With(application))
 	switch {
 	case err != nil:
 		return api.Outcome{}, unchanged(err)
 	case !admission.KeepsRecipes && !admission.Taken:
-		return api.Outcome{}, api.Errorf(api.ExitUsage, "nothing was changed: the ca on %s is too old to keep an agent's restrictions; upgrade it there", m.target.name)
+		return api.Outcome{}, api.Errorf(api.ExitUsage,
+			"nothing was changed: the ca on %s is too old to keep an agent's restrictions; upgrade it there",
+			m.target.Name)
 	case len(admission.Missing) > 0:
 		return api.Outcome{}, m.errMissing(admission.Missing)
 	}
@@ -82,7 +86,8 @@ func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) 
 	}
 	// Another command may have brought it back meanwhile, which makes this a new move.
 	if !admission.Taken || before.Ticket != m.passport.Away.Ticket {
-		if admission.Receipt, err = m.handOver(ctx); err != nil {
+		admission.Receipt, err = m.handOver(ctx)
+		if err != nil {
 			return api.Outcome{}, err
 		}
 		m.copied = true
@@ -90,7 +95,7 @@ func (m *move) run(ctx context.Context, name string) (_ api.Outcome, err error) 
 	return m.arrive(ctx, admission.Name)
 }
 
-// unchanged drops the doubt from the error of a step that changes nothing.
+// unchanged is the error of a step that changes nothing, even if the link drops during it.
 func unchanged(err error) error {
 	if lost, isLost := asUnreachable(err); isLost {
 		return fmt.Errorf("nothing was changed: %w", lost)
@@ -105,39 +110,49 @@ func (m *move) unfinished(err error) error {
 	} else if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	return fmt.Errorf("%w\nthe move is unfinished, and nothing is lost: run it again, or give it up with `ca move %s --to %s`", err, m.address(), m.source.name)
+	return advice.Errorf("%w\nthe move is unfinished, and nothing is lost: run it again, or give it up with %s",
+		err, m.moveBack())
 }
 
-func (m *move) address() string { return api.Address(m.passport.Name, m.source.name) }
+// moveBack is the command that keeps the agent on the source.
+func (m *move) moveBack(flags ...string) advice.Command {
+	return append(advice.CA("move", m.address(), "--to", m.source.Name), flags...)
+}
+
+func (m *move) address() string { return api.Address(m.passport.Name, m.source.Name) }
 
 func (m *move) errMissing(folders []api.Move) error {
 	var commands []string
 	for _, folder := range folders {
 		commands = append(commands, "  "+remote.Rsync(m.source.far, folder.From, m.target.far, folder.To))
 	}
-	return api.Errorf(api.ExitUsage, "nothing was changed: %s has no folder %s; give another with --dir, or copy it first:\n%s", m.target.name, folders[0].To, strings.Join(commands, "\n"))
+	return api.Errorf(api.ExitUsage,
+		"nothing was changed: %s has no folder %s; give another with --dir, or copy it first:\n%s",
+		m.target.Name, folders[0].To, strings.Join(commands, "\n"))
 }
 
 func (m *move) errElsewhere() error {
-	return api.Errorf(api.ExitUsage, "%s is only the copy of an agent that has moved to %s, and is no longer there; if it is gone for good, revive the copy with `ca move %[1]s --to %[3]s --revive`",
-		m.address(), m.passport.Away.To, m.source.name)
+	return api.Errorf(api.ExitUsage, "%s is only the copy of an agent that has moved to %s, and is no longer there; "+
+		"if it is gone for good, revive the copy with %s", m.address(), m.passport.Away.To, m.moveBack("--revive"))
 }
 
 // depart fences the agent, and stops it.
 func (m *move) depart(ctx context.Context, target api.Identity) error {
-	m.step("stopping it on " + m.source.name)
+	m.step("stopping it on " + m.source.Name)
 	// To the source, this machine is not "local".
-	to := m.target.name
+	to := m.target.Name
 	if m.target.far == nil {
 		to = target.Hostname
 	}
-	departed, err := m.source.Depart(ctx, m.passport.Name, api.Departure{To: to, Machine: target.ID, IsKnown: m.source.far == nil, Timeout: m.Timeout, Force: m.Force})
+	how := api.Departure{To: to, Machine: target.ID, IsKnown: m.source.far == nil, Timeout: m.Timeout, Force: m.Force}
+	departed, err := ask(ctx, m.source, api.DepartVerb.For(m.passport.Name).With(how))
 	if _, isLost := asUnreachable(err); err != nil && (isLost || m.isFenced(ctx)) {
 		return m.unfinished(err)
 	} else if err != nil {
 		return err
 	}
-	if m.passport = departed; departed.Away == nil {
+	m.passport = departed
+	if departed.Away == nil {
 		return fmt.Errorf("%s's move was given up by another command", m.address())
 	}
 	return nil
@@ -153,7 +168,7 @@ func (m *move) handOver(ctx context.Context) (api.Receipt, error) {
 	if _, isLost := asUnreachable(err); isLost || ctx.Err() != nil {
 		return api.Receipt{}, m.unfinished(err)
 	}
-	receipt, refusalErr := m.target.Refuse(ctx, p.Name, p.Away.Ticket)
+	receipt, refusalErr := ask(ctx, m.target, api.RefuseVerb.For(p.Name).With(p.Away.Ticket))
 	switch {
 	case refusalErr != nil:
 		return receipt, m.unfinished(err)
@@ -161,11 +176,11 @@ func (m *move) handOver(ctx context.Context) (api.Receipt, error) {
 		return receipt, nil
 	}
 	back, backErr := m.giveUp(ctx)
-	return receipt, errors.Join(fmt.Errorf("%w\n%s stays on %s", err, p.Name, m.source.name), backErr, back.Err)
+	return receipt, errors.Join(fmt.Errorf("%w\n%s stays on %s", err, p.Name, m.source.Name), backErr, back.Err)
 }
 
 func (m *move) isFenced(ctx context.Context) bool {
-	now, err := m.source.Passport(context.WithoutCancel(ctx), m.passport.Name)
+	now, err := ask(context.WithoutCancel(ctx), m.source, api.PassportVerb.For(m.passport.Name))
 	return err != nil || now.Away != nil && !now.Away.Arrived
 }
 
@@ -173,15 +188,21 @@ func (m *move) isFenced(ctx context.Context) bool {
 func (m *move) transfer(ctx context.Context) error {
 	p := m.passport
 	reader, writer := io.Pipe()
+	var sent int64
+	counted := api.Stream{Visit: func(i api.Item) error {
+		n, err := writer.Write(i.Data)
+		sent += int64(n)
+		m.Progress("copying its conversation", min(sent, p.Bytes), p.Bytes)
+		return err
+	}}
 	exported := make(chan error, 1)
 	go func() {
-		err := m.source.Export(ctx, p.Name, p.Away.Ticket, &meter{Writer: writer, tell: func(sent int64) {
-			m.Progress("copying its conversation", min(sent, p.Bytes), p.Bytes)
-		}})
+		_, err := ask(ctx, m.source, api.ExportVerb.For(p.Name).With(p.Away.Ticket).Streaming(counted))
 		exported <- err
 		_ = writer.CloseWithError(err)
 	}()
-	o := m.target.Import(ctx, reader, api.Import{Dir: m.Dir, Ticket: p.Away.Ticket})
+	how := api.Import{Dir: m.Dir, Ticket: p.Away.Ticket}
+	o := outcome(ctx, m.target, api.ImportVerb.With(how).Streaming(api.Stream{Upload: reader}))
 	_ = reader.Close()
 	// An export that fails is the cause of the import's failure, and one that is cut off is its effect.
 	if err := <-exported; o.Err != nil && err != nil && !errors.Is(err, io.ErrClosedPipe) {
@@ -190,50 +211,52 @@ func (m *move) transfer(ctx context.Context) error {
 	return o.Err
 }
 
-type meter struct {
-	io.Writer
-	sent int64
-	tell func(sent int64)
+// settle tells the source whether the agent has arrived, or never will.
+func (m *move) settle(ctx context.Context, arrived bool) error {
+	how := api.Settlement{Ticket: m.passport.Away.Ticket, Arrived: arrived}
+	_, err := ask(ctx, m.source, api.SettleVerb.For(m.passport.Name).With(how))
+	return err
 }
 
-func (m *meter) Write(p []byte) (int, error) {
-	n, err := m.Writer.Write(p)
-	m.sent += int64(n)
-	m.tell(m.sent)
-	return n, err
+func (m *machine) bringBack(ctx context.Context, name string, how api.Resumption) api.Outcome {
+	return part{m, []string{name}}.orFailures(ask(ctx, m, api.BringBackVerb.For(name).With(how)))[0]
 }
 
 // arrive starts the agent even if the source cannot be told, since that is fenced already.
 // name is its name on the target.
 func (m *move) arrive(ctx context.Context, name string) (api.Outcome, error) {
 	p := m.passport
-	settleErr := m.source.Settle(ctx, p.Name, p.Away.Ticket, true)
+	settleErr := m.settle(ctx, true)
 	if name == "" {
 		return api.Outcome{}, m.errElsewhere()
 	}
 	o, err := m.start(ctx, name)
-	switch address := api.Address(name, m.target.name); {
+	switch address := api.Address(name, m.target.Name); {
 	case err != nil:
 		return o, err
 	case m.copied && p.HasHistory && o.Session != "" && o.Session != p.Session:
-		return o, fmt.Errorf("%s has moved, but shows session %s and not %s; see `ca status %[1]s`", address, o.Session, p.Session)
+		return o, advice.Errorf("%s has moved, but shows session %s and not %s; see %s",
+			address, o.Session, p.Session, advice.CA("status", address))
 	case settleErr != nil:
-		return o, fmt.Errorf("%s has moved, but %s has not heard that; run the move again to tell it", address, m.source.name)
+		return o, fmt.Errorf("%s has moved, but %s has not heard that; run the move again to tell it",
+			address, m.source.Name)
 	}
 	return o, nil
 }
 
 // start leaves an agent stopped that was so before its move.
 func (m *move) start(ctx context.Context, name string) (api.Outcome, error) {
-	m.step("starting it on " + m.target.name)
-	o := m.target.BringBack(ctx, []string{name}, api.Resumption{Trust: m.Trust}, func(api.Outcome) {})[0]
+	m.step("starting it on " + m.target.Name)
+	o := m.target.bringBack(ctx, name, api.Resumption{Trust: m.Trust})
 	if lost, isLost := asUnreachable(o.Err); isLost {
 		o.Err = lost
 	}
-	if o.Err != nil {
-		return o, fmt.Errorf("%s has moved, but was not seen to start: %w\nrun the move again, or `ca resume %[1]s`", api.Address(name, m.target.name), o.Err)
+	if address := api.Address(name, m.target.Name); o.Err != nil {
+		return o, advice.Errorf("%s has moved, but was not seen to start: %w\nrun the move again, or %s",
+			address, o.Err, advice.CA("resume", address))
 	}
-	if o.Result = "moved"; o.State == string(api.Stopped) {
+	o.Result = "moved"
+	if o.State == string(api.Stopped) {
 		o.Result = "moved, and left stopped"
 	}
 	return o, nil
@@ -246,13 +269,17 @@ func (m *move) stay(ctx context.Context) (api.Outcome, error) {
 		// This is the same move again, which may have been cut short before the start.
 		return m.start(ctx, m.passport.Name)
 	case m.Dir != "":
-		return m.target.Move(ctx, m.passport.Name, m.Dir, m.Force), nil
+		how := api.Relocation{To: m.Dir, Force: m.Force}
+		return outcome(ctx, m.target, api.MoveVerb.For(m.passport.Name).With(how)), nil
 	}
 	return m.report(ctx, "already there")
 }
 
 // report gives the agent as it stands on the source.
 func (m *move) report(ctx context.Context, result string) (api.Outcome, error) {
-	s, err := m.source.Status(ctx, m.passport.Name)
-	return api.Outcome{Name: s.Name, Result: result, State: string(s.State), Detail: s.Reason, Session: string(s.Session), Workspace: s.Workspace}, err
+	s, err := ask(ctx, m.source, api.StatusVerb.For(m.passport.Name))
+	return api.Outcome{
+		Name: s.Name, Result: result, State: string(s.State), Detail: s.Reason,
+		Session: string(s.Session), Workspace: s.Workspace,
+	}, err
 }

@@ -7,31 +7,32 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/names"
-	"ca/internal/state"
 )
 
 // Which agents there are. These return addresses.
 
 func (m *machine) addresses(agents []string) []string {
-	if m.far == nil {
-		return agents
+	for i, name := range agents {
+		agents[i] = api.Address(name, m.Name)
 	}
-	all := slices.Clone(agents)
-	for i, name := range all {
-		all[i] = api.Address(name, m.name)
-	}
-	return all
+	return agents
 }
 
-// Known implements api.Fleet. With no names it covers the machines that a command acts on. A
-// silent machine is taken at the user's word, so that each verb can say what that means for it.
-func (f *Fleet) Known(wanted ...string) ([]string, error) {
-	return gather(f, wanted, f.acting(), func(p part) ([]string, error) {
-		known, err := p.Known(p.agents...)
+func (m *machine) known(wanted ...string) ([]string, error) {
+	return ask(context.Background(), m, api.KnownVerb.For(wanted...))
+}
+
+// Known checks that each address is an agent's, and drops repeats. With none it returns the agents
+// of the machines that a command acts on. A silent machine is assumed to have the agents named,
+// so that each verb can say what the silence means for it.
+func (s *Set) Known(wanted ...string) ([]string, error) {
+	return gather(s, wanted, s.acting(), func(p part) ([]string, error) {
+		known, err := p.known(p.agents...)
 		if _, isSilent := asUnreachable(err); isSilent && len(p.agents) > 0 {
 			known, err = nil, nil
 			for _, name := range p.agents {
-				if err = cmp.Or(err, api.WithCode(api.ExitUsage, names.Check(name))); !slices.Contains(known, name) {
+				err = cmp.Or(err, api.WithCode(api.ExitUsage, names.Check(name)))
+				if !slices.Contains(known, name) {
 					known = append(known, name)
 				}
 			}
@@ -41,63 +42,42 @@ func (f *Fleet) Known(wanted ...string) ([]string, error) {
 }
 
 // Neighbours checks an address, and returns its name and those of the agents on its machine.
-func (f *Fleet) Neighbours(address string) (name string, known []string, _ error) {
-	m, name, err := f.find(address)
-	if err = cmp.Or(err, api.WithCode(api.ExitUsage, names.Check(name))); err == nil {
-		known, _ = m.Known()
+func (s *Set) Neighbours(address string) (name string, known []string, _ error) {
+	m, name, err := s.find(address)
+	err = cmp.Or(err, api.WithCode(api.ExitUsage, names.Check(name)))
+	if err == nil {
+		known, _ = m.known()
 	}
 	return name, known, err
 }
 
-// Remembered returns this machine's agents, and those that the others had when they were last
-// listed. It connects to nothing.
-func (f *Fleet) Remembered() (all []string) {
-	for _, m := range f.looking() {
+// Remembered returns this machine's agents, and those that the others were last known to have.
+// It connects to nothing.
+func (s *Set) Remembered() (all []string) {
+	for _, m := range s.looking() {
 		if m.far == nil {
-			known, _ := m.Known()
+			known, _ := m.known()
 			all = append(all, known...)
 			continue
 		}
 		for _, a := range m.far.Remembered() {
-			all = append(all, api.Address(a.Name, m.name))
+			all = append(all, api.Address(a.Name, m.Name))
 		}
 	}
 	return all
 }
 
-// Running implements api.Fleet, for the machines that a command acts on.
-func (f *Fleet) Running(ctx context.Context) ([]string, error) { return f.running(ctx, f.acting()) }
+// Running returns the agents that run, on the machines that a command acts on.
+func (s *Set) Running(ctx context.Context) ([]string, error) { return s.running(ctx, s.acting()) }
 
 // RunningAnywhere is Running for a command that only looks.
-func (f *Fleet) RunningAnywhere(ctx context.Context) ([]string, error) {
-	return f.running(ctx, f.looking())
+func (s *Set) RunningAnywhere(ctx context.Context) ([]string, error) {
+	return s.running(ctx, s.looking())
 }
 
-func (f *Fleet) running(ctx context.Context, on []*machine) ([]string, error) {
-	return gather(f, nil, on, func(p part) ([]string, error) {
-		running, err := p.Running(ctx)
+func (s *Set) running(ctx context.Context, on []*machine) ([]string, error) {
+	return gather(s, nil, on, func(p part) ([]string, error) {
+		running, err := ask(ctx, p.machine, api.RunningVerb.For())
 		return p.addresses(running), err
 	})
-}
-
-// unknown lists the agents of a machine that does not answer: those named, or else those that
-// it was last known to have.
-func (p part) unknown(reason string) []api.Agent {
-	last, rows := p.far.Remembered(), []api.Agent{}
-	if len(p.agents) > 0 {
-		named := make([]state.PeerAgent, len(p.agents))
-		for i, name := range p.agents {
-			named[i].Name = name
-			if at := slices.IndexFunc(last, func(a state.PeerAgent) bool { return a.Name == name }); at >= 0 {
-				named[i] = last[at]
-			}
-		}
-		last = named
-	}
-	for _, a := range last {
-		rows = append(rows, api.Agent{
-			Name: a.Name, Machine: p.name, State: api.Unknown, Reason: reason, Program: a.Program, Pin: api.OrNull(a.Pin), Workspace: a.Workspace, Cwd: a.Workspace,
-		})
-	}
-	return rows
 }

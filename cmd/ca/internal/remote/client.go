@@ -2,17 +2,14 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/duration"
 	"ca/internal/state"
@@ -33,8 +30,6 @@ type Client struct {
 	failure     *Unreachable
 	failedUntil time.Time
 }
-
-var _ api.Machine = (*Client)(nil)
 
 // Urge says whether a command tries a machine that has lately failed an earlier command. Once
 // it has failed this one too, it is left alone for a while whatever the urge.
@@ -80,15 +75,25 @@ func (c *Client) peer() state.Peer {
 	return state.Peer{Route: c.route.key()}
 }
 
-// Remembered returns the agents that the machine had when it was last listed.
+// Version returns that of the machine's ca, or "" if there is no link.
+func (c *Client) Version() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.link == nil {
+		return ""
+	}
+	return c.link.hello.Version
+}
+
+// Remembered returns the agents that the machine was last known to have.
 func (c *Client) Remembered() []state.PeerAgent { return c.peer().Agents }
 
-func (c *Client) remember(agents []api.Agent) {
-	var now []state.PeerAgent
-	for _, a := range agents {
-		now = append(now, state.PeerAgent{Name: a.Name, Program: a.Program, Pin: string(a.Pin), Workspace: a.Workspace})
-	}
-	if p := c.peer(); !slices.Equal(p.Agents, now) {
+// Remember changes what Remembered returns.
+func (c *Client) Remember(change func([]state.PeerAgent) []state.PeerAgent) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	p := c.peer()
+	if now := change(slices.Clone(p.Agents)); !slices.Equal(p.Agents, now) {
 		p.Agents = now
 		_ = c.store.SavePeer(c.route.Name, p)
 	}
@@ -104,16 +109,18 @@ func backoff(failures int, needsUser bool) time.Duration {
 	return min(first<<min(max(failures-1, 0), 10), longest)
 }
 
-// noteResult needs the lock.
+// noteResult records how a try has ended, for the backoff. It needs the lock.
 func (c *Client) noteResult(trouble *Unreachable) {
 	p := c.peer()
-	switch c.failure = trouble; {
+	c.failure = trouble
+	switch {
 	case trouble != nil:
 		// Commands that fail side by side count as one.
 		if p.Failures == 0 || time.Now().After(p.Retry) {
 			p.Failures++
 		}
-		p.Trouble, p.Refused, p.Retry = trouble.Why, trouble.NeedsUser, time.Now().Add(backoff(p.Failures, trouble.NeedsUser))
+		p.Trouble, p.Refused = trouble.Why.Error(), trouble.NeedsUser
+		p.Retry = time.Now().Add(backoff(p.Failures, trouble.NeedsUser))
 	case p.Failures == 0:
 		return
 	default:
@@ -121,12 +128,13 @@ func (c *Client) noteResult(trouble *Unreachable) {
 	}
 	// The stored wait is the one that counts, since another command's success can end it. If it
 	// cannot be stored, this client keeps the whole of it.
-	if c.failedUntil = p.Retry; c.store.SavePeer(c.route.Name, p) == nil {
+	c.failedUntil = p.Retry
+	if c.store.SavePeer(c.route.Name, p) == nil {
 		c.failedUntil = time.Now().Add(backoff(1, false))
 	}
 }
 
-// heldBack needs the lock. It returns the last failure, if it is too soon for another try.
+// heldBack returns the last failure, if it is too soon for another try. It needs the lock.
 func (c *Client) heldBack() *Unreachable {
 	if c.failure != nil && time.Now().Before(c.failedUntil) {
 		return c.failure
@@ -138,8 +146,10 @@ func (c *Client) heldBack() *Unreachable {
 	if isUrged := c.urge == Named || c.urge == Asked && !p.Refused; isDue || isUrged && c.failure == nil {
 		return nil
 	}
-	why := fmt.Sprintf("%s (the next try is in %s, or at `ca machines`)", p.Trouble, duration.Text(wait.Truncate(time.Second)+time.Second))
-	return &Unreachable{Machine: c.route.Name, Why: why, NeedsUser: p.Refused}
+	next := duration.Text(wait.Truncate(time.Second) + time.Second)
+	trouble := c.route.trouble("%s (the next try is in %s, or at %s)", p.Trouble, next, advice.CA("machines"))
+	trouble.NeedsUser = p.Refused
+	return trouble
 }
 
 // connect shares one dial among all who call meanwhile.
@@ -148,7 +158,8 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 		c.mu.Lock()
 		l, dialing, trouble := c.link, c.dialing, (*Unreachable)(nil)
 		if dialing == nil && (l == nil || l.isBroken()) {
-			if trouble = c.heldBack(); trouble == nil {
+			trouble = c.heldBack()
+			if trouble == nil {
 				dialing = make(chan struct{})
 				c.dialing = dialing
 				go c.dial()
@@ -165,7 +176,7 @@ func (c *Client) connect(ctx context.Context) (*link, error) {
 		case <-dialing:
 		case <-ctx.Done():
 			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return nil, api.WithCode(api.ExitTimeout, &Unreachable{Machine: c.route.Name, Why: "it had not answered by the timeout"})
+				return nil, api.WithCode(api.ExitTimeout, c.route.trouble("it had not answered by the timeout"))
 			}
 			return nil, ctx.Err()
 		}
@@ -183,9 +194,9 @@ func (c *Client) dial() {
 
 // dropped explains a link that broke during a call.
 func (c *Client) dropped(l *link) *Unreachable {
-	trouble := &Unreachable{Machine: c.route.Name, Why: "the link dropped"}
+	trouble := c.route.trouble("the link dropped")
 	if errors.Is(l.cause, os.ErrDeadlineExceeded) {
-		trouble.Why = "it fell silent for " + duration.Text(c.route.Timeout)
+		trouble = c.route.trouble("it fell silent for %s", duration.Text(c.route.Timeout))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -194,84 +205,4 @@ func (c *Client) dropped(l *link) *Unreachable {
 		c.noteResult(trouble)
 	}
 	return &Unreachable{Machine: trouble.Machine, Why: trouble.Why, Dropped: true}
-}
-
-// stream is what a call has besides its arguments and its result.
-type stream struct {
-	// visit gets the far side's items. Its error cancels the call, and is the call's.
-	visit  func(item) error
-	upload io.Reader
-}
-
-// call is never repeated, since it may have taken effect.
-func (c *Client) call(ctx context.Context, verb string, args json.RawMessage, s stream) (json.RawMessage, error) {
-	if err := ctx.Err(); errors.Is(err, context.Canceled) {
-		return nil, err
-	}
-	l, err := c.connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var bounds *api.Bounds
-	if handlers[verb].need == Acts && c.user.Bounds != nil {
-		bounds = c.user.Bounds()
-	}
-	if bounds != nil && !l.hello.Heeds {
-		return nil, api.Errorf(api.ExitUsage, "the ca on %s is too old to hold the agent %s to its own permission; upgrade it there", c.route.Name, bounds.Agent)
-	}
-	ask := c.user.Confirm
-	if ask == nil {
-		ask = c.user.Ask
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var stopped error
-	result, err := l.exchange(ctx, frame{Kind: kindCall, Verb: verb, Body: args, CanAsk: ask != nil, Bounds: bounds}, s.upload, func(f frame) *frame {
-		switch {
-		case f.Kind == kindSay:
-			c.say(c.quote(f.Text))
-		case f.Kind == kindAsk:
-			return &frame{Kind: kindAnswer, Yes: ask != nil && ask(c.quote(f.Text))}
-		case f.Kind == kindItem && s.visit != nil && stopped == nil:
-			if stopped = s.visit(f.Item); stopped != nil {
-				cancel()
-			}
-		}
-		return nil
-	})
-	switch {
-	case stopped != nil:
-		return nil, stopped
-	case err != nil:
-		return nil, c.dropped(l)
-	}
-	return result.Body, c.errorOf(result.Failure)
-}
-
-// advise changes the commands in a message of the far side's, so that they work from here,
-// and cannot reach an agent here that has the same name.
-func (c *Client) advise(text string) string {
-	return strings.ReplaceAll(text, "`ca ", "`ca --machine "+c.route.Name+" ")
-}
-
-// quote is advise for a message that stands alone, and so must say whose it is.
-func (c *Client) quote(text string) string {
-	if text == "" {
-		return ""
-	}
-	return c.route.Name + ": " + c.advise(text)
-}
-
-func (c *Client) errorOf(f *failure) error {
-	if f == nil {
-		return nil
-	}
-	f.Text = c.quote(f.Text)
-	return api.WithCode(f.Code, f)
-}
-
-func (c *Client) say(text string) {
-	if c.user.Say != nil {
-		c.user.Say(text)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/duration"
 	"ca/internal/files"
 )
@@ -14,17 +15,19 @@ import (
 // Unreachable is the error for a machine that could not be asked, or that stopped answering.
 // It says nothing of what the agents there are doing.
 type Unreachable struct {
-	Machine, Why string
+	Machine string
+	Why     error
 	// NeedsUser is true if trying again cannot help, and NeedsLogin if a login by hand might.
 	NeedsUser, NeedsLogin bool
 	// Dropped is true if the call had been made, and so may have taken effect.
 	Dropped bool
 }
 
-func (e *Unreachable) Error() string { return "cannot reach " + e.Machine + ": " + e.Why }
+func (e *Unreachable) Error() string { return "cannot reach " + e.Machine + ": " + e.Why.Error() }
+func (e *Unreachable) Unwrap() error { return e.Why }
 
-func (r route) silent() *Unreachable {
-	return &Unreachable{Machine: r.Name, Why: fmt.Sprintf("it was silent for %s; if it is only slow, try again, or raise timeout in [machines.%s]", duration.Text(r.Timeout), r.Name)}
+func (r route) trouble(format string, args ...any) *Unreachable {
+	return &Unreachable{Machine: r.Name, Why: advice.Errorf(format, args...)}
 }
 
 // attempt is one ssh. It ends by itself once its wire is closed, and is never killed: a slow
@@ -58,16 +61,19 @@ func (r route) dial() (*link, *Unreachable) {
 	for failed := 0; ; {
 		select {
 		case <-timeout:
-			return nil, r.silent()
+			return nil, r.trouble("it was silent for %s; if it is only slow, try again, or raise timeout in [machines.%s]",
+				duration.Text(r.Timeout), r.Name)
 		case <-doubt:
 			open[r.try(false, ended)] = true
 		case a := <-ended:
-			if failed++; a.trouble != nil && failed == len(open) {
+			failed++
+			if a.trouble != nil && failed == len(open) {
 				return nil, a.trouble
 			}
 			if a.trouble == nil {
-				if delete(open, a); !a.shared {
-					// The next command makes a new one.
+				delete(open, a)
+				if !a.shared {
+					// The shared connection is dead, so the next command is to make a new one.
 					_ = os.Remove(r.socket())
 				}
 				return newLink(a.wire, a.hello, r.Timeout), nil
@@ -81,14 +87,19 @@ func (r route) try(shared bool, ended chan<- *attempt) *attempt {
 	a := &attempt{shared: shared}
 	explain, err := r.start(a)
 	go func() {
+		defer func() { ended <- a }()
 		if err != nil {
-			a.trouble = &Unreachable{Machine: r.Name, Why: err.Error()}
-		} else if a.hello, err = greet(a.wire); err != nil {
+			a.trouble = r.trouble("%v", err)
+			return
+		}
+		a.hello, err = greet(a.wire)
+		if err != nil {
 			a.trouble = <-explain
 		} else if a.hello.Protocol != protocol {
-			a.trouble = &Unreachable{Machine: r.Name, NeedsUser: true, Why: fmt.Sprintf("its ca, %s, speaks protocol %d, and this one %d; upgrade the older", a.hello.Version, a.hello.Protocol, protocol)}
+			a.trouble = r.trouble("its ca, %s, speaks protocol %d, and this one %d; upgrade the older",
+				a.hello.Version, a.hello.Protocol, protocol)
+			a.trouble.NeedsUser = true
 		}
-		ended <- a
 	}()
 	return a
 }
@@ -105,7 +116,8 @@ func (r route) start(a *attempt) (<-chan *Unreachable, error) {
 	theirIn, out, outErr := os.Pipe()
 	defer func() { _, _ = theirIn.Close(), theirOut.Close() }()
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, a.wire = theirIn, theirOut, printed, newWire(in, out)
-	if err = cmp.Or(scratchErr, inErr, outErr); err == nil {
+	err = cmp.Or(scratchErr, inErr, outErr)
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"ca/internal/api"
 )
 
 // link is the near end of a wire whose far end has greeted it.
@@ -32,7 +34,7 @@ type nearCall struct {
 func greet(w *wire) (frame, error) {
 	for {
 		f, err := w.receive()
-		if f.Kind == kindHello || err != nil && !errors.Is(err, errGarbled) {
+		if f.Kind == kindHello || err != nil && !errors.Is(err, ErrGarbled) {
 			return f, err
 		}
 	}
@@ -127,13 +129,13 @@ func (l *link) exchange(ctx context.Context, call frame, upload io.Reader, visit
 
 // feed ends the upload even if it cannot be read, since an archive that is cut short is refused.
 func (c *nearCall) feed(upload io.Reader, send func(frame) error) {
-	_, _ = io.Copy(itemWriter(func(i item) error {
+	_, _ = io.Copy(api.Stream{Visit: func(i api.Item) error {
 		select {
 		case <-c.done:
 			return io.ErrClosedPipe
 		default:
-			return send(frame{Kind: kindItem, Item: i})
+			return send(frame{Kind: kindItem, Item: item{Item: i}})
 		}
-	}), upload)
+	}}, upload)
 	_ = send(frame{Kind: kindEnd})
 }

@@ -13,39 +13,42 @@ import (
 	"time"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 )
 
-// fake has the few methods that these tests call.
+// fake has the few verbs that these tests call.
 type fake struct {
-	api.Machine
+	api.Here
 	user api.User
 }
 
-func (f fake) Stop(_ context.Context, agents []string, _ bool) []api.Outcome {
-	if f.user.Confirm != nil && f.user.Confirm("Stop it?") {
-		return []api.Outcome{{Name: agents[0], Result: "stopped"}}
-	}
-	return []api.Outcome{api.Failure(agents[0], api.Errorf(api.ExitBusy, "see `ca status alpha`"))}
-}
-
-func (fake) Log(ctx context.Context, _ string, _ api.Log, visit func(api.Said) error) error {
-	for i := 0; ctx.Err() == nil; i++ {
-		_ = visit(api.Said{Text: fmt.Sprint(i)})
-	}
-	return ctx.Err()
-}
-
-func (fake) Drain(ctx context.Context, _ []string, how api.Drain) ([]api.Draining, error) {
-	how.Progress(nil)
-	<-ctx.Done()
-	return []api.Draining{{Name: "so far"}}, ctx.Err()
-}
-
-func (fake) Import(_ context.Context, from io.Reader, how api.Import) api.Outcome {
-	size, _ := io.Copy(io.Discard, io.LimitReader(from, 1<<20))
-	return api.Outcome{Result: fmt.Sprint(size), Workspace: how.Dir}
+func (f fake) Handlers() api.Handlers {
+	h := api.Handlers{}
+	api.Bind(h, api.StopVerb, func(_ context.Context, a api.Args[bool]) ([]api.Outcome, error) {
+		if f.user.Confirm != nil && f.user.Confirm("Stop it?") {
+			return []api.Outcome{{Name: a.Agents[0], Result: "stopped"}}, nil
+		}
+		busy := api.Errorf(api.ExitBusy, "see %s", advice.CA("status", "alpha"))
+		return []api.Outcome{api.Failure(a.Agents[0], busy)}, nil
+	})
+	api.Bind(h, api.LogVerb, func(ctx context.Context, a api.Args[api.Log]) (api.None, error) {
+		for i := 0; ctx.Err() == nil; i++ {
+			_ = a.Emit(api.Item{Said: &api.Said{Text: fmt.Sprint(i)}})
+		}
+		return api.None{}, ctx.Err()
+	})
+	api.Bind(h, api.DrainVerb, func(ctx context.Context, a api.Args[api.Drain]) ([]api.Draining, error) {
+		_ = a.Emit(api.Item{})
+		<-ctx.Done()
+		return []api.Draining{{Name: "so far"}}, ctx.Err()
+	})
+	api.Bind(h, api.ImportVerb, func(_ context.Context, a api.Args[api.Import]) (api.Outcome, error) {
+		size, _ := io.Copy(io.Discard, io.LimitReader(a.Upload, 1<<20))
+		return api.Outcome{Result: fmt.Sprint(size), Workspace: a.How.Dir}, nil
+	})
+	return h
 }
 
 // linked returns a client whose far side is a fake in this process.
@@ -55,7 +58,9 @@ func linked(t *testing.T, user api.User) *Client {
 	if err := errors.Join(err, otherErr); err != nil {
 		t.Fatal(err)
 	}
-	server := Server{Home: "/far", Open: func(_ context.Context, _ Need, user api.User) (api.Machine, error) { return fake{user: user}, nil }}
+	server := Server{Home: "/far", Open: func(_ context.Context, _ api.Need, user api.User) (api.Here, error) {
+		return fake{user: user}, nil
+	}}
 	go server.serve(t.Context(), newWire(farIn, farOut))
 	c := NewClient(&configs.Config{StateDir: t.TempDir()}, configs.Machine{Name: "box"}, user)
 	c.link = newLink(newWire(nearIn, nearOut), frame{Heeds: true}, time.Minute)
@@ -64,31 +69,43 @@ func linked(t *testing.T, user api.User) *Client {
 }
 
 func TestErrorsAndQuestionsCross(t *testing.T) {
-	err := linked(t, api.User{}).Stop(t.Context(), []string{"alpha"}, false)[0].Err
+	stop := func(c *Client) api.Outcome {
+		outcomes, err := Do(t.Context(), c, api.StopVerb.For("alpha"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return outcomes[0]
+	}
+	err := stop(linked(t, api.User{})).Err
+	if got := fmt.Sprint(advice.Of(err)); got != "[`ca --machine box status alpha`]" {
+		t.Errorf("it advises %s", got)
+	}
 	if want := "box: see `ca --machine box status alpha`"; api.CodeOf(err) != api.ExitBusy || err.Error() != want {
 		t.Errorf("got %v, with the code %d", err, api.CodeOf(err))
 	}
 	asker := linked(t, api.User{Ask: func(question string) bool { return question == "box: Stop it?" }})
-	if o := asker.Stop(t.Context(), []string{"alpha"}, false)[0]; o.Result != "stopped" {
+	if o := stop(asker); o.Result != "stopped" {
 		t.Errorf("got %+v", o)
 	}
 }
 
 func TestCallsEndEarlyAndLeaveTheLinkUsable(t *testing.T) {
 	c, enough := linked(t, api.User{}), errors.New("enough")
-	if err := c.Log(t.Context(), "alpha", api.Log{}, func(api.Said) error { return enough }); !errors.Is(err, enough) {
+	log := api.LogVerb.For("alpha").Streaming(api.EachSaid(func(api.Said) error { return enough }))
+	if _, err := Do(t.Context(), c, log); !errors.Is(err, enough) {
 		t.Errorf("a reader that has had enough: %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	rows, err := c.Drain(ctx, nil, api.Drain{Progress: func([]api.Draining) { cancel() }})
+	rows, err := Do(ctx, c, api.DrainVerb.For().Streaming(api.Each(func(api.Item) { cancel() })))
 	if len(rows) != 1 || !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupted drain: %v, %v", rows, err)
 	}
-	o := c.Import(t.Context(), bytes.NewReader(make([]byte, 8<<20)), api.Import{Dir: "~/x"})
+	upload := api.Stream{Upload: bytes.NewReader(make([]byte, 8<<20))}
+	o, _ := Do(t.Context(), c, api.ImportVerb.With(api.Import{Dir: "~/x"}).Streaming(upload))
 	if o.Result != fmt.Sprint(1<<20) || o.Workspace != "/far/x" {
 		t.Errorf("an upload that is not read to its end: %+v", o)
 	}
-	if _, err := c.call(t.Context(), "later", []byte("{}"), stream{}); err == nil || !strings.Contains(err.Error(), "too old") {
+	if _, err := c.call(t.Context(), "later", []byte("{}"), api.Stream{}); err == nil || !strings.Contains(err.Error(), "too old") {
 		t.Errorf("an unknown verb: %v", err)
 	}
 }
@@ -125,7 +142,7 @@ func TestWhoWaitsAfterAFailure(t *testing.T) {
 		earlier, later := NewClient(cfg, configs.Machine{Name: "box"}, api.User{}), NewClient(cfg, configs.Machine{Name: "box"}, api.User{})
 		earlier.Urge(Named)
 		for range 10 {
-			earlier.noteResult(&Unreachable{NeedsUser: c.needsUser})
+			earlier.noteResult(&Unreachable{Why: io.EOF, NeedsUser: c.needsUser})
 		}
 		if later.Urge(c.urge); (later.heldBack() != nil) != c.waits || earlier.heldBack() == nil {
 			t.Errorf("%+v: the later one got %v, and the earlier %v", c, later.heldBack(), earlier.heldBack())

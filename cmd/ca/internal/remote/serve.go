@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"ca/internal/api"
-	"ca/internal/files"
 )
 
 const (
@@ -23,24 +22,13 @@ const (
 	farPatience = 30 * time.Second
 )
 
-// Need is what a call needs of the far machine's environment.
-type Need bool
-
-// The needs.
-const (
-	// Looks needs only to find the fleet.
-	Looks Need = false
-	// Acts may start a program or a hook, which must get all that a login would give it.
-	Acts Need = true
-)
-
 // Server is the far side.
 type Server struct {
 	Version string
 	// Home is what ~ and relative paths start from.
 	Home string
 	// Open is called for each call, so that a link that lasts for days follows the config.
-	Open func(context.Context, Need, api.User) (api.Machine, error)
+	Open func(context.Context, api.Need, api.User) (api.Here, error)
 }
 
 // Serve answers on standard input and output until the near side has gone. It then cancels
@@ -53,7 +41,7 @@ func (s Server) Serve(ctx context.Context) error {
 		err = syscall.SetNonblock(fd, true)
 	}
 	out, outErr := syscall.Dup(1)
-	if err = cmp.Or(err, outErr); err != nil {
+	if err := cmp.Or(err, outErr); err != nil {
 		return fmt.Errorf("cannot use standard input and output: %w", err)
 	}
 	syscall.CloseOnExec(out)
@@ -75,7 +63,7 @@ func (s Server) serve(ctx context.Context, w *wire) {
 	for f, err := w.receive(); err == nil; f, err = w.receive() {
 		mu.Lock()
 		if f.Kind == kindCall {
-			calls[f.Call] = s.newCall(ctx, w, f)
+			calls[f.Call] = newCall(ctx, w, f)
 		}
 		c := calls[f.Call]
 		mu.Unlock()
@@ -96,12 +84,10 @@ func (s Server) serve(ctx context.Context, w *wire) {
 
 // farCall is a call under way on the far side.
 type farCall struct {
-	api.Machine
 	ctx    context.Context
 	cancel context.CancelFunc
 	id     uint64
 	wire   *wire
-	home   string
 
 	// upload is fed by feed.
 	upload *io.PipeReader
@@ -111,8 +97,8 @@ type farCall struct {
 	answers chan bool
 }
 
-func (s Server) newCall(ctx context.Context, w *wire, f frame) *farCall {
-	c := &farCall{id: f.Call, wire: w, home: s.Home, answers: make(chan bool, 1)}
+func newCall(ctx context.Context, w *wire, f frame) *farCall {
+	c := &farCall{id: f.Call, wire: w, answers: make(chan bool, 1)}
 	if f.Timeout > 0 {
 		c.ctx, c.cancel = context.WithTimeout(ctx, f.Timeout)
 	} else {
@@ -148,19 +134,25 @@ func (c *farCall) run(s Server, f frame) {
 	if f.CanAsk {
 		user.Confirm = c.ask
 	}
-	var body json.RawMessage
-	h, isKnown := handlers[f.Verb]
-	err := fmt.Errorf("its ca, %s, is too old for this; upgrade it there", s.Version)
-	if isKnown {
-		c.Machine, err = s.Open(c.ctx, h.need, user)
-	}
-	if err == nil {
-		body, err = h.run(c, f.Body)
-	}
+	body, err := s.handle(c, f, user)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = api.WithCode(api.ExitTimeout, err)
 	}
 	_ = c.wire.send(frame{Kind: kindResult, Call: c.id, Body: body, Failure: failureOf(err)})
+}
+
+func (s Server) handle(c *farCall, f frame, user api.User) (json.RawMessage, error) {
+	need, isKnown := api.Declared[f.Verb]
+	if !isKnown {
+		return nil, fmt.Errorf("its ca, %s, is too old for this; upgrade it there", s.Version)
+	}
+	here, err := s.Open(c.ctx, need, user)
+	if err != nil {
+		return nil, err
+	}
+	result, err := here.Handlers()[f.Verb].Serve(c.ctx, f.Body, api.Stream{Visit: c.emit, Upload: c.upload}, s.Home)
+	body, encodeErr := encodeResult(result)
+	return body, cmp.Or(err, encodeErr)
 }
 
 func (c *farCall) ask(question string) bool {
@@ -175,11 +167,6 @@ func (c *farCall) ask(question string) bool {
 	}
 }
 
-func (c *farCall) emit(i item) error {
-	return cmp.Or(c.wire.send(frame{Kind: kindItem, Call: c.id, Item: i}), c.ctx.Err())
+func (c *farCall) emit(i api.Item) error {
+	return cmp.Or(c.wire.send(frame{Kind: kindItem, Call: c.id, Item: item{i, pack(i.Outcomes)}}), c.ctx.Err())
 }
-
-func (c *farCall) emitOutcomes(all ...api.Outcome) { _ = c.emit(item{Outcomes: packOutcomes(all...)}) }
-
-// path reads a path as the user would mean it here.
-func (c *farCall) path(given string) string { return files.Resolve(given, c.home, c.home) }

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/render"
@@ -72,14 +73,16 @@ func (r route) background(shared bool) (*exec.Cmd, error) {
 	}
 	cmd, err := r.command(options, bootstrap(r.CA, ServeFlag))
 	if err == nil {
-		cmd.Env, cmd.SysProcAttr = environ.List(cmd.Env).With("SSH_ASKPASS_REQUIRE=never"), &syscall.SysProcAttr{Setsid: true}
+		cmd.Env = environ.List(cmd.Env).With("SSH_ASKPASS_REQUIRE=never")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	}
 	return cmd, err
 }
 
 // findCA leaves in $p the first ca on PATH, in the usual places, or on the login shell's PATH.
-const findCA = `for p in "$(command -v ca)" "$HOME/.local/bin/ca" "$HOME/go/bin/ca" "$HOME/bin/ca" /opt/homebrew/bin/ca /usr/local/bin/ca; ` +
-	`do [ -f "$p" ] && [ -x "$p" ] && break; done || p=$("$SHELL" -i -l -c "command -v ca" </dev/null 2>/dev/null | grep "^/.*/ca" | tail -n 1)`
+const findCA = `for p in "$(command -v ca)" "$HOME/.local/bin/ca" "$HOME/go/bin/ca" "$HOME/bin/ca" ` +
+	`/opt/homebrew/bin/ca /usr/local/bin/ca; do [ -f "$p" ] && [ -x "$p" ] && break; done || ` +
+	`p=$("$SHELL" -i -l -c "command -v ca" </dev/null 2>/dev/null | grep "^/.*/ca" | tail -n 1)`
 
 // bootstrap returns the command for the far login shell. It reads alike in sh, zsh, fish and
 // csh, and holds none of the user's text but as digits. args must need no quoting.
@@ -91,11 +94,13 @@ func bootstrap(ca string, args ...string) string {
 		for _, b := range []byte(below) {
 			fmt.Fprintf(&octal, `\%03o`, b)
 		}
-		if find = `p=$(printf "` + octal.String() + `")`; isInHome || !filepath.IsAbs(ca) {
+		find = `p=$(printf "` + octal.String() + `")`
+		if isInHome || !filepath.IsAbs(ca) {
 			find += `; p=$HOME/$p`
 		}
 	}
-	return `exec sh -c '` + find + `; [ -f "$p" ] && [ -x "$p" ] || exit 127; exec "$p" "$@"' sh ` + strings.Join(args, " ")
+	const run = `[ -f "$p" ] && [ -x "$p" ] || exit 127; exec "$p" "$@"`
+	return `exec sh -c '` + find + "; " + run + `' sh ` + strings.Join(args, " ")
 }
 
 // byHand is the command with which the user would log in.
@@ -112,7 +117,9 @@ func (r route) explain(code int, printed string) *Unreachable {
 		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(printed, text) })
 	}
 	refusal := func(format string, args ...any) *Unreachable {
-		return &Unreachable{Machine: r.Name, Why: fmt.Sprintf(format, args...), NeedsUser: true, NeedsLogin: code == sshFailed && !has(keyChanged)}
+		trouble := r.trouble(format, args...)
+		trouble.NeedsUser, trouble.NeedsLogin = true, code == sshFailed && !has(keyChanged)
+		return trouble
 	}
 	switch {
 	case code == sshFailed && has(keyChanged):
@@ -120,9 +127,10 @@ func (r route) explain(code int, printed string) *Unreachable {
 	case code == sshFailed && has("Host key verification failed"):
 		return refusal("its host key is unknown; check and accept it with `%s`", r.byHand())
 	case code == sshFailed && has("Permission denied", "Too many authentication failures"):
-		return refusal("it refused the login (%s); load a key with ssh-add, or log in with `ca machines` on a terminal", lastLine)
+		return refusal("it refused the login (%s); load a key with ssh-add, or log in with %s on a terminal",
+			lastLine, advice.CA("machines"))
 	case code == sshFailed:
-		return &Unreachable{Machine: r.Name, Why: fmt.Sprintf("ssh failed (%s); try `%s`", lastLine, r.byHand())}
+		return r.trouble("ssh failed (%s); try `%s`", lastLine, r.byHand())
 	case code == notFound && r.CA != "":
 		return refusal("it has no ca at %s; install it there, or correct ca in [machines.%s]", r.CA, r.Name)
 	case code == notFound:
@@ -130,5 +138,6 @@ func (r route) explain(code int, printed string) *Unreachable {
 	case code == usage && has(ServeFlag):
 		return refusal("its ca is too old to be reached over ssh; upgrade it there")
 	}
-	return refusal("its login ended with code %d before ca had answered (%s); see that `%s ca version` works", code, lastLine, r.byHand())
+	return refusal("its login ended with code %d before ca had answered (%s); see that `%s ca version` works",
+		code, lastLine, r.byHand())
 }

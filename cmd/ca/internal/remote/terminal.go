@@ -1,10 +1,8 @@
 package remote
 
 import (
-	"context"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os/exec"
 	"path"
 	"slices"
@@ -16,9 +14,10 @@ import (
 
 // The commands that are run on the user's terminal.
 
-// Attach implements api.Fleet. The far ca gets the outcome in hex, and reads it with Attachment.
-func (c *Client) Attach(_ context.Context, up api.Outcome) (*exec.Cmd, error) {
-	data, err := json.Marshal(api.Outcome{Name: up.Name, Result: up.Result})
+// Attach returns the ssh that shows an agent. The far ca gets the outcome of its launch in hex,
+// and reads it with Attachment.
+func (c *Client) Attach(up api.Outcome) (*exec.Cmd, error) {
+	data, err := json.Marshal(outcomeFields{Name: up.Name, Result: up.Result})
 	if err != nil {
 		return nil, err
 	}
@@ -53,10 +52,11 @@ func Rsync(source *Client, from string, target *Client, to string) string {
 	}
 	here := func(dir string) string { return render.Shell(strings.TrimSuffix(path.Clean(dir), "/") + "/") }
 	pull := func(into string) string {
-		return fmt.Sprint(far(source, render.Shell("cd", from)), " ", render.Shell(source.route.SSH+":./"), " ", into)
+		return far(source, render.Shell("cd", from)) + " " + render.Shell(source.route.SSH+":./") + " " + into
 	}
 	push := func(outOf string) string {
-		return fmt.Sprint(far(target, render.Shell("mkdir", "-p", to)+" && "+render.Shell("cd", to)), " ", outOf, " ", render.Shell(target.route.SSH+":./"))
+		prepare := render.Shell("mkdir", "-p", to) + " && " + render.Shell("cd", to)
+		return far(target, prepare) + " " + outOf + " " + render.Shell(target.route.SSH+":./")
 	}
 	switch {
 	case source == nil:

@@ -1,4 +1,4 @@
-// Package remote is api.Machine over ssh: a Client on the near machine, and Serve in the ca
+// Package remote carries api's verbs over ssh: a Client on the near machine, and a Server in the ca
 // that ssh runs on the far one. They exchange frames of JSON on that ca's standard input and
 // output, for any number of calls at once.
 package remote
@@ -7,7 +7,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"ca/internal/api"
+	"ca/internal/poll"
 )
 
 // protocol changes only if the frames do so in a way that an older ca would misread. A new
@@ -68,54 +68,6 @@ type frame struct {
 	Yes  bool   `json:"yes,omitempty"`
 }
 
-// item has one field set.
-type item struct {
-	Entry    *api.Entry     `json:"entry,omitempty"`
-	Said     *api.Said      `json:"said,omitempty"`
-	Sent     *api.Sent      `json:"sent,omitempty"`
-	Outcomes []outcome      `json:"outcomes,omitempty"`
-	Draining []api.Draining `json:"draining,omitempty"`
-	Data     []byte         `json:"data,omitempty"`
-}
-
-// failure is an error, with all that callers test errors for.
-type failure struct {
-	Text     string   `json:"text"`
-	Code     api.Code `json:"code"`
-	Canceled bool     `json:"canceled,omitempty"`
-	Renamed  bool     `json:"renamed,omitempty"`
-}
-
-func failureOf(err error) *failure {
-	if err == nil {
-		return nil
-	}
-	return &failure{err.Error(), api.CodeOf(err), errors.Is(err, context.Canceled), errors.Is(err, api.ErrRenamed)}
-}
-
-func (f *failure) Error() string { return f.Text }
-
-func (f *failure) Is(target error) bool {
-	return f.Canceled && target == context.Canceled || f.Renamed && target == api.ErrRenamed
-}
-
-// outcome carries the error that an api.Outcome keeps out of its JSON.
-type outcome struct {
-	api.Outcome
-	Failure *failure `json:"failure,omitempty"`
-}
-
-func packOutcomes(all ...api.Outcome) []outcome {
-	if all == nil {
-		return nil
-	}
-	packed := make([]outcome, len(all))
-	for i, o := range all {
-		packed[i] = outcome{o, failureOf(o.Err)}
-	}
-	return packed
-}
-
 const (
 	// frameMark begins a frame, as in RFC 7464, and so sets it apart from whatever a login
 	// script prints. JSON never holds it unescaped.
@@ -156,15 +108,16 @@ func (w *wire) Read(p []byte) (n int, err error) {
 	// The second try is for a process that was itself suspended while the first ran out.
 	for _, wait := range []time.Duration{w.patience, 50 * time.Millisecond} {
 		_ = w.in.SetReadDeadline(time.Now().Add(wait))
-		if n, err = w.in.Read(p); !errors.Is(err, os.ErrDeadlineExceeded) {
+		n, err = w.in.Read(p)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
 	}
 	return n, err
 }
 
-// errGarbled is a line that begins like a frame, and is none.
-var errGarbled = errors.New("its answer was garbled")
+// ErrGarbled is the error for a frame or a result that cannot be read.
+var ErrGarbled = errors.New("its answer was garbled")
 
 func (w *wire) receive() (f frame, _ error) {
 	for w.lines.Scan() {
@@ -172,7 +125,7 @@ func (w *wire) receive() (f frame, _ error) {
 		if at := bytes.LastIndexByte(line, frameMark); at >= 0 {
 			if err := json.Unmarshal(line[at+1:], &f); err != nil {
 				// A stream that is cut ends in part of a frame.
-				return f, cmp.Or(w.lines.Err(), fmt.Errorf("%w: %w", errGarbled, err))
+				return f, cmp.Or(w.lines.Err(), fmt.Errorf("%w: %w", ErrGarbled, err))
 			}
 			return f, nil
 		}
@@ -191,19 +144,13 @@ func (w *wire) send(f frame) error {
 	return err
 }
 
-// beat goes on until the wire is closed.
+// beat sends heartbeats until the wire is closed.
 func (w *wire) beat(every time.Duration) {
-	for err := error(nil); err == nil; err = w.send(frame{Kind: kindBeat}) {
-		time.Sleep(every)
-	}
+	isClosed := func() bool { return w.send(frame{Kind: kindBeat}) != nil }
+	poll.Soon(poll.System, poll.Wait{Limit: poll.Forever, Every: every}, isClosed)
 }
 
 func (w *wire) close() {
 	_ = w.in.Close()
 	_ = w.out.Close()
 }
-
-// itemWriter makes items of what is written to it.
-type itemWriter func(item) error
-
-func (emit itemWriter) Write(p []byte) (int, error) { return len(p), emit(item{Data: p}) }

@@ -1,0 +1,160 @@
+package supervisor
+
+import (
+	"context"
+
+	"ca/internal/api"
+)
+
+// Handlers binds each of api's verbs to the method that carries it out.
+func (s *Supervisor) Handlers() api.Handlers {
+	h := api.Handlers{}
+	bare(h, api.RunningVerb, s.Running)
+	bare(h, api.DescribeVerb, s.Describe)
+	bare(h, api.IdentifyVerb, s.Identify)
+	byOptions(h, api.ListVerb, s.List)
+	byOptions(h, api.ExamineVerb, s.Examine)
+	byOptions(h, api.FixVerb, s.Examine)
+	byName(h, api.StatusVerb, s.Status)
+	byName(h, api.PreviewVerb, s.Preview)
+	byName(h, api.WhoVerb, s.Who)
+	byName(h, api.RequestVerb, s.Request)
+	byName(h, api.UnlistVerb, s.Unlist)
+	byName(h, api.PassportVerb, s.Passport)
+	byName(h, api.SessionsVerb, withoutContext(s.Sessions))
+	byName(h, api.PinnedVerb, withoutContext(s.Pinned))
+	onAgent(h, api.AnswerVerb, s.Answer)
+	onAgent(h, api.RepairVerb, s.Repair)
+	onAgent(h, api.DepartVerb, s.Depart)
+	onAgent(h, api.RefuseVerb, s.Refuse)
+	onAgent(h, api.RenewVerb, neverFails(s.Renew))
+	onAgents(h, api.StopVerb, neverFails(s.Stop))
+	onAgents(h, api.SleepVerb, neverFails(s.Sleep))
+	onAgents(h, api.CheckDrainedVerb, s.CheckDrained)
+	s.bindOddShapes(h)
+	s.bindStreams(h)
+	return h
+}
+
+// bindOddShapes is for the methods whose arguments have a shape of their own.
+func (s *Supervisor) bindOddShapes(h api.Handlers) {
+	api.Bind(h, api.KnownVerb, func(_ context.Context, a api.Args[api.None]) ([]string, error) {
+		return s.Known(a.Agents...)
+	})
+	api.Bind(h, api.SessionsStartingVerb, func(_ context.Context, a api.Args[api.None]) ([]api.Session, error) {
+		return s.SessionsStarting(a.Name), nil
+	})
+	api.Bind(h, api.MarkReadVerb, func(_ context.Context, a api.Args[string]) (api.None, error) {
+		return api.None{}, s.MarkRead(a.Name, a.How)
+	})
+	api.Bind(h, api.WaitVerb, func(ctx context.Context, a api.Args[api.Awaiting]) ([]api.Outcome, error) {
+		return s.Wait(ctx, a.Agents, a.How.Targets, a.How.AnyOne)
+	})
+	api.Bind(h, api.AssessVerb, func(ctx context.Context, a api.Args[api.None]) ([]api.Draining, error) {
+		return s.Assess(ctx, a.Agents)
+	})
+	api.Bind(h, api.InterruptVerb, func(ctx context.Context, a api.Args[api.None]) ([]api.Outcome, error) {
+		return s.Interrupt(ctx, a.Agents), nil
+	})
+	api.Bind(h, api.PinVerb, func(ctx context.Context, a api.Args[string]) (api.None, error) {
+		return api.None{}, s.Pin(ctx, a.Name, a.How)
+	})
+	api.Bind(h, api.RestartVerb, func(ctx context.Context, a api.Args[api.Roll]) (api.Outcome, error) {
+		return s.Restart(ctx, a.Name, a.How.Flags, a.How.Force), nil
+	})
+	api.Bind(h, api.RenameVerb, func(ctx context.Context, a api.Args[api.Renaming]) (api.Outcome, error) {
+		return s.Rename(ctx, a.Name, a.How.To, a.How.Force), nil
+	})
+	api.Bind(h, api.ForkVerb, func(ctx context.Context, a api.Args[api.Forking]) (api.Outcome, error) {
+		return s.Fork(ctx, a.Name, a.How.To, a.How.Fork), nil
+	})
+	api.Bind(h, api.MoveVerb, func(ctx context.Context, a api.Args[api.Relocation]) (api.Outcome, error) {
+		return s.Move(ctx, a.Name, a.How.To, a.How.Force), nil
+	})
+	api.Bind(h, api.MigrateVerb, func(ctx context.Context, a api.Args[api.Migration]) (api.Migrated, error) {
+		return s.Migrate(ctx, a.How.From, a.How.To, a.How.DryRun)
+	})
+	api.Bind(h, api.AdmitVerb, func(ctx context.Context, a api.Args[api.Application]) (api.Admission, error) {
+		return s.Admit(ctx, a.How.Passport, a.How.Import)
+	})
+	api.Bind(h, api.SettleVerb, func(ctx context.Context, a api.Args[api.Settlement]) (api.None, error) {
+		return api.None{}, s.Settle(ctx, a.Name, a.How.Ticket, a.How.Arrived)
+	})
+}
+
+// bindStreams is for the methods that report as they go, or read an upload.
+func (s *Supervisor) bindStreams(h api.Handlers) {
+	api.Bind(h, api.UpVerb, func(ctx context.Context, a api.Args[api.Launch]) ([]api.Outcome, error) {
+		return s.Up(ctx, a.Agents, a.How, emitOutcome(a.Stream))
+	})
+	api.Bind(h, api.BringBackVerb, func(ctx context.Context, a api.Args[api.Resumption]) ([]api.Outcome, error) {
+		return s.BringBack(ctx, a.Agents, a.How, emitOutcome(a.Stream)), nil
+	})
+	api.Bind(h, api.RollVerb, func(ctx context.Context, a api.Args[api.Roll]) ([]api.Outcome, error) {
+		a.How.Progress = func(all []api.Outcome) { _ = a.Emit(api.Item{Outcomes: all}) }
+		return s.RestartInTurn(ctx, a.Agents, a.How)
+	})
+	api.Bind(h, api.DrainVerb, func(ctx context.Context, a api.Args[api.Drain]) ([]api.Draining, error) {
+		a.How.Progress = func(rows []api.Draining) { _ = a.Emit(api.Item{Draining: rows}) }
+		return s.Drain(ctx, a.Agents, a.How)
+	})
+	api.Bind(h, api.SendVerb, func(ctx context.Context, a api.Args[api.Message]) (api.Sent, error) {
+		a.How.Arrived = func(sent api.Sent) { _ = a.Emit(api.Item{Sent: &sent}) }
+		return s.Send(ctx, a.Name, a.How)
+	})
+	api.Bind(h, api.EventsVerb, func(ctx context.Context, a api.Args[api.Reading]) (api.None, error) {
+		s.Events(ctx, a.Agents, a.How.Since, a.How.Follow, func(e api.Entry) { _ = a.Emit(api.Item{Entry: &e}) })
+		return api.None{}, nil
+	})
+	api.Bind(h, api.LogVerb, func(ctx context.Context, a api.Args[api.Log]) (api.None, error) {
+		return api.None{}, s.Log(ctx, a.Name, a.How, emitSaid(a.Stream))
+	})
+	api.Bind(h, api.SearchVerb, func(ctx context.Context, a api.Args[api.Search]) (api.None, error) {
+		return api.None{}, s.Search(ctx, a.Agents, a.How, emitSaid(a.Stream))
+	})
+	api.Bind(h, api.ExportVerb, func(ctx context.Context, a api.Args[string]) (api.None, error) {
+		return api.None{}, s.Export(ctx, a.Name, a.How, a.Stream)
+	})
+	api.Bind(h, api.ImportVerb, func(ctx context.Context, a api.Args[api.Import]) (api.Outcome, error) {
+		return s.Import(ctx, a.Upload, a.How), nil
+	})
+}
+
+func emitOutcome(s api.Stream) func(api.Outcome) {
+	return func(o api.Outcome) { _ = s.Emit(api.Item{Outcomes: []api.Outcome{o}}) }
+}
+
+func emitSaid(s api.Stream) func(api.Said) error {
+	return func(said api.Said) error { return s.Emit(api.Item{Said: &said}) }
+}
+
+// These bind the methods of the usual shapes. H is the type of the options, and R that of the result.
+
+func bare[R any](h api.Handlers, v api.Verb[api.None, R], run func(context.Context) (R, error)) {
+	api.Bind(h, v, func(ctx context.Context, _ api.Args[api.None]) (R, error) { return run(ctx) })
+}
+
+func byOptions[H, R any](h api.Handlers, v api.Verb[H, R], run func(context.Context, H) (R, error)) {
+	api.Bind(h, v, func(ctx context.Context, a api.Args[H]) (R, error) { return run(ctx, a.How) })
+}
+
+func byName[R any](h api.Handlers, v api.Verb[api.None, R], run func(context.Context, string) (R, error)) {
+	api.Bind(h, v, func(ctx context.Context, a api.Args[api.None]) (R, error) { return run(ctx, a.Name) })
+}
+
+func onAgent[H, R any](h api.Handlers, v api.Verb[H, R], run func(context.Context, string, H) (R, error)) {
+	api.Bind(h, v, func(ctx context.Context, a api.Args[H]) (R, error) { return run(ctx, a.Name, a.How) })
+}
+
+func onAgents[H, R any](h api.Handlers, v api.Verb[H, R], run func(context.Context, []string, H) (R, error)) {
+	api.Bind(h, v, func(ctx context.Context, a api.Args[H]) (R, error) { return run(ctx, a.Agents, a.How) })
+}
+
+// neverFails adapts a method whose outcomes hold its errors.
+func neverFails[Who, H, R any](run func(context.Context, Who, H) R) func(context.Context, Who, H) (R, error) {
+	return func(ctx context.Context, who Who, how H) (R, error) { return run(ctx, who, how), nil }
+}
+
+func withoutContext[R any](run func(string) (R, error)) func(context.Context, string) (R, error) {
+	return func(_ context.Context, name string) (R, error) { return run(name) }
+}
