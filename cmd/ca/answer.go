@@ -9,6 +9,7 @@ import (
 
 	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -23,17 +24,20 @@ trust. "yes" is always the narrowest consent. To an approval or a plan, --text i
 refusal with your reason. "--text -" reads standard input.`,
 		Example:           "  ca answer alpha\n  ca answer alpha yes --request 3fa91c07\n  ca answer alpha --text 'Use Postgres'",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: inTurn(a.completeAgents(1), cobra.FixedCompletions([]string{"yes", "no"}, cobra.ShellCompDirectiveNoFileComp)),
+		ValidArgsFunction: inTurn(a.completeAgents(1), completeWords("yes", "no")),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
-			if answer.Request = strings.TrimSpace(answer.Request); answer.Request == "" && cmd.Flags().Changed("request") {
+			answer.Request = strings.TrimSpace(answer.Request)
+			if answer.Request == "" && cmd.Flags().Changed("request") {
 				// An unset variable in a script must not mean whatever is asked now.
-				return fmt.Errorf("nothing was answered: --request is empty; `ca answer %s` shows the id", args[0])
+				return advice.Errorf("nothing was answered: --request is empty; %s shows the id",
+					advice.CA("answer", args[0]))
 			}
 			if len(args) == 1 && !cmd.Flags().Changed("text") && answer.Request == "" {
 				return a.showRequest(cmd.Context(), args[0])
 			}
 			if answer.Text == "-" {
-				if answer.Text, err = a.readInput(cmd.Context()); err != nil {
+				answer.Text, err = a.readInput(cmd.Context())
+				if err != nil {
 					return err
 				}
 			}
@@ -42,7 +46,8 @@ refusal with your reason. "--text -" reads standard input.`,
 		}),
 	}
 	cmd.Flags().StringVar(&answer.Text, "text", "", "answer with this `text`")
-	cmd.Flags().StringVar(&answer.Request, "request", "", "do nothing, and exit 1, unless the request on screen has this `id`")
+	cmd.Flags().StringVar(&answer.Request, "request", "",
+		"do nothing, and exit 1, unless the request on screen has this `id`")
 	return a.withJSON(cmd)
 }
 
@@ -69,7 +74,8 @@ func (a *app) answer(ctx context.Context, agent string, answer api.Answer) error
 	case a.json:
 		return a.printJSON(answered)
 	}
-	a.println("%s: answered %q with: %s", agent, render.Clip(view.Gist(answered.Request.Text), 60), render.Clip(answered.Answer, 100))
+	asked := render.Clip(view.Gist(answered.Request.Text), 60)
+	a.println("%s: answered %q with: %s", agent, asked, render.Clip(answered.Answer, 100))
 	if answered.Next != nil {
 		fmt.Fprint(a.out, "\n"+view.Request(a.paint, agent, *answered.Next, a.width()))
 	}

@@ -19,7 +19,8 @@ type launchOptions struct {
 
 func (o *launchOptions) register(a *app, cmd *cobra.Command) {
 	o.placeOptions.register(cmd, "give a new agent this `folder` as its workspace")
-	cmd.Flags().StringVar(&o.program, "program", a.launcherProgram, "give a new agent the program with this `name`, in place of the config's")
+	cmd.Flags().StringVar(&o.program, "program", a.launcherProgram,
+		"give a new agent the program with this `name`, in place of the config's")
 	_ = cmd.RegisterFlagCompletionFunc("program", a.completePrograms)
 	cmd.Flags().BoolVar(&o.fresh, "fresh", false, "start on a new session")
 	cmd.Flags().StringVar(&o.session, "session", "", "start on the session with this `id`, or a unique prefix of it")
@@ -27,7 +28,10 @@ func (o *launchOptions) register(a *app, cmd *cobra.Command) {
 }
 
 func (o launchOptions) launch(cmd *cobra.Command, flags []string) (launch api.Launch, err error) {
-	launch = api.Launch{Program: o.program, Dir: o.dir, Flags: flags, Fresh: o.fresh, Session: o.session, Worktree: o.worktree.wanted, Branch: o.worktree.branch}
+	launch = api.Launch{
+		Program: o.program, Dir: o.dir, Flags: flags, Fresh: o.fresh, Session: o.session,
+		Worktree: o.worktree.wanted, Branch: o.worktree.branch,
+	}
 	if err := checkSessionFlag(cmd, o.session); err != nil {
 		return launch, err
 	}

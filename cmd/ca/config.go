@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/render"
@@ -39,7 +40,10 @@ func (a *app) configCommand() *cobra.Command {
 }
 
 func (a *app) showConfig() error {
-	r := configReport{a.cfg.Path, a.cfg.CopilotHome, a.cfg.Programs(), a.cfg.StateDir, a.here.TmuxSocket(), a.cfg.Settings(), append([]string{}, a.cfg.Warnings...)}
+	r := configReport{
+		Config: a.cfg.Path, CopilotHome: a.cfg.CopilotHome, Programs: a.cfg.Programs(), StateDir: a.cfg.StateDir,
+		TmuxServer: a.here.TmuxSocket(), Settings: a.cfg.Settings(), Warnings: append([]string{}, a.cfg.Warnings...),
+	}
 	var rows [][]string
 	for i := range r.Settings {
 		s := &r.Settings[i]
@@ -47,7 +51,7 @@ func (a *app) showConfig() error {
 			s.Source = "--tmux-socket"
 		}
 		if a.cfg.Concerns(*s) {
-			rows = append(rows, []string{s.Key, render.Clip(render.Tilde(s.Value, a.cfg.Home), 200), render.Tilde(s.Source, a.cfg.Home)})
+			rows = append(rows, []string{s.Key, render.Clip(a.tilde(s.Value), 200), a.tilde(s.Source)})
 		}
 	}
 	if a.json {
@@ -56,7 +60,7 @@ func (a *app) showConfig() error {
 	a.warnOfConfig()
 	fmt.Fprint(a.out, a.paint.Table([]string{"KEY", "VALUE", "SOURCE"}, rows), "\n")
 	if !files.Exists(r.Config) {
-		r.Config += " (none yet; `ca config init` writes one)"
+		r.Config += fmt.Sprintf(" (none yet; %s writes one)", advice.CA("config", "init"))
 	}
 	a.println("config file:  %s", r.Config)
 	for _, p := range r.Programs {

@@ -11,6 +11,7 @@ import (
 
 	"ca/cmd/ca/internal/view"
 	"ca/internal/api"
+	"ca/internal/poll"
 )
 
 type doctorOptions struct {
@@ -39,12 +40,14 @@ Without --fix it changes nothing. It exits 3 while any fault remains.`,
 		PreRun:            func(*cobra.Command, []string) { a.routine = opts.every > 0 },
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) > 0 {
-				if opts.sweep.Agents, err = a.fleet.Known(args...); err != nil {
+				opts.sweep.Agents, err = a.fleet.Known(args...)
+				if err != nil {
 					return err
 				}
 			}
 			if opts.every > 0 {
-				return a.sweepEvery(cmd.Context(), opts)
+				a.sweepEvery(cmd.Context(), opts)
+				return nil
 			}
 			return a.sweep(cmd.Context(), opts)
 		}),
@@ -58,8 +61,8 @@ Without --fix it changes nothing. It exits 3 while any fault remains.`,
 }
 
 // sweepEvery outlasts a failed sweep, and follows changes to the config.
-func (a *app) sweepEvery(ctx context.Context, opts doctorOptions) error {
-	for {
+func (a *app) sweepEvery(ctx context.Context, opts doctorOptions) {
+	sweep := func() (done bool, _ error) {
 		err := a.load(ctx)
 		if err == nil {
 			err = a.sweep(ctx, opts)
@@ -68,19 +71,16 @@ func (a *app) sweepEvery(ctx context.Context, opts doctorOptions) error {
 			a.say("ca: " + err.Error())
 		}
 		if a.out.unwanted() {
-			return nil
+			return true, nil
 		}
 		// A disk that is full now may not be at the next sweep, which must still run.
 		if lost := a.out.failure(); lost != nil {
 			a.say("ca: " + lost.Error())
 			a.out = &results{to: a.out.to}
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(opts.every):
-		}
+		return false, nil
 	}
+	_ = poll.Until(ctx, poll.System, poll.Wait{Limit: poll.Forever, Every: opts.every}, sweep)
 }
 
 func (a *app) sweep(ctx context.Context, opts doctorOptions) error {

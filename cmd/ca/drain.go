@@ -13,6 +13,7 @@ import (
 
 	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -58,7 +59,8 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 	var table [][]string
 	var unsafe []string
 	for _, r := range rows {
-		table = append(table, []string{r.Address(), r.State, render.Short(r.Session), render.Short(r.Pin), cmp.Or(r.Busy, "nothing")})
+		atRisk := cmp.Or(r.Busy, "nothing")
+		table = append(table, []string{r.Address(), r.State, render.Short(r.Session), render.Short(r.Pin), atRisk})
 		if r.Busy != "" {
 			unsafe = append(unsafe, r.Address())
 		}
@@ -70,7 +72,8 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 		a.printNotes(rows)
 	}
 	if err == nil && len(unsafe) > 0 {
-		return api.Errorf(api.ExitBusy, "not safe to stop now: %s; `ca drain` waits for them", strings.Join(unsafe, ", "))
+		return api.Errorf(api.ExitBusy, "not safe to stop now: %s; %s waits for them",
+			strings.Join(unsafe, ", "), advice.CA("drain"))
 	}
 	return err
 }
@@ -78,7 +81,8 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 func (a *app) printNotes(rows []api.Draining) {
 	for _, r := range rows {
 		if r.Schedules > 0 {
-			a.println("%s has %s, which will not run until it is resumed", r.Address(), render.Count(r.Schedules, "schedule"))
+			a.println("%s has %s, which will not run until it is resumed",
+				r.Address(), render.Count(r.Schedules, "schedule"))
 		}
 		for _, other := range r.Others {
 			a.println("%s also has session %s open (%s)", r.Address(), other.Session, cmp.Or(other.Busy, "idle"))
@@ -145,15 +149,18 @@ func (r drainReport) verdict(err error) error {
 	left, failed := strings.Join(r.with(api.DrainLeft), ", "), strings.Join(r.with(api.DrainFailed), ", ")
 	switch {
 	case errors.Is(err, context.Canceled):
-		return fmt.Errorf("interrupted with %d of %d drained; `ca drain` finishes the job, and `ca resume` undoes it", len(r.with(api.DrainDone)), len(r.Agents))
+		return advice.Errorf("interrupted with %d of %d drained; %s finishes the job, and %s undoes it",
+			len(r.with(api.DrainDone)), len(r.Agents), advice.CA("drain"), advice.CA("resume"))
 	case err != nil:
 		return err
 	case failed != "":
-		return fmt.Errorf("could not drain %s; mend the cause above, and run `ca drain` again", failed)
+		return advice.Errorf("could not drain %s; mend the cause above, and run %s again", failed, advice.CA("drain"))
 	case left != "":
-		return api.Errorf(api.ExitBusy, "left running: %s; run `ca drain` again later, or add --force", left)
+		return api.Errorf(api.ExitBusy, "left running: %s; run %s again later, or add --force",
+			left, advice.CA("drain"))
 	case slices.ContainsFunc(r.Findings, api.Finding.Remains):
-		return api.Errorf(api.ExitBusy, "something of the agents is left, as shown above; see to it before you move their folders")
+		return api.Errorf(api.ExitBusy,
+			"something of the agents is left, as shown above; see to it before you move their folders")
 	}
 	return nil
 }
@@ -164,6 +171,7 @@ func (a *app) printRemains(r drainReport) {
 		fmt.Fprint(a.out, f.Address(), "\n", view.Finding(a.paint, f))
 	}
 	for _, o := range r.Occupants {
-		a.println("pid %d (%s) is still working in %s's workspace: %s", o.PID, o.Program, api.Address(o.Agent, o.Machine), o.Dir)
+		a.println("pid %d (%s) is still working in %s's workspace: %s",
+			o.PID, o.Program, api.Address(o.Agent, o.Machine), o.Dir)
 	}
 }

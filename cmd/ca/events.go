@@ -61,12 +61,14 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if age, err := duration.Parse(text); err == nil {
 		return now.Add(-age), nil
 	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly} {
+	layouts := []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", time.DateOnly}
+	for _, layout := range layouts {
 		if t, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return t, nil
 		}
 	}
-	return time.Time{}, fmt.Errorf("--since %.60q is not a time; give an age such as 2h, or a date such as %s", text, now.Format(time.DateOnly))
+	return time.Time{}, fmt.Errorf("--since %.60q is not a time; give an age such as 2h, or a date such as %s",
+		text, now.Format(time.DateOnly))
 }
 
 func describeEntry(e journal.Entry) string {
@@ -85,5 +87,6 @@ func describeEntry(e journal.Entry) string {
 	if e.Evidence != "" && what != "" {
 		what += ": "
 	}
-	return fmt.Sprintf("%s  %-12s %-7s %s%s", e.Time.Local().Format(time.DateTime), api.Address(e.Agent, e.Machine), e.Kind, what, e.Evidence)
+	when := e.Time.Local().Format(time.DateTime)
+	return fmt.Sprintf("%s  %-12s %-7s %s%s", when, api.Address(e.Agent, e.Machine), e.Kind, what, e.Evidence)
 }

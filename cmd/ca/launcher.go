@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -29,7 +30,8 @@ func (a *app) asLauncher(ctx context.Context, name string, args []string) ([]str
 	if !slices.Contains(launchers, name) {
 		return args, nil
 	}
-	if a.launcherProgram = strings.TrimSuffix(name, "-agent"); len(args) == 0 || args[0] == "" {
+	a.launcherProgram = strings.TrimSuffix(name, "-agent")
+	if len(args) == 0 || args[0] == "" {
 		return nil, api.Errorf(api.ExitUsage, "usage: %s <agent>", usage)
 	}
 	switch {
@@ -42,7 +44,8 @@ func (a *app) asLauncher(ctx context.Context, name string, args []string) ([]str
 			return args, nil //nolint:nilerr // It is a command, or a new agent.
 		}
 	case strings.HasPrefix(args[0], "-"):
-		return nil, api.Errorf(api.ExitUsage, "usage: %s <agent> [<options>] [-- <flags>]; the options are in `ca attach --help`", usage)
+		return nil, api.Errorf(api.ExitUsage, "usage: %s <agent> [<options>] [-- <flags>]; the options are in %s",
+			usage, advice.CA("attach", "--help"))
 	case name != copilotLauncher:
 		args = append([]string{a.launcherProgram + "-" + args[0]}, args[1:]...)
 	}

@@ -28,7 +28,8 @@ func (a *app) logCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) (err error) {
-			if how.Since, err = parseSince(since, time.Now()); err != nil {
+			how.Since, err = parseSince(since, time.Now())
+			if err != nil {
 				return api.WithCode(api.ExitUsage, err)
 			}
 			if err := checkSessionFlag(cmd, how.Session); err != nil {
@@ -58,7 +59,8 @@ func (a *app) logCommand() *cobra.Command {
 func (a *app) log(cmd *cobra.Command, agent string, how api.Log) error {
 	shown := 0
 	printer := a.saidPrinter(func(said api.Said) string {
-		if shown++; how.Reply {
+		shown++
+		if how.Reply {
 			return render.Lines(said.Text) + "\n"
 		}
 		return view.Message(a.paint, said, agent, a.width())
@@ -105,12 +107,14 @@ func (count) Type() string { return "count" }
 func (c count) String() string { return strconv.Itoa(*c.int) }
 
 func (c count) Set(text string) error {
-	if text = strings.TrimSpace(text); strings.EqualFold(text, "all") {
+	text = strings.TrimSpace(text)
+	if strings.EqualFold(text, "all") {
 		*c.int = api.Everything
 		return nil
 	}
 	n, err := strconv.ParseUint(text, 10, 31)
-	if *c.int = int(n); err != nil {
+	*c.int = int(n)
+	if err != nil {
 		return errors.New("give a number such as 20, or all")
 	}
 	return nil

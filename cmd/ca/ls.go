@@ -22,7 +22,8 @@ func (a *app) lsCommand() *cobra.Command {
 		PreRun:            func(*cobra.Command, []string) { a.routine = summary },
 		RunE: a.loaded(func(cmd *cobra.Command, agents []string) (err error) {
 			if len(agents) > 0 {
-				if agents, err = a.fleet.Known(agents...); err != nil {
+				agents, err = a.fleet.Known(agents...)
+				if err != nil {
 					return err
 				}
 			}
@@ -34,7 +35,8 @@ func (a *app) lsCommand() *cobra.Command {
 }
 
 func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
-	listing, err := a.fleet.List(ctx, api.ListOptions{Agents: wanted, Memory: a.json || !summary, Titles: a.json, Work: true})
+	how := api.ListOptions{Agents: wanted, Memory: a.json || !summary, Titles: a.json, Work: true}
+	listing, err := a.fleet.List(ctx, how)
 	if listing.Incomplete != "" {
 		a.say(render.Indent("ca: ", listing.Incomplete))
 	}
@@ -54,7 +56,7 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 			a.println("%s", "total memory: "+memory)
 		}
 		if down := view.NeedResume(agents); down > 0 {
-			a.say(fmt.Sprintf("%d should be running: run `%s`", down, view.ResumeCommand(agents)))
+			a.say(fmt.Sprintf("%d should be running: run %s", down, view.ResumeCommand(agents)))
 		}
 	}
 	return err
@@ -82,7 +84,8 @@ func (a *app) listTable(agents []api.Agent) (header []string, rows [][]string) {
 	if !slices.Contains(header, "LATEST") {
 		return header, rows
 	}
-	if setNews(0); a.width() == 0 {
+	setNews(0)
+	if a.width() == 0 {
 		setNews(mostNews)
 	} else {
 		setNews(min(a.width()-render.Width(header, rows)+len("LATEST"), mostNews))
@@ -103,7 +106,8 @@ func (a *app) listRows(agents []api.Agent) (rows [][]string) {
 		if agent.Reason == api.NoAnswer {
 			active = ""
 		}
-		rows = append(rows, []string{agent.Address(), view.State(agent), session, active, render.Bytes(agent.Memory()), a.folder(agent.Cwd, agent.Machine), ""})
+		memory, folder := render.Bytes(agent.Memory()), a.folder(agent.Cwd, agent.Machine)
+		rows = append(rows, []string{agent.Address(), view.State(agent), session, active, memory, folder, ""})
 	}
 	return rows
 }

@@ -54,7 +54,7 @@ func (a *app) checkMachines(ctx context.Context) ([]api.MachineInfo, error) {
 	return all, ctx.Err()
 }
 
-// offerLogins reports whether any succeeded.
+// offerLogins lets the user log in where ssh needs that, and reports whether any login succeeded.
 func (a *app) offerLogins(ctx context.Context, all []api.MachineInfo) (loggedIn bool) {
 	for _, m := range all {
 		if !m.NeedsLogin || !a.ask(ctx, "ssh cannot log in to "+m.Name+" without asking. Log in now?") {
@@ -87,10 +87,14 @@ func (a *app) printMachines(all []api.MachineInfo) {
 		if m.OutlastsLogout != nil {
 			outlasts = map[bool]string{true: "agents stay", false: "agents end"}[*m.OutlastsLogout]
 		}
-		rows = append(rows, []string{m.Name, status, string(m.Version), string(m.Tmux), outlasts, string(m.Platform), strings.Join(programs, ", ")})
+		rows = append(rows, []string{
+			m.Name, status, string(m.Version), string(m.Tmux), outlasts,
+			string(m.Platform), strings.Join(programs, ", "),
+		})
 	}
 	header := []string{"MACHINE", "STATUS", "CA", "TMUX", "AT LOGOUT", "PLATFORM", "PROGRAMS"}
-	fmt.Fprint(a.out, a.paint.Table(render.Fit(header, rows, a.width(), "PLATFORM", "PROGRAMS", "AT LOGOUT", "TMUX", "CA")))
+	header, rows = render.Fit(header, rows, a.width(), "PLATFORM", "PROGRAMS", "AT LOGOUT", "TMUX", "CA")
+	fmt.Fprint(a.out, a.paint.Table(header, rows))
 	for _, m := range all {
 		for _, problem := range m.Problems {
 			a.println("%s: %s", m.Name, problem)

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"ca/cmd/ca/internal/service"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 	"ca/supervisor"
@@ -20,7 +21,7 @@ import (
 func main() {
 	err := run(os.Args)
 	if errors.Is(err, context.Canceled) && !errors.Is(err, errShown) {
-		err = errors.New("interrupted; `ca ls` shows where things stand")
+		err = advice.Errorf("interrupted; %s shows where things stand", advice.CA("ls"))
 	}
 	if err != nil && !errors.Is(err, errShown) {
 		fmt.Fprintln(os.Stderr, "ca:", render.Lines(err.Error()))

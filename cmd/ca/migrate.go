@@ -3,13 +3,12 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/machines"
+	"ca/internal/advice"
 	"ca/internal/api"
-	"ca/internal/render"
 )
 
 func (a *app) migrateCommand() *cobra.Command {
@@ -41,15 +40,19 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 			}
 			var rows [][]string
 			for _, move := range m.Moves {
-				rows = append(rows, []string{move.Name, render.Tilde(move.From, a.cfg.Home), render.Tilde(move.To, a.cfg.Home)})
+				rows = append(rows, []string{move.Name, a.tilde(move.From), a.tilde(move.To)})
 			}
 			fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
-			verb, next := "edited", "bring the agents back with `"+strings.Join(append([]string{"ca resume"}, a.machines...), " --machine ")+"`"
+			resume := advice.CA("resume")
+			for _, machine := range a.machines {
+				resume = append(resume, "--machine", machine)
+			}
+			verb, next := "edited", "bring the agents back with "+resume.String()
 			if dryRun {
 				verb, next = "would edit", "nothing was changed"
 			}
 			for _, file := range m.Files {
-				a.println("%s %s", verb, render.Tilde(file, a.cfg.Home))
+				a.println("%s %s", verb, a.tilde(file))
 			}
 			a.say(next)
 			return nil

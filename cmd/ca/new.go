@@ -20,7 +20,8 @@ unless you name it. Run by the agent itself, it takes effect when its turn ends.
 			return a.showAll(machines.Outcome(cmd.Context(), a.fleet, api.RenewVerb.For(args[0]).With(how)))
 		}),
 	}
-	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false, "open with a prompt that points at the old session's notes")
+	cmd.Flags().BoolVar(&how.CarryOver, "carry-over", false,
+		"open with a prompt that points at the old session's notes")
 	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
 	return a.withJSON(cmd)
 }

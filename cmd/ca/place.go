@@ -15,7 +15,8 @@ type placeOptions struct {
 func (o *placeOptions) register(cmd *cobra.Command, dirHelp string) {
 	cmd.Flags().StringVar(&o.dir, "dir", "", dirHelp)
 	_ = cmd.MarkFlagDirname("dir")
-	cmd.Flags().Var(&o.worktree, "worktree", "give a new agent its own git worktree, on a `branch` that is named after it by default")
+	cmd.Flags().Var(&o.worktree, "worktree",
+		"give a new agent its own git worktree, on a `branch` that is named after it by default")
 	cmd.Flags().Lookup("worktree").NoOptDefVal = ownBranch
 }
 
@@ -36,7 +37,8 @@ func (w *worktreeFlag) Set(text string) error {
 	if text == "" {
 		return errors.New("give a branch, or leave out the =")
 	}
-	if w.wanted, w.branch = true, text; text == ownBranch {
+	w.wanted, w.branch = true, text
+	if text == ownBranch {
 		w.branch = ""
 	}
 	return nil

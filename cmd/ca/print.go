@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ca/cmd/ca/internal/view"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -41,7 +42,7 @@ func (a *app) show(o api.Outcome) {
 	}
 	switch api.State(o.State) {
 	case api.Waiting:
-		line += fmt.Sprintf(", waiting at a dialog (%s); see `ca answer %s`", o.Detail, o.Address())
+		line += fmt.Sprintf(", waiting at a dialog (%s); see %s", o.Detail, advice.CA("answer", o.Address()))
 	case api.Unknown:
 		line += ", but " + o.Detail
 	case api.Idle:
@@ -96,3 +97,5 @@ func (a *app) showPlaced(o api.Outcome) error {
 }
 
 func (a *app) folder(path, machine string) string { return view.Folder(path, machine, a.cfg.Home) }
+
+func (a *app) tilde(path string) string { return render.Tilde(path, a.cfg.Home) }

@@ -30,7 +30,8 @@ func (a *app) repairCommand() *cobra.Command {
 				return nil
 			}
 			for _, d := range r.Damage {
-				if d.File = filepath.Base(d.File); dryRun {
+				d.File = filepath.Base(d.File)
+				if dryRun {
 					a.println("%s", d)
 				} else {
 					a.println("%s: %s", d, d.Remedy)
@@ -40,7 +41,8 @@ func (a *app) repairCommand() *cobra.Command {
 				a.println("and %d more", more)
 			}
 			if dryRun {
-				a.println("%s: session %s has %s; nothing was changed", args[0], r.Session, render.Count(r.Total, "fault"))
+				a.println("%s: session %s has %s; nothing was changed",
+					args[0], r.Session, render.Count(r.Total, "fault"))
 			} else {
 				a.println("%s: mended session %s; the files as they were are in %s", args[0], r.Session, r.Backup)
 			}

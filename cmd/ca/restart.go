@@ -35,7 +35,8 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
 			var agents []string
-			if agents, how.Flags = splitDash(cmd, args); all {
+			agents, how.Flags = splitDash(cmd, args)
+			if all {
 				agents, err = a.running(a.fleet.Running(cmd.Context()))
 			} else {
 				agents, err = a.fleet.Known(agents...)
@@ -56,8 +57,10 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 		}),
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "restart every running agent")
-	cmd.Flags().BoolVar(&how.Outdated, "outdated", false, "only those whose program or host is older than the one installed")
-	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false, "wait for each busy agent; --force then applies at the timeout")
+	cmd.Flags().BoolVar(&how.Outdated, "outdated", false,
+		"only those whose program or host is older than the one installed")
+	cmd.Flags().BoolVar(&how.WhenIdle, "when-idle", false,
+		"wait for each busy agent; --force then applies at the timeout")
 	durationVar(cmd, &how.Timeout, "timeout", "wait this `long` for busy agents; 0 is for ever")
 	cmd.Flags().BoolVar(&how.Force, "force", false, forceHelp)
 	return a.withJSON(cmd)

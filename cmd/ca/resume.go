@@ -1,12 +1,11 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/service"
+	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -41,12 +40,13 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 			resume := api.BringBackVerb.For(agents...).With(api.Resumption{AtLogin: login, Trust: trust})
 			outcomes := machines.Outcomes(cmd.Context(), a.fleet, resume.Streaming(api.EachOutcome(a.showResumed)))
 			if cmd.Context().Err() != nil {
-				return errors.New("interrupted; `ca resume` finishes the job")
+				return advice.Errorf("interrupted; %s finishes the job", advice.CA("resume"))
 			}
 			return a.conclude(outcomes...)
 		}),
 	}
-	cmd.Flags().BoolVar(&login, "login", false, "as a service: use the login shell's environment, wait for drives, and leave drained agents")
+	cmd.Flags().BoolVar(&login, "login", false,
+		"as a service: use the login shell's environment, wait for drives, and leave drained agents")
 	cmd.Flags().BoolVar(&trust, "trust", false, "answer folder trust for the folders that you have just migrated to")
 	return a.withJSON(cmd)
 }

@@ -10,6 +10,7 @@ import (
 
 	"ca/cmd/ca/internal/dashboard"
 	"ca/cmd/ca/internal/machines"
+	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -31,11 +32,12 @@ func (a *app) execute(ctx context.Context, name string, args []string) error {
 		if slip := a.mistypedCommand(ctx, cmd); slip != nil {
 			return slip
 		}
-		return api.Errorf(api.ExitUsage, "%w\nusage: %s (see `%s --help`)", err, cmd.UseLine(), cmd.CommandPath())
+		help := advice.Command(strings.Fields(cmd.CommandPath() + " --help"))
+		return api.Errorf(api.ExitUsage, "%w\nusage: %s (see %s)", err, cmd.UseLine(), help)
 	}
 	if lost := a.out.failure(); lost != nil {
 		if errors.Is(err, errShown) {
-			// What it refers to is among what was lost.
+			// The message that errShown refers to was lost with the rest.
 			return lost
 		}
 		return errors.Join(err, lost)
@@ -76,29 +78,26 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 		DisableFlagsInUseLine: true,
 	}
 	opts.register(a, root)
-	root.PersistentFlags().StringVar(&a.configPath, "config", "", "read this `file` in place of config.toml")
-	root.PersistentFlags().StringVar(&a.socket, "tmux-socket", "", "use the tmux server with this `name` or socket path")
-	root.PersistentFlags().StringSliceVar(&a.machines, "machine", nil, "cover only the `machines` named, with commas between, or all")
+	global := root.PersistentFlags()
+	global.StringVar(&a.configPath, "config", "", "read this `file` in place of config.toml")
+	global.StringVar(&a.socket, "tmux-socket", "", "use the tmux server with this `name` or socket path")
+	global.StringSliceVar(&a.machines, "machine", nil, "cover only the `machines` named, with commas between, or all")
 	_ = root.RegisterFlagCompletionFunc("machine", a.completeMachines)
-	for _, group := range []struct {
-		title    string
-		commands []*cobra.Command
-	}{
-		{"Run agents:", []*cobra.Command{a.attachCommand(), a.upCommand(), a.sleepCommand(), a.stopCommand(), a.restartCommand()}},
-		{"Reshape:", []*cobra.Command{a.renameCommand(), a.forkCommand(), a.moveCommand(), a.forgetCommand()}},
-		{"Sessions:", []*cobra.Command{a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand()}},
-		{"Look:", []*cobra.Command{a.lsCommand(), a.statusCommand(), a.logCommand(), a.searchCommand(), a.eventsCommand()}},
-		{"Talk:", []*cobra.Command{a.sendCommand(), a.answerCommand(), a.interruptCommand(), a.waitCommand()}},
-		{"Keep healthy:", []*cobra.Command{a.doctorCommand(), a.repairCommand(), a.serviceCommand()}},
-		{"Move the fleet:", []*cobra.Command{a.drainCommand(), a.migrateCommand(), a.resumeCommand()}},
-		{"Other machines:", []*cobra.Command{a.machinesCommand(), a.exportCommand(), a.importCommand()}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
-		for _, cmd := range group.commands {
-			cmd.GroupID = group.title
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
+	group("Run agents:", a.attachCommand(), a.upCommand(), a.sleepCommand(), a.stopCommand(), a.restartCommand())
+	group("Reshape:", a.renameCommand(), a.forkCommand(), a.moveCommand(), a.forgetCommand())
+	group("Sessions:", a.newCommand(), a.pinCommand(), a.sessionsCommand(), a.whoCommand())
+	group("Look:", a.lsCommand(), a.statusCommand(), a.logCommand(), a.searchCommand(), a.eventsCommand())
+	group("Talk:", a.sendCommand(), a.answerCommand(), a.interruptCommand(), a.waitCommand())
+	group("Keep healthy:", a.doctorCommand(), a.repairCommand(), a.serviceCommand())
+	group("Move the fleet:", a.drainCommand(), a.migrateCommand(), a.resumeCommand())
+	group("Other machines:", a.machinesCommand(), a.exportCommand(), a.importCommand())
 	root.AddCommand(a.configCommand(), a.versionCommand(), manCommand())
 	return root
 }
@@ -111,9 +110,12 @@ func (a *app) accept(cmd *cobra.Command, _ []string) error {
 		return api.Errorf(api.ExitUsage, "--machine is empty; name a machine, or leave it out")
 	}
 	words := strings.Fields(cmd.CommandPath())
-	isOwn := len(words) > 1 && slices.Contains([]string{"service", "config", "version"}, words[1]) || cmd.Name() == "resume" && cmd.Flags().Changed("login")
-	if isOwn && slices.ContainsFunc(a.machines, func(name string) bool { return name != api.Local }) {
-		return api.Errorf(api.ExitUsage, "this is only for the machine that it runs on; log in to the other, and run `%s` there", cmd.CommandPath())
+	isLogin := cmd.Name() == "resume" && cmd.Flags().Changed("login")
+	isOnlyLocal := isLogin || len(words) > 1 && slices.Contains([]string{"service", "config", "version"}, words[1])
+	if isOnlyLocal && slices.ContainsFunc(a.machines, func(name string) bool { return name != api.Local }) {
+		return api.Errorf(api.ExitUsage,
+			"this is only for the machine that it runs on; log in to the other, and run %s there",
+			advice.Command(words))
 	}
 	return nil
 }

@@ -28,7 +28,8 @@ Put "--" before a text that starts with a dash.`,
 			return a.completeAgents(many)(cmd, args[1:], typed)
 		},
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) (err error) {
-			if what.Since, err = parseSince(since, time.Now()); err != nil {
+			what.Since, err = parseSince(since, time.Now())
+			if err != nil {
 				return api.WithCode(api.ExitUsage, err)
 			}
 			agents := args[1:]

@@ -38,8 +38,10 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 			if err != nil {
 				return err
 			}
-			if m.Text, m.NoStart = strings.Join(words, " "), all; m.Text == "-" {
-				if m.Text, err = a.readInput(cmd.Context()); err != nil {
+			m.Text, m.NoStart = strings.Join(words, " "), all
+			if m.Text == "-" {
+				m.Text, err = a.readInput(cmd.Context())
+				if err != nil {
 					return err
 				}
 			}
@@ -75,11 +77,12 @@ func (a *app) sendToOne(ctx context.Context, agent string, m api.Message) error 
 }
 
 func (a *app) showSent(sent api.Sent) {
+	address := api.Address(sent.Name, sent.Machine)
 	if sent.Pending {
-		a.println("%s: sent to session %s, which reads it when its present step ends", api.Address(sent.Name, sent.Machine), sent.Session)
+		a.println("%s: sent to session %s, which reads it when its present step ends", address, sent.Session)
 		return
 	}
-	a.println("%s: sent to session %s", api.Address(sent.Name, sent.Machine), sent.Session)
+	a.println("%s: sent to session %s", address, sent.Session)
 }
 
 // recipients splits the arguments into agents and the words of the text.
@@ -108,10 +111,7 @@ func (a *app) recipients(ctx context.Context, all bool, args []string) (agents, 
 // checkRecipients is for `ca send api web 'git pull'`, which looks as if it went
 // to two agents.
 func (a *app) checkRecipients(ctx context.Context, agent string, words []string) error {
-	if len(words) < 2 {
-		return nil
-	}
-	if !slices.Contains(a.fleet.Remembered(), words[0]) {
+	if len(words) < 2 || !slices.Contains(a.fleet.Remembered(), words[0]) {
 		return nil
 	}
 	doubt := fmt.Sprintf("%s is an agent too, but it is taken as part of the text", words[0])
@@ -120,7 +120,8 @@ func (a *app) checkRecipients(ctx context.Context, agent string, words []string)
 	case !a.terminal:
 		a.say(fmt.Sprintf("ca: %s; sending %q to %s", doubt, text, agent))
 	case !a.ask(ctx, fmt.Sprintf("%s. Send %q to %s?", doubt, text, agent)):
-		return api.Errorf(api.ExitUsage, "nothing was sent; put commas between the agents, or put the whole text in quotes")
+		return api.Errorf(api.ExitUsage,
+			"nothing was sent; put commas between the agents, or put the whole text in quotes")
 	}
 	return nil
 }

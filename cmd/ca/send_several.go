@@ -34,7 +34,8 @@ func (a *app) sendToSeveral(ctx context.Context, agents []string, m api.Message)
 				}
 			case a.json:
 			case m.Wait:
-				fmt.Fprint(a.out, a.paint.Paint(render.Bold, name+":")+"\n"+render.Indent("  ", render.Lines(sent.Reply))+"\n")
+				reply := render.Indent("  ", render.Lines(sent.Reply))
+				fmt.Fprintf(a.out, "%s\n%s\n", a.paint.Paint(render.Bold, name+":"), reply)
 			default:
 				a.showSent(sent)
 			}

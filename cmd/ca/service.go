@@ -34,15 +34,17 @@ func (a *app) serviceCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.PersistentFlags().StringVar(&opts.manager, "manager", opts.manager, "the service manager's `name`: systemd or launchd")
+	cmd.PersistentFlags().StringVar(&opts.manager, "manager", opts.manager,
+		"the service manager's `name`: systemd or launchd")
 	sub := func(use, short string, run func(context.Context, service.Manager, serviceOptions) error) *cobra.Command {
-		sub := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: a.loaded(func(cmd *cobra.Command, _ []string) error {
+		sub := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs}
+		sub.RunE = a.loaded(func(cmd *cobra.Command, _ []string) error {
 			m, err := service.For(opts.manager, a.cfg.Environ(), a.cfg.StateDir)
 			if err != nil {
 				return api.WithCode(api.ExitUsage, err)
 			}
 			return run(cmd.Context(), m, opts)
-		})}
+		})
 		cmd.AddCommand(sub)
 		return sub
 	}
@@ -59,11 +61,18 @@ func (a *app) installService(ctx context.Context, m service.Manager, opts servic
 	if opts.every < 10*time.Second {
 		return api.Errorf(api.ExitUsage, "--every must be 10s or more")
 	}
-	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...).With("CA_TMUX_SOCKET=" + a.here.TmuxSocket())
+	env := environ.List(a.cfg.Environ()).Only("PATH", "SHELL", "LANG").With(a.cfg.Locators()...)
+	env = env.With("CA_TMUX_SOCKET=" + a.here.TmuxSocket())
 	self := a.here.Executable()
-	jobs := []service.Job{{Name: service.Sweep, Description: "Sweep ca's agents for orphans and drift", Argv: []string{self, "doctor", "--fix", "--quiet"}, Env: env, Every: opts.every}}
+	jobs := []service.Job{{
+		Name: service.Sweep, Description: "Sweep ca's agents for orphans and drift",
+		Argv: []string{self, "doctor", "--fix", "--quiet"}, Env: env, Every: opts.every,
+	}}
 	if opts.resume {
-		jobs = append(jobs, service.Job{Name: service.Resume, Description: "Bring back ca's agents", Argv: []string{self, "resume", "--login"}, Env: env})
+		jobs = append(jobs, service.Job{
+			Name: service.Resume, Description: "Bring back ca's agents",
+			Argv: []string{self, "resume", "--login"}, Env: env,
+		})
 	}
 	for _, job := range jobs {
 		if !opts.print {

@@ -36,7 +36,8 @@ func (a *app) sessionsCommand() *cobra.Command {
 				if r.Pinned {
 					note = strings.TrimSuffix("pinned, "+note, ", ")
 				}
-				rows = append(rows, []string{r.ID, render.Ago(r.Updated), strconv.Itoa(r.Summaries), render.Bytes(r.Bytes), note, render.Clip(r.Title, 40)})
+				size, title := render.Bytes(r.Bytes), render.Clip(r.Title, 40)
+				rows = append(rows, []string{r.ID, render.Ago(r.Updated), strconv.Itoa(r.Summaries), size, note, title})
 			}
 			fmt.Fprint(a.out, a.paint.Table([]string{"SESSION", "UPDATED", "SUMMARIES", "SIZE", "NOTE", "TITLE"}, rows))
 			return nil

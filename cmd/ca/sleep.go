@@ -19,7 +19,8 @@ a schedule, it asks first; with no terminal it leaves the agent and exits 3.`,
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) (err error) {
 			if all {
-				if agents, err = a.running(a.fleet.Running(cmd.Context())); err != nil {
+				agents, err = a.running(a.fleet.Running(cmd.Context()))
+				if err != nil {
 					return err
 				}
 			}

@@ -9,18 +9,19 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/names"
 	"ca/internal/render"
 )
 
-// Any word that is no command is an agent's name, so a slip would make an agent.
+// Any word that is not a command is taken for an agent's name, so a mistyped command would make an agent.
 
 // reserved are kept for later commands.
 var reserved = []string{"remote"}
 
 // laterCommands came after the first release, so an agent may have the same name.
-var laterCommands = []string{"log", "search", "answer", "interrupt", "sleep", "rename", "fork", "move", "machines", "export", "import"}
+var laterCommands = strings.Fields("log search answer interrupt sleep rename fork move machines export import")
 
 // launchesNamesake reports whether the arguments are a launch of such an agent: its
 // name, and nothing else but a launch's options.
@@ -63,12 +64,13 @@ func (a *app) mistypedCommand(ctx context.Context, cmd *cobra.Command) error {
 	if cmd.HasParent() || len(words) == 0 {
 		return nil
 	}
-	meant := meantCommand(cmd, words[0])
+	meant, typed := meantCommand(cmd, words[0]), render.Clip(words[0], 64)
 	if meant == "" && len(words) > 1 && cmd.ArgsLenAtDash() < 0 {
 		if second := meantCommand(cmd, words[1]); second != "" {
-			return api.Errorf(api.ExitUsage, "the command comes first; did you mean `ca %s %s`?", second, render.Clip(words[0], 64))
+			return api.Errorf(api.ExitUsage, "the command comes first; did you mean %s?", advice.CA(second, typed))
 		}
-		return api.Errorf(api.ExitUsage, "%s is not a command, and a launch takes one agent; see `ca --help`", render.Clip(words[0], 64))
+		return api.Errorf(api.ExitUsage, "%s is not a command, and a launch takes one agent; see %s",
+			typed, advice.CA("--help"))
 	}
 	if meant == "" {
 		return nil
@@ -79,7 +81,8 @@ func (a *app) mistypedCommand(ctx context.Context, cmd *cobra.Command) error {
 			return nil
 		}
 	}
-	return api.Errorf(api.ExitUsage, "%s is not a command; did you mean %s? See `ca %[2]s --help`", render.Clip(words[0], 64), meant)
+	return api.Errorf(api.ExitUsage, "%s is not a command; did you mean %s? See %s",
+		typed, meant, advice.CA(meant, "--help"))
 }
 
 // checkNewName keeps a slip such as `ca docter` from making an agent.
@@ -88,8 +91,10 @@ func (a *app) checkNewName(cmd *cobra.Command, address string) error {
 	if err != nil {
 		return err
 	}
+	attach := advice.CA("attach", address)
 	if slices.Contains(reserved, address) {
-		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with `ca attach %[1]s`", name)
+		return api.Errorf(api.ExitUsage, "%s is reserved for a later command; an agent of that name is reached with %s",
+			name, attach)
 	}
 	if slices.Contains(known, name) {
 		return nil
@@ -102,19 +107,22 @@ func (a *app) checkNewName(cmd *cobra.Command, address string) error {
 	if i := slices.IndexFunc(known, func(agent string) bool { return names.OneSlip(name, agent) }); i >= 0 && !isHabit {
 		meant = known[i] + address[len(name):]
 	}
-	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", address, meant)) {
+	question := fmt.Sprintf("%s is close to %s. Make a new agent named %[1]s?", address, meant)
+	if meant == "" || !isHabit && a.terminal && a.ask(cmd.Context(), question) {
 		return nil
 	}
 	if _, err := a.fleet.Known(address); errors.Is(err, api.ErrRenamed) {
-		return fmt.Errorf("%w; to make a new one, run `ca attach %s`", err, address)
+		return advice.Errorf("%w; to make a new one, run %s", err, attach)
 	}
-	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean `ca %s`? To make it, run `ca attach %[1]s`", address, meant)
+	return api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean %s? To make it, run %s",
+		address, advice.CA(meant), attach)
 }
 
 // sayIfCommand is for a new name that `ca <name>` will not reach.
 func (a *app) sayIfCommand(root *cobra.Command, name string) {
 	isCommand := slices.ContainsFunc(root.Commands(), func(sub *cobra.Command) bool { return sub.Name() == name })
 	if isCommand && !slices.Contains(laterCommands, name) || slices.Contains(reserved, name) {
-		a.say(fmt.Sprintf("%s is also a command's name, so an agent of that name is reached with `ca attach %[1]s`", name))
+		a.say(fmt.Sprintf("%s is also a command's name, so an agent of that name is reached with %s",
+			name, advice.CA("attach", name)))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/view"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -34,10 +35,12 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printStatus(s api.Status) {
-	fmt.Fprintf(a.out, "%s: %s\n", a.paint.Paint(render.Bold, s.Address()), a.paint.Paint(render.ColourOf(string(s.State)), s.State.With(s.Reason)))
+	state := a.paint.Paint(render.ColourOf(string(s.State)), s.State.With(s.Reason))
+	fmt.Fprintf(a.out, "%s: %s\n", a.paint.Paint(render.Bold, s.Address()), state)
 	field := func(name, value string) {
 		if value != "" {
-			fmt.Fprintf(a.out, "  %-10s %s\n", name, strings.TrimSpace(render.Indent(strings.Repeat(" ", 13), render.Lines(value))))
+			indented := render.Indent(strings.Repeat(" ", 13), render.Lines(value))
+			fmt.Fprintf(a.out, "  %-10s %s\n", name, strings.TrimSpace(indented))
 		}
 	}
 	field("program", s.Program)
@@ -51,7 +54,7 @@ func (a *app) printStatus(s api.Status) {
 	field("title", render.Clip(s.Title, 70))
 	field("branch", render.Line(string(s.Branch)))
 	if s.Request != nil {
-		field("asks", render.Clip(view.Gist(s.Request.Text), 70)+"\nsee `ca answer "+s.Address()+"`")
+		field("asks", render.Clip(view.Gist(s.Request.Text), 70)+"\nsee "+advice.CA("answer", s.Address()).String())
 	}
 	if s.Outcome != "" {
 		field("last turn", strings.TrimSuffix(view.Turn(s.Agent)+": "+render.Clip(string(s.LastError), 70), ": "))

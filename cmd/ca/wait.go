@@ -43,7 +43,7 @@ func (a *app) waitCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&how.Targets, "for", "idle", "the `states`, with commas: idle, waiting or stopped")
-	_ = cmd.RegisterFlagCompletionFunc("for", cobra.FixedCompletions([]string{"idle", "waiting", "stopped", "idle,waiting"}, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("for", completeWords("idle", "waiting", "stopped", "idle,waiting"))
 	cmd.Flags().BoolVar(&all, "all", false, "wait for every running agent")
 	cmd.Flags().BoolVar(&how.AnyOne, "any", false, "return when any one agent is in the state")
 	durationVar(cmd, &timeout, "timeout", "exit 5 after this `long`; 0 is never")

@@ -37,9 +37,10 @@ func TestTheLastReleaseIsUnderstoodBothWays(t *testing.T) {
 			run(1, "`ca --machine box resume", "up", "alpha@box")
 			run(0, "alpha@box: resumed", "resume", "alpha@box")
 			run(0, "drain", "events", "alpha@box")
-			run(0, "moved", "move", "alpha@box", "--to", "local", "--dir", p.Home)
-			run(0, "moved", "move", "alpha", "--to", "box", "--dir", "~/web")
 			run(0, "alpha@box: stopped", "stop", "alpha@box")
+			run(0, "", "export", "alpha@box", "-o", p.Root+"/alpha.tar")
+			run(0, "forgotten", "forget", "alpha@box")
+			run(0, "delta@box: imported", "import", p.Root+"/alpha.tar", "--name", "delta@box", "--dir", "~/web")
 		})
 	}
 }

@@ -80,7 +80,8 @@ type BusyError struct {
 
 func (e *BusyError) Error() string {
 	if e.BySelf {
-		return fmt.Sprintf("%s was left running, since it is busy for as long as it runs this command; run it from outside, or add --force", e.Agent)
+		return fmt.Sprintf("%s was left running, since it is busy for as long as it runs this command; "+
+			"run it from outside, or add --force", e.Agent)
 	}
 	return fmt.Sprintf("%s was left running: %s; try again later, or add --force", e.Agent, e.Blockers)
 }

@@ -64,7 +64,8 @@ func (m *model) act(status string, action func() doneMsg) tea.Cmd {
 
 func (m *model) finish(done doneMsg) tea.Cmd {
 	m.pending--
-	if m.status = done.text; done.err != nil {
+	m.status = done.text
+	if done.err != nil {
 		m.status = done.err.Error()
 	}
 	if done.out != nil {
@@ -124,7 +125,8 @@ func (m *model) fix(agent string) tea.Cmd {
 		report, err := m.fleet.Examine(m.ctx, api.Examination{Agents: []string{agent}, Fix: true})
 		found := report.Findings
 		if i := slices.IndexFunc(found, api.Finding.Remains); i >= 0 {
-			return doneMsg{text: fmt.Sprintf("%s: %s %s: %s", agent, found[i].Kind, found[i].Outcome, found[i].Action), err: err}
+			f := found[i]
+			return doneMsg{text: fmt.Sprintf("%s: %s %s: %s", agent, f.Kind, f.Outcome, f.Action), err: err}
 		}
 		if slices.ContainsFunc(found, api.Finding.Noteworthy) {
 			return doneMsg{text: agent + ": fixed", err: err}

@@ -108,7 +108,8 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if _, err = program.Run(); errors.Is(err, context.Canceled) {
+	_, err = program.Run()
+	if errors.Is(err, context.Canceled) {
 		return nil
 	}
 	return err
@@ -116,7 +117,8 @@ func Run(ctx context.Context, opts Options) error {
 
 func newModel(ctx context.Context, opts Options) *model {
 	m := &model{
-		ctx: ctx, home: opts.Home, paint: opts.Paint, popup: opts.Popup, notices: make(chan string, 1), lastKey: time.Now(),
+		ctx: ctx, home: opts.Home, paint: opts.Paint, popup: opts.Popup,
+		notices: make(chan string, 1), lastKey: time.Now(),
 		read: map[string]api.OrNull{}, asked: map[string]asked{}, unsent: map[string]string{},
 		input: textinput.New(), editor: textarea.New(),
 	}
@@ -183,7 +185,7 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 	case statusMsg:
 		m.status = string(msg)
 	case noticeMsg:
-		// One that was held up by an attach may be about an action that is over.
+		// A notice that was held up by an attach may be about an action that is over.
 		if m.pending > 0 && m.mode != composing {
 			m.status = string(msg)
 		}
@@ -206,7 +208,8 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 func (m *model) shown() []api.Agent {
 	wanted := strings.ToLower(m.filter)
 	return slices.DeleteFunc(slices.Clone(m.rows), func(r api.Agent) bool {
-		words := []string{r.Name, string(r.State), string(view.StandingOf(r)), r.Title, string(r.Branch), r.Cwd, r.Workspace, render.Tilde(r.Cwd, m.home)}
+		words := []string{r.Name, string(r.State), string(view.StandingOf(r)), r.Title, string(r.Branch)}
+		words = append(words, r.Cwd, r.Workspace, render.Tilde(r.Cwd, m.home))
 		return !strings.Contains(strings.ToLower(strings.Join(words, " ")), wanted)
 	})
 }

@@ -59,7 +59,8 @@ func (m *model) noteRequest(r api.Agent) {
 	if m.ranks != nil {
 		now.since = time.Now()
 	}
-	if m.asked[r.Name] = now; r.Name == m.selected {
+	m.asked[r.Name] = now
+	if r.Name == m.selected {
 		m.scroll = 0
 	}
 }
@@ -78,7 +79,8 @@ func (m *model) markRead(shownFor time.Duration) {
 		return
 	}
 	r, p := &m.rows[i], m.preview
-	if !r.Unread || r.Request != nil || p.agent != r.Name || p.result != r.Result || p.err != nil || time.Since(m.previewSince) < shownFor {
+	isShown := r.Request == nil && p.agent == r.Name && p.result == r.Result && p.err == nil
+	if !r.Unread || !isShown || time.Since(m.previewSince) < shownFor {
 		return
 	}
 	r.Unread, m.read[r.Name] = false, r.Result

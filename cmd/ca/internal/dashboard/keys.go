@@ -116,7 +116,8 @@ func (m *model) actOn(agent, key string) tea.Cmd {
 	case "c":
 		m.cancelSend(agent)
 	case "i":
-		m.ask(ifYes("Interrupt "+agent+"?", func() tea.Cmd { return actOn(m, agent, "interrupting %s…", api.InterruptVerb) }))
+		interrupt := func() tea.Cmd { return actOn(m, agent, "interrupting %s…", api.InterruptVerb) }
+		m.ask(ifYes("Interrupt "+agent+"?", interrupt))
 	case "x":
 		m.ask(ifYes("Stop "+agent+"?", func() tea.Cmd { return actOn(m, agent, "stopping %s…", api.StopVerb) }))
 	case "z":

@@ -36,7 +36,8 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 	for _, r := range shown {
 		nameWidth = min(max(nameWidth, len(r.Name)), m.width/4)
 	}
-	heading := cells{mark: " ", name: "AGENT", standing: "STATE", age: "FOR", memory: "MEMORY", news: "LATEST"}
+	heading := cells{
+		mark: " ", name: "AGENT", standing: "STATE", age: "FOR", memory: "MEMORY", news: "LATEST"}
 	if slices.ContainsFunc(shown, api.Agent.AllowsAll) {
 		heading.allow = view.AllowHeading
 	}
@@ -54,7 +55,9 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 }
 
 func (m *model) cellsOf(r api.Agent) cells {
-	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since), memory: render.Bytes(r.Memory()), news: cmp.Or(view.News(r), r.Title), allow: view.Allow(r)}
+	row := cells{mark: " ", name: r.Name, standing: string(view.StandingOf(r)), age: render.Age(r.Since),
+		memory: render.Bytes(r.Memory()), news: cmp.Or(view.News(r), r.Title), allow: view.Allow(r),
+	}
 	if view.NeedsYou(r) {
 		row.mark = "•"
 	}
@@ -71,7 +74,8 @@ func (m *model) cellsOf(r api.Agent) cells {
 }
 
 func (m *model) line(paint render.Painter, row cells, nameWidth int) string {
-	parts := []string{row.mark, pad(row.name, nameWidth), paint.Paint(render.ColourOf(row.standing), pad(row.standing, 8))}
+	standing := paint.Paint(render.ColourOf(row.standing), pad(row.standing, 8))
+	parts := []string{row.mark, pad(row.name, nameWidth), standing}
 	if m.width >= withAge {
 		parts = append(parts, fmt.Sprintf("%3s", row.age))
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"ca/cmd/ca/internal/view"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -43,7 +44,8 @@ func (m *model) rule(r api.Agent, position string) string {
 			label = longer
 		}
 	}
-	return m.paint.Paint(render.Dim, ansi.Truncate("── "+render.Line(label)+" "+strings.Repeat("─", m.width), m.width, ""))
+	line := "── " + render.Line(label) + " " + strings.Repeat("─", m.width)
+	return m.paint.Paint(render.Dim, ansi.Truncate(line, m.width, ""))
 }
 
 func (m *model) previewOf(r api.Agent, room int) (p page) {
@@ -58,13 +60,15 @@ func (m *model) previewOf(r api.Agent, room int) (p page) {
 	var notes []string
 	for _, f := range m.findings {
 		if f.Address() == r.Name || f.Address() == api.Address("", r.Machine) {
-			notes = append(notes, m.paint.Paint(render.ColourOf(string(f.Severity)), string(f.Kind))+" "+render.Line(f.Evidence))
+			kind := m.paint.Paint(render.ColourOf(string(f.Severity)), string(f.Kind))
+			notes = append(notes, kind+" "+render.Line(f.Evidence))
 		}
 	}
 	for _, out := range m.pendingFor(r.Name) {
 		notes = append(notes, m.paint.Paint(render.Yellow, "pending (c cancels):")+" "+render.Line(view.Gist(out.text)))
 	}
-	if p.above = append(notes, p.above...); m.live && r.Pane != "" {
+	p.above = append(notes, p.above...)
+	if m.live && r.Pane != "" {
 		p.body = p.body[min(max(len(p.above)+len(p.body)-room, 0), len(p.body)):]
 	}
 	return p
@@ -87,7 +91,7 @@ func (m *model) exchangePage(r api.Agent) (p page) {
 		next := "Stopped: enter starts and attaches, u starts."
 		switch {
 		case r.State == api.Drained:
-			next = "Drained: `ca resume " + r.Name + "` brings it back."
+			next = "Drained: " + advice.CA("resume", r.Name).String() + " brings it back."
 		case r.State == api.Unknown:
 			next = "It may be running, but cannot be seen."
 		case r.HasLeft():

@@ -112,7 +112,8 @@ func (m *model) capture(periodic bool) tea.Cmd {
 		if !isCurrent && r.Name != "" && r.Reason != api.NoAnswer {
 			msg = m.readExchange(r)
 		}
-		if msg.periodic = periodic; live && r.Pane != "" {
+		msg.periodic = periodic
+		if live && r.Pane != "" {
 			msg.pane, _ = machines.Do(m.ctx, m.fleet, api.PreviewVerb.For(api.Address(string(r.Pane), r.Machine)))
 		}
 		return msg

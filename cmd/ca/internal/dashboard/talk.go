@@ -43,7 +43,8 @@ func (m *model) compose(r api.Agent) {
 
 func (m *model) submitDraft(text string) tea.Cmd {
 	out := m.draft
-	if out.text = text; out.request != "" {
+	out.text = text
+	if out.request != "" {
 		return m.answer(out.agent, api.Answer{Request: out.request, Text: text})
 	}
 	return m.send(&out)

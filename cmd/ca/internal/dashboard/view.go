@@ -114,7 +114,9 @@ func (m *model) footer() []string {
 		if m.draft.request != "" {
 			title = "answer " + m.draft.agent + ":"
 		}
-		return slices.Concat([]string{m.paint.Paint(render.Bold, title+" "+m.status)}, strings.Split(m.editor.View(), "\n"), []string{m.paint.Paint(render.Dim, "enter send  ctrl+j new line  esc keep")})
+		title = m.paint.Paint(render.Bold, title+" "+m.status)
+		keys := m.paint.Paint(render.Dim, "enter send  ctrl+j new line  esc keep")
+		return slices.Concat([]string{title}, strings.Split(m.editor.View(), "\n"), []string{keys})
 	case m.mode == naming:
 		return []string{m.input.View(), m.paint.Paint(render.Dim, "a name, then a folder if you like; esc cancel")}
 	case m.mode == choosing:

@@ -41,7 +41,8 @@ func (s *Set) Roll(ctx context.Context, agents []string, how api.Roll) (all []ap
 		}
 		for _, later := range parts[i+1:] {
 			notTried := api.Outcome{Machine: later.Label, Result: api.RollNotTried, State: string(api.Unknown)}
-			for _, notTried.Name = range later.agents {
+			for _, name := range later.agents {
+				notTried.Name = name
 				all = append(all, notTried)
 			}
 			err = errors.Join(err, fmt.Errorf("the roll did not come to %s", later.Name))
@@ -84,7 +85,8 @@ func (s *Set) Send(ctx context.Context, address string, message api.Message) (ap
 		err = advice.Errorf("%w, so it is unknown whether the message arrived; look at %s before you send it again",
 			lost, advice.CA("log", address))
 	case message.Wait:
-		sent, err = *arrived, advice.Errorf("the message arrived, but its reply was not seen: %w; read it later with %s",
+		sent = *arrived
+		err = advice.Errorf("the message arrived, but its reply was not seen: %w; read it later with %s",
 			lost, advice.CA("log", address, "--reply"))
 	default:
 		sent, err = *arrived, nil

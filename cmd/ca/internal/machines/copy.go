@@ -28,6 +28,7 @@ func (m *move) fromCopy(ctx context.Context) (api.Outcome, error) {
 		m.source, m.followed = holder, true
 		return m.run(ctx, receipt.Name)
 	case err == nil && !receipt.Taken && !p.Away.Arrived:
+		// The target has refused the ticket for good.
 	case mayRevive:
 		m.say("if %s still runs on %s or elsewhere, there are now two", p.Name, p.Away.To)
 	case err != nil:
@@ -54,7 +55,8 @@ func (m *move) refuseAnywhere(ctx context.Context) (*machine, api.Receipt, error
 			return parts[i].machine, receipt, err
 		}
 	}
-	return nil, api.Receipt{}, cmp.Or(err, errors.New("it is none of this config's machines; add it, or run this there"))
+	unlisted := errors.New("it is none of this config's machines; add it, or run this there")
+	return nil, api.Receipt{}, cmp.Or(err, unlisted)
 }
 
 // giveUp lifts the fence, and starts the agent again if it ran.

@@ -78,8 +78,9 @@ func twinFinding(a, other api.Agent) api.Finding {
 	return api.Finding{
 		Kind: api.Twin, Severity: api.Fault, Outcome: api.Reported,
 		Agent: api.OrNull(a.Name), Machine: a.Machine, Session: a.Session, PIDs: []int{},
-		Evidence: "its conversation is open in " + other.Address() + " too, and the two histories cannot be joined again",
-		Action:   fmt.Sprintf("stop one of them, or give it its own with %s", renew),
+		Evidence: "its conversation is open in " + other.Address() +
+			" too, and the two histories cannot be joined again",
+		Action: fmt.Sprintf("stop one of them, or give it its own with %s", renew),
 	}
 }
 
@@ -112,8 +113,9 @@ func (s *Set) Describe(ctx context.Context) []api.MachineInfo {
 	for i, info := range all {
 		first := slices.IndexFunc(all, func(other api.MachineInfo) bool { return other.ID == info.ID })
 		if info.ID != "" && first < i {
-			all[i].Problems = append(all[i].Problems,
-				"it is the same fleet as "+all[first].Name+", so its agents are listed twice; take it out of "+s.cfg.Path)
+			all[i].Problems = append(all[i].Problems, fmt.Sprintf(
+				"it is the same fleet as %s, so its agents are listed twice; take it out of %s",
+				all[first].Name, s.cfg.Path))
 		}
 	}
 	return all

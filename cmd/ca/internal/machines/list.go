@@ -49,8 +49,9 @@ func (s *Set) Status(ctx context.Context, address string) (api.Status, error) {
 	status, err := ask(ctx, m, api.StatusVerb.For(name))
 	if _, isLost := asUnreachable(err); isLost {
 		status = api.Status{
-			Agent: part{m, []string{name}}.unknown(api.NoAnswer)[0], Blockers: api.Blockers{}, KeptAwake: api.Blockers{},
-			Flags: []string{}, Processes: []api.Process{}, Trees: []api.Tree{}, Others: []api.Other{}, Errors: []string{},
+			Agent:    part{m, []string{name}}.unknown(api.NoAnswer)[0],
+			Blockers: api.Blockers{}, KeptAwake: api.Blockers{}, Flags: []string{}, Errors: []string{},
+			Processes: []api.Process{}, Trees: []api.Tree{}, Others: []api.Other{},
 		}
 	}
 	return status, err

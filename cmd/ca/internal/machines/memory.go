@@ -59,7 +59,8 @@ func (m *machine) replace(name string, now state.PeerAgent) {
 		if now.Name == "" {
 			return all
 		}
-		now.Program, now.Pin, now.Workspace = old.Program, cmp.Or(now.Pin, old.Pin), cmp.Or(now.Workspace, old.Workspace)
+		now.Program = old.Program
+		now.Pin, now.Workspace = cmp.Or(now.Pin, old.Pin), cmp.Or(now.Workspace, old.Workspace)
 		all = append(all, now)
 		slices.SortFunc(all, func(a, b state.PeerAgent) int { return strings.Compare(a.Name, b.Name) })
 		return all

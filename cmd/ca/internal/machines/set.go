@@ -116,7 +116,8 @@ func (s *Set) machine(name string) (*machine, error) {
 	if nearest := names.Nearest(name, s.Names()); names.OneSlip(name, nearest) {
 		return nil, api.Errorf(api.ExitUsage, "there is no machine named %.64q; did you mean %s?", name, nearest)
 	}
-	return nil, api.Errorf(api.ExitUsage, "there is no machine named %.64q; use %s, or add it to %s as [machines.<name>]",
+	return nil, api.Errorf(api.ExitUsage,
+		"there is no machine named %.64q; use %s, or add it to %s as [machines.<name>]",
 		name, strings.Join(s.Names(), ", "), s.cfg.Path)
 }
 

@@ -61,7 +61,8 @@ func (r route) dial() (*link, *Unreachable) {
 	for failed := 0; ; {
 		select {
 		case <-timeout:
-			return nil, r.trouble("it was silent for %s; if it is only slow, try again, or raise timeout in [machines.%s]",
+			return nil, r.trouble(
+				"it was silent for %s; if it is only slow, try again, or raise timeout in [machines.%s]",
 				duration.Text(r.Timeout), r.Name)
 		case <-doubt:
 			open[r.try(false, ended)] = true

@@ -12,8 +12,10 @@ import (
 
 	"howett.net/plist"
 
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
+	"ca/internal/poll"
 )
 
 type launchd struct {
@@ -50,8 +52,9 @@ func (l launchd) Files(job Job) []File {
 	log := filepath.Join(l.stateDir, "service.log")
 	a := agent{
 		Label: label(job.Name), ProgramArguments: job.Argv, EnvironmentVariables: map[string]string{},
-		StartInterval: int(job.Every / time.Second), RunAtLoad: job.Every == 0, AbandonProcessGroup: true, ProcessType: "Interactive",
-		StandardOutPath: log, StandardErrorPath: log, MaterializeDatalessFiles: true, LimitLoadToSessionType: []string{"Aqua"},
+		StartInterval: int(job.Every / time.Second), RunAtLoad: job.Every == 0,
+		AbandonProcessGroup: true, ProcessType: "Interactive", MaterializeDatalessFiles: true,
+		StandardOutPath: log, StandardErrorPath: log, LimitLoadToSessionType: []string{"Aqua"},
 	}
 	// The login job needs the keychain, which only a desktop login unlocks.
 	if job.Every > 0 {
@@ -93,12 +96,13 @@ func (l launchd) enable(ctx context.Context, job Job) error {
 		domain = background()
 	}
 	// bootout returns before the job is gone, and until then bootstrap fails.
-	for deadline := time.Now().Add(bootoutTime); ; time.Sleep(250 * time.Millisecond) {
-		_, err := run(ctx, l.env, "launchctl", "bootstrap", domain, l.path(job.Name))
-		if err == nil || !wasLoaded || ctx.Err() != nil || time.Now().After(deadline) {
-			return err
-		}
-	}
+	var last error
+	wait := poll.Wait{Limit: bootoutTime, Every: 250 * time.Millisecond}
+	_ = poll.Until(ctx, poll.System, wait, func() (bool, error) {
+		_, last = run(ctx, l.env, "launchctl", "bootstrap", domain, l.path(job.Name))
+		return last == nil || !wasLoaded, nil
+	})
+	return last
 }
 
 // loadedAs returns a job's name in each domain that has it.
@@ -126,11 +130,13 @@ func (l launchd) state(ctx context.Context, name string) (string, bool) {
 }
 
 func (l launchd) Advice(ctx context.Context, self string) []string {
-	advice := []string{"for workspaces in a cloud folder, or in Documents or Desktop, give Full Disk Access to " + files.Real(self) +
-		" in System Settings, under Privacy & Security; under launchd it is ca that needs it, and not your terminal"}
+	notes := []string{"for workspaces in a cloud folder, or in Documents or Desktop, give Full Disk Access to " +
+		files.Real(self) + " in System Settings, under Privacy & Security; " +
+		"under launchd it is ca that needs it, and not your terminal"}
 	if !l.exists(ctx, desktop()) {
-		advice = append(advice, "nobody is logged in at the desktop, so the sweep runs in the background until the next reboot; "+
-			"after that nothing runs until a desktop login, or until you run `ca resume` and `ca service install` over SSH")
+		notes = append(notes, fmt.Sprintf("nobody is logged in at the desktop, so the sweep runs in the background "+
+			"until the next reboot; after that nothing runs until a desktop login, or until you run %s and %s over SSH",
+			advice.CA("resume"), advice.CA("service", "install")))
 	}
-	return advice
+	return notes
 }

@@ -43,5 +43,6 @@ func LoginEnv(ctx context.Context, self string, env environ.List) (environ.List,
 			return environ.List(strings.Split(parts[1], "\x00")).Without("CA_SELF", "SHLVL", "_"), nil
 		}
 	}
-	return env, fmt.Errorf("the login shell %s gave no environment, so agents get the service's; check its rc files", shell)
+	return env, fmt.Errorf("the login shell %s gave no environment, so agents get the service's; check its rc files",
+		shell)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
 )
@@ -73,7 +74,8 @@ func Install(ctx context.Context, m Manager, job Job) (err error) {
 		}
 	}
 	if err := m.enable(ctx, job); err != nil {
-		return fmt.Errorf("%w\nnothing was installed; with no service manager, run `ca doctor --fix --quiet` from cron", err)
+		return advice.Errorf("%w\nnothing was installed; with no service manager, run %s from cron",
+			err, advice.CA("doctor", "--fix", "--quiet"))
 	}
 	return nil
 }
@@ -101,7 +103,8 @@ func installed(m Manager, name string) []string {
 // StatusOf asks the manager about a job.
 func StatusOf(ctx context.Context, m Manager, name string) Status {
 	s := Status{Name: name, State: "not installed", Files: installed(m, name)}
-	if s.Installed = len(s.Files) > 0; s.Installed {
+	s.Installed = len(s.Files) > 0
+	if s.Installed {
 		s.State, s.Active = m.state(ctx, name)
 	}
 	return s

@@ -31,7 +31,8 @@ func (systemd) unit(name string) string {
 
 func (s systemd) Files(job Job) []File {
 	var b strings.Builder
-	fmt.Fprintf(&b, "[Unit]\nDescription=%s\n\n[Service]\nType=oneshot\nExecStart=%s\n", job.Description, execLine(job.Argv))
+	fmt.Fprintf(&b, "[Unit]\nDescription=%s\n\n[Service]\nType=oneshot\nExecStart=%s\n",
+		job.Description, execLine(job.Argv))
 	for _, entry := range job.Env {
 		fmt.Fprintf(&b, "Environment=%s\n", quote(entry))
 	}
@@ -39,12 +40,10 @@ func (s systemd) Files(job Job) []File {
 	if job.Every == 0 {
 		return []File{{s.path(job.Name, ".service"), b.String() + "\n[Install]\nWantedBy=default.target\n"}}
 	}
-	timer := fmt.Sprintf("[Unit]\nDescription=%s\n\n[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%[2]d\nAccuracySec=5\n\n[Install]\nWantedBy=timers.target\n",
-		job.Description, job.Every/time.Second)
-	return []File{
-		{s.path(job.Name, ".service"), b.String() + "# 3 means that a fault is left for the user.\nSuccessExitStatus=3\n"},
-		{s.path(job.Name, ".timer"), timer},
-	}
+	timer := fmt.Sprintf("[Unit]\nDescription=%s\n\n[Timer]\nOnActiveSec=%d\nOnUnitInactiveSec=%[2]d\n"+
+		"AccuracySec=5\n\n[Install]\nWantedBy=timers.target\n", job.Description, job.Every/time.Second)
+	b.WriteString("# 3 means that a fault is left for the user.\nSuccessExitStatus=3\n")
+	return []File{{s.path(job.Name, ".service"), b.String()}, {s.path(job.Name, ".timer"), timer}}
 }
 
 func execLine(argv []string) string {

@@ -24,7 +24,8 @@ const (
 // urgency lists the standings, those that need the user first.
 var urgency = []Standing{
 	Standing(api.Waiting), Standing(api.Crashed), Failed, Unread, Down, Standing(api.Unknown),
-	Standing(api.Idle), Standing(api.Working), Standing(api.Starting), Asleep, Standing(api.Drained), Standing(api.Stopped),
+	Standing(api.Idle), Standing(api.Working), Standing(api.Starting),
+	Asleep, Standing(api.Drained), Standing(api.Stopped),
 }
 
 // StandingOf sums an agent up. An error stands until the next turn or a stop, and an
@@ -32,7 +33,8 @@ var urgency = []Standing{
 func StandingOf(a api.Agent) Standing {
 	switch {
 	case a.State == api.Waiting || a.State == api.Crashed:
-	case a.Outcome == api.TurnError && (a.Unread || a.PID != nil || a.IsAsleep()), a.Outcome == api.TurnInterrupted && a.Unread:
+	case a.Outcome == api.TurnError && (a.Unread || a.PID != nil || a.IsAsleep()),
+		a.Outcome == api.TurnInterrupted && a.Unread:
 		return Failed
 	case a.Unread:
 		return Unread

@@ -19,7 +19,9 @@ func quoted(text string, width int) string {
 	return b.String()
 }
 
-var speakerColours = map[api.Speaker]render.Colour{api.FromUser: render.Blue, api.FromAssistant: render.Green, api.FromError: render.Red}
+var speakerColours = map[api.Speaker]render.Colour{
+	api.FromUser: render.Blue, api.FromAssistant: render.Green, api.FromError: render.Red,
+}
 
 func stamp(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
@@ -32,10 +34,12 @@ func Message(paint render.Painter, said api.Said, agent string, width int) strin
 		who = agent
 	case api.FromTool:
 		if lines := strings.Split(strings.Trim(text, "\n"), "\n"); len(lines) > toolLines {
-			text = strings.Join(lines[:toolLines], "\n") + "\n… " + render.Count(len(lines)-toolLines, "more line") + " (--json has them)"
+			more := render.Count(len(lines)-toolLines, "more line")
+			text = strings.Join(lines[:toolLines], "\n") + "\n… " + more + " (--json has them)"
 		}
 	}
-	return paint.Paint(speakerColours[said.Role], who) + "  " + paint.Paint(render.Dim, stamp(said.Time)) + "\n" + quoted(text, width) + "\n"
+	heading := paint.Paint(speakerColours[said.Role], who) + "  " + paint.Paint(render.Dim, stamp(said.Time))
+	return heading + "\n" + quoted(text, width) + "\n"
 }
 
 // Match gives one match of a search. In a pipe it is a line that stands by itself. On
@@ -43,13 +47,15 @@ func Message(paint render.Painter, said api.Said, agent string, width int) strin
 func Match(paint render.Painter, said, previous api.Said, width int) string {
 	said.Agent, previous.Agent = api.Address(said.Agent, said.Machine), api.Address(previous.Agent, previous.Machine)
 	if width == 0 {
-		return fmt.Sprintf("%s  %s  %s  %s: %s\n", said.Agent, render.Short(said.Session), stamp(said.Time), said.Role, render.Line(said.Excerpt))
+		return fmt.Sprintf("%s  %s  %s  %s: %s\n",
+			said.Agent, render.Short(said.Session), stamp(said.Time), said.Role, render.Line(said.Excerpt))
 	}
 	heading := ""
 	if said.Session != previous.Session || said.Agent != previous.Agent {
 		heading = paint.Paint(render.Bold, said.Agent) + "  session " + render.Short(said.Session) + "\n"
 	}
-	return heading + paint.Paint(render.Dim, stamp(said.Time)) + "  " + paint.Paint(speakerColours[said.Role], string(said.Role)) + "\n" + quoted(said.Excerpt, width)
+	speaker := paint.Paint(speakerColours[said.Role], string(said.Role))
+	return heading + paint.Paint(render.Dim, stamp(said.Time)) + "  " + speaker + "\n" + quoted(said.Excerpt, width)
 }
 
 // Choices returns a request's choices as numbered lines.
@@ -66,7 +72,8 @@ func Choices(paint render.Painter, r api.Request, width int) (lines []string) {
 
 // Request gives what an agent asks, whole, and how to answer it.
 func Request(paint render.Painter, agent string, r api.Request, width int) string {
-	text := paint.Paint(render.Bold, agent) + " asks (" + paint.Paint(render.Yellow, string(r.Kind)) + "):\n\n" + quoted(r.Text, width) + "\n"
+	kind := paint.Paint(render.Yellow, string(r.Kind))
+	text := paint.Paint(render.Bold, agent) + " asks (" + kind + "):\n\n" + quoted(r.Text, width) + "\n"
 	if len(r.Choices) > 0 {
 		text += strings.Join(Choices(paint, r, width), "\n") + "\n\n"
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
 )
@@ -56,12 +57,12 @@ func NeedResume(agents []api.Agent) (count int) {
 	return count
 }
 
-// ResumeCommand is the one that brings those back.
-func ResumeCommand(agents []api.Agent) string {
+// ResumeCommand is the command that brings those agents back.
+func ResumeCommand(agents []api.Agent) advice.Command {
 	if slices.ContainsFunc(agents, func(a api.Agent) bool { return needsResume(a) && api.IsFar(a.Machine) }) {
-		return "ca resume --machine all"
+		return advice.CA("resume", "--machine", "all")
 	}
-	return "ca resume"
+	return advice.CA("resume")
 }
 
 // Addressed returns the agents with their addresses for names, as people are shown them.
@@ -86,7 +87,7 @@ func Summary(agents []api.Agent, withNames bool) string {
 	}
 	var parts []string
 	if down := NeedResume(agents); down > 0 {
-		parts = append(parts, fmt.Sprintf("%d %s (%s)", down, Down, ResumeCommand(agents)))
+		parts = append(parts, fmt.Sprintf("%d %s (%s)", down, Down, render.Shell(ResumeCommand(agents)...)))
 	}
 	for _, standing := range urgency {
 		names, isNamed := by[standing], standing == Standing(api.Waiting) || standing == Failed

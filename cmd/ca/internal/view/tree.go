@@ -25,7 +25,8 @@ func Trees(paint render.Painter, trees []api.Tree) string {
 		fmt.Fprintf(&b, "  pane %s\n", tree.Pane)
 		for _, r := range rows {
 			role := paint.Paint(render.ColourOf(string(r.node.Role)), fmt.Sprintf("%-10s", r.node.Role))
-			b.WriteString(strings.TrimRight(fmt.Sprintf("    %-*s  %s  %s", width, r.branch, role, nodeDetail(r.node)), " ") + "\n")
+			line := fmt.Sprintf("    %-*s  %s  %s", width, r.branch, role, nodeDetail(r.node))
+			b.WriteString(strings.TrimRight(line, " ") + "\n")
 		}
 	}
 	return b.String()
