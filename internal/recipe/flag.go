@@ -137,7 +137,7 @@ func From(origin Origin, flags []Flag) []Flag {
 	return flags
 }
 
-// Words returns those of the flags that pass a test.
+// Words returns the words of the flags that pass a test.
 func Words(flags []Flag, wanted func(Flag) bool) []string {
 	words := []string{}
 	for _, f := range flags {
@@ -147,6 +147,9 @@ func Words(flags []Flag, wanted func(Flag) bool) []string {
 	}
 	return words
 }
+
+// Explicit returns the words of the flags that are not Implied.
+func Explicit(flags []Flag) []string { return Words(flags, func(f Flag) bool { return !f.Implied }) }
 
 // Label names a flag in a message, without a value that may be a secret.
 func (f Flag) Label() string {

@@ -7,7 +7,7 @@ import (
 
 // gather returns the flags that a start weighs: those asked for, and the restrictions of the
 // last start that go on without their source.
-func gather(last Recipe, asked Request, way Way) ([]Flag, error) {
+func gather(last Recipe, asked Inputs, way Way) ([]Flag, error) {
 	flags := slices.Clone(asked.Flags)
 	for i, f := range flags {
 		if earlier, found := withID(last.Flags, f.ID); found && f.Source != Own && !earlier.Kept {
@@ -35,13 +35,13 @@ func gather(last Recipe, asked Request, way Way) ([]Flag, error) {
 }
 
 // clears reports whether the command has taken all of the agent's own flags away.
-func (r Request) clears() bool {
+func (r Inputs) clears() bool {
 	return r.NamesOwn && !slices.ContainsFunc(r.Flags, func(f Flag) bool { return f.Source == Own })
 }
 
 // lifts reports whether the start hears from a restriction's source again. The restriction then
 // holds only if that source still gives it.
-func (r Request) lifts(f Flag) bool {
+func (r Inputs) lifts(f Flag) bool {
 	switch f.Source {
 	case Carried:
 		return r.clears()

@@ -20,8 +20,8 @@ const (
 	Imported
 )
 
-// Request is what a start is asked for.
-type Request struct {
+// Inputs are what the sources, and the command, ask of a start.
+type Inputs struct {
 	Panel Panel
 	// Flags are those of every source that this start reads, the agent's own included.
 	Flags []Flag
@@ -36,7 +36,7 @@ type Request struct {
 
 // Next returns the recipe for a start. It fails only for a restriction that can neither come
 // along to a new place nor be left behind.
-func Next(last Recipe, asked Request, remembered Settings, way Way) (Recipe, error) {
+func Next(last Recipe, asked Inputs, remembered Settings, way Way) (Recipe, error) {
 	flags, err := gather(last, asked, way)
 	if err != nil {
 		return Recipe{}, err
@@ -56,7 +56,7 @@ type setting struct {
 type choice struct {
 	*weighing
 	last       Recipe
-	asked      Request
+	asked      Inputs
 	remembered Settings
 }
 

@@ -42,7 +42,7 @@ func flags(text string) (all []Flag) {
 }
 
 func launch(text string) Recipe {
-	r, _ := Next(Recipe{}, Request{Panel: panel, Flags: flags(text)}, nil, Fresh)
+	r, _ := Next(Recipe{}, Inputs{Panel: panel, Flags: flags(text)}, nil, Fresh)
 	return r
 }
 
@@ -72,7 +72,7 @@ func TestAnotherPlace(t *testing.T) {
 		{"config:--only=a", "config:--only=b", refused},
 		{"config:--limit=9", "config:--limit=1", refused},
 	} {
-		next, err := Next(launch(c.here), Request{Panel: panel, Flags: flags(c.there)}, panel.Usual, Elsewhere)
+		next, err := Next(launch(c.here), Inputs{Panel: panel, Flags: flags(c.there)}, panel.Usual, Elsewhere)
 		got := args(next)
 		if err != nil {
 			got = refused
@@ -93,7 +93,7 @@ func TestAnArchive(t *testing.T) {
 		"config:--limit=1":  "--limit=9 (brought along) restricts it",
 	} {
 		last := Portable{MustAsk: true}.Import(flags("own:--quiet own:--allow=a own:--mcp=a"), flags("own:--limit=9"), func(f Flag) bool { return !f.NeedsTrust() })
-		asked := Request{Panel: panel, Flags: append(flags(here), only(last.Flags, Flag.isOwnWord)...)}
+		asked := Inputs{Panel: panel, Flags: append(flags(here), only(last.Flags, Flag.isOwnWord)...)}
 		next, err := Next(last, asked, Settings{Permission: "all"}, Imported)
 		if got := fmt.Sprint(args(next), " ", next.Settings[Permission], " ", err); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", here, got, want)

@@ -5,8 +5,8 @@ import (
 	"ca/internal/proc"
 )
 
-// Request is a `ca restart` or a `ca new`.
-type Request struct {
+// Relaunch is a `ca restart` or a `ca new`.
+type Relaunch struct {
 	// Fresh is true for `ca new`, and CarryOver and Force are its flags.
 	Fresh     bool `json:"fresh,omitempty"`
 	CarryOver bool `json:"carry_over,omitempty"`
@@ -19,7 +19,7 @@ type Request struct {
 // out, unless a later one has taken its place.
 type Scheduled struct {
 	header
-	Request
+	Relaunch
 	// Live and Session are the program that asked. It lapses if either changes.
 	Live    proc.ID `json:"live"`
 	Session string  `json:"session"`
@@ -29,7 +29,7 @@ type Scheduled struct {
 func (*Scheduled) format() int { return 1 }
 
 // Command returns the command that was run.
-func (r Request) Command() string {
+func (r Relaunch) Command() string {
 	if r.Fresh {
 		return "ca new"
 	}

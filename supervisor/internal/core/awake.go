@@ -55,7 +55,7 @@ func CheckCurrent(a *fleet.Agent, request state.Scheduled) error {
 }
 
 // DescribeScheduled says when a request takes effect.
-func DescribeScheduled(request state.Request) string {
+func DescribeScheduled(request state.Relaunch) string {
 	if request.Force {
 		return "`" + request.Command() + "` takes effect as soon as that command has returned"
 	}

@@ -78,7 +78,7 @@ func (d *Doctor) fix(ctx context.Context, a *fleet.Agent, table *proc.Table, f d
 	case diagnose.SetPin:
 		_, err = d.SettlePlace(a)
 	case diagnose.Replace:
-		r := d.launcher.Replacement(state.Request{Force: force}, launch.Order{})
+		r := d.launcher.Replacement(state.Relaunch{Force: force}, launch.Order{})
 		r.Quiet = true
 		p = r.Passage()
 		fallthrough

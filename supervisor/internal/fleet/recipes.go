@@ -33,11 +33,11 @@ func (s Sources) Explain(own []string) []recipe.Flag {
 	return recipe.From(recipe.Origin{Source: recipe.Own}, s.Home.Explain(own, s.surroundings()))
 }
 
-// Request reads every source. It names nothing, as is right for a start that no command has asked for.
-func (s Sources) Request(own []string) recipe.Request {
+// Read reads every source. It leaves the Names fields unset, as for a start that no command has asked for.
+func (s Sources) Read(own []string) recipe.Inputs {
 	at := s.surroundings()
 	flags := slices.Concat(s.Config.Flags(s.Agent, s.Home, at), s.Explain(own))
-	at.Args = recipe.Words(flags, func(f recipe.Flag) bool { return !f.Implied })
+	at.Args = recipe.Explicit(flags)
 	for _, f := range s.Home.Configured(at) {
 		// A program's variable counts as the place in the config that sets it.
 		if variable, isVariable := strings.CutPrefix(f.From, "$"); isVariable {
@@ -47,7 +47,7 @@ func (s Sources) Request(own []string) recipe.Request {
 		}
 		flags = append(flags, f)
 	}
-	return recipe.Request{Panel: s.Home.Panel(), Flags: flags, Config: s.Config.Path, Dir: s.Dir}
+	return recipe.Inputs{Panel: s.Home.Panel(), Flags: flags, Config: s.Config.Path, Dir: s.Dir}
 }
 
 // Recall returns the way of a start on a session, and what is remembered of its settings. had are

@@ -76,7 +76,7 @@ func (s *subject) start(way recipe.Way, env, own []string) {
 	if own != nil {
 		words = own
 	}
-	asked := Sources{Agent: s.name, Config: cfg, Home: Home{Program: s.program()}, Dir: s.home}.Request(words)
+	asked := Sources{Agent: s.name, Config: cfg, Home: Home{Program: s.program()}, Dir: s.home}.Read(words)
 	asked.NamesOwn, asked.NamesConfig, asked.NamesKeys = own != nil, cfg.IsNamed(), cfg.NamedKeys()
 	if way == recipe.Fresh {
 		s.had = nil

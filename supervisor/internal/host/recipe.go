@@ -21,11 +21,11 @@ import (
 // be read must not end the agent, so its flags then stay as they were.
 func (h *host) nextRecipe() recipe.Recipe {
 	dir := program.ProjectDir(h.home.Sessions(), h.Session, h.Cwd)
-	asked := recipe.Request{Panel: h.home.Panel(), Flags: h.Recipe.Asked(), Config: h.Recipe.Config, Dir: dir}
+	asked := recipe.Inputs{Panel: h.home.Panel(), Flags: h.Recipe.Asked(), Config: h.Recipe.Config, Dir: dir}
 	cfg, err := configs.Load(h.helperEnv())
 	if err == nil {
-		read := fleet.Sources{Agent: h.Agent, Config: cfg, Home: h.home, Env: h.env, Dir: dir}.Request(h.Recipe.Own())
-		if err = h.home.CheckFlags(recipe.Words(read.Flags, func(f recipe.Flag) bool { return !f.Implied })); err == nil {
+		read := fleet.Sources{Agent: h.Agent, Config: cfg, Home: h.home, Env: h.env, Dir: dir}.Read(h.Recipe.Own())
+		if err = h.home.CheckFlags(recipe.Explicit(read.Flags)); err == nil {
 			asked = read
 		}
 	}

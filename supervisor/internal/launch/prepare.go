@@ -128,7 +128,7 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 
 // checkFlags refuses flags that cannot be used, and a start that the caller may not make.
 func (pl *Planner) checkFlags(a *fleet.Agent, p Plan, opts api.Launch) error {
-	configured := recipe.Words(p.Config.Flags(a.Name, p.Home, program.Surroundings{Env: p.env}), func(f recipe.Flag) bool { return !f.Implied })
+	configured := recipe.Explicit(p.Config.Flags(a.Name, p.Home, program.Surroundings{Env: p.env}))
 	if err := cmp.Or(p.Home.CheckFlags(configured), p.Home.CheckFlags(p.own)); err != nil {
 		return api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
 	}

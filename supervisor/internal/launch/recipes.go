@@ -20,7 +20,7 @@ func (pl *Planner) planRecipe(a *fleet.Agent, p *Plan) (err error) {
 		return err
 	}
 	sources := fleet.Sources{Agent: a.Name, Config: p.Config, Home: p.Home, Env: p.env, Dir: program.ProjectDir(p.Home.Sessions(), p.Session, p.Dir)}
-	asked := sources.Request(p.own)
+	asked := sources.Read(p.own)
 	asked.NamesOwn, asked.NamesConfig, asked.NamesKeys = p.namesOwn, p.Config.IsNamed(), p.Config.NamedKeys()
 	var had recipe.Settings
 	if p.Session != "" {
@@ -76,7 +76,7 @@ func (pl *Planner) Comeback(a *fleet.Agent, last recipe.Recipe, env environ.List
 	session := a.Place().Session
 	remembered, way := fleet.Recall(a.Home, session, pl.Had(a, session))
 	sources := pl.SourcesOf(a, config, env, program.ProjectDir(a.Home.Sessions(), session, dir))
-	return recipe.Next(last, sources.Request(last.Own()), remembered, way)
+	return recipe.Next(last, sources.Read(last.Own()), remembered, way)
 }
 
 // ConfigFor returns the settings by which this command starts an agent. env is as from environOf.

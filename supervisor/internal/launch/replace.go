@@ -23,14 +23,14 @@ type Replacement struct {
 	After      *fleet.Agent
 
 	launcher *Launcher
-	request  state.Request
+	request  state.Relaunch
 	order    Order
 	// retiring is the session that a fresh one takes over from, or "".
 	retiring string
 }
 
 // Replacement returns one that carries out a restart or a renewal.
-func (l *Launcher) Replacement(request state.Request, o Order) *Replacement {
+func (l *Launcher) Replacement(request state.Relaunch, o Order) *Replacement {
 	if request.Flags != nil {
 		o.Flags = request.Flags
 	}

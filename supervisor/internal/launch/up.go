@@ -114,7 +114,7 @@ func (l *Launcher) UpOne(ctx context.Context, name string, o Order) (a *fleet.Ag
 			return nil, "", err
 		}
 		if !o.choosesSession() && l.offerFresh(a, o.Offer) {
-			r := l.Replacement(state.Request{Fresh: true, CarryOver: true}, o)
+			r := l.Replacement(state.Relaunch{Fresh: true, CarryOver: true}, o)
 			passage := r.Passage()
 			passage.MayBeAbsent = true
 			err := l.gate.Pass(ctx, name, passage)

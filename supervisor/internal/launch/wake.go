@@ -19,7 +19,7 @@ func (l *Launcher) wake(ctx context.Context, a *fleet.Agent, o Order) (*fleet.Ag
 	last := l.Recipe(a)
 	if l.namesOtherSettings(a, last) {
 		// Its host reads the settings as its own launch located them.
-		r := l.Replacement(state.Request{}, Order{Finishing: o.Finishing})
+		r := l.Replacement(state.Relaunch{}, Order{Finishing: o.Finishing})
 		r.Quiet = true
 		err := l.gate.PassLocked(ctx, a, r.Passage())
 		return r.After, err

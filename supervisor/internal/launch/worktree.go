@@ -56,7 +56,7 @@ func (l *Launcher) giveWorktree(ctx context.Context, name string, opts Order) er
 // PlanWorktree takes a worktree that exists only if an interrupted command may have made it.
 // Any other may hold someone's work, which on_create could overwrite.
 func (l *Launcher) PlanWorktree(name, repo, branch string, resumed bool) (worktree.Plan, error) {
-	tree, err := worktree.New(worktree.Request{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: fleet.Unmarked(l.Env())})
+	tree, err := worktree.New(worktree.Spec{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: fleet.Unmarked(l.Env())})
 	if err == nil && tree.Exists && (!resumed || len(l.OthersInTree(name, tree.Path)) > 0) {
 		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH", tree.Branch, tree.Path)
 	}

@@ -47,7 +47,7 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 		}
 	}
 	if request, isScheduled := rp.Scheduled(a); isScheduled {
-		status.Scheduled = api.OrNull(core.DescribeScheduled(request.Request))
+		status.Scheduled = api.OrNull(core.DescribeScheduled(request.Relaunch))
 	}
 	if why := a.Dormant(); why != "" {
 		status.Errors = append(status.Errors, why)

@@ -136,7 +136,7 @@ func (f *forking) recipeFor(name, dir string, moves []recipe.Move) (recipe.Recip
 	}
 	original = original.Relocated(files.Exists, moves...)
 	sources := f.launcher.SourcesOf(&fleet.Agent{Name: name, Home: f.source.Home}, config, f.env, program.ProjectDir(f.source.Home.Sessions(), f.session, dir))
-	next, err := recipe.Next(original, sources.Request(original.Own()), original.Settings, recipe.Elsewhere)
+	next, err := recipe.Next(original, sources.Read(original.Own()), original.Settings, recipe.Elsewhere)
 	if err != nil {
 		return next, api.Errorf(api.ExitUsage, "%s cannot be copied, since %w", f.source.Name, err)
 	}

@@ -30,7 +30,7 @@ func (t *Transfer) arriveBy(a *fleet.Agent, last recipe.Recipe, to arrival, way 
 	}
 	// It must outlast any copy in the files that are here.
 	last.Serial = max(last.Serial, t.Recipe(a).Serial)
-	next, err := recipe.Next(last, t.planner.SourcesOf(a, config, t.Env(), to.cwd).Request(last.Own()), last.Settings, way)
+	next, err := recipe.Next(last, t.planner.SourcesOf(a, config, t.Env(), to.cwd).Read(last.Own()), last.Settings, way)
 	if err != nil {
 		return next, api.Errorf(api.ExitUsage, "%s cannot come here, since %w", a.Name, err)
 	}

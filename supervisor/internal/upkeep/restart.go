@@ -15,16 +15,16 @@ import (
 // or starts it if it is stopped. flags, unless nil, replace its own flags. If the
 // caller runs under that very program, the restart is only scheduled.
 func (u *Upkeep) Restart(ctx context.Context, name string, flags []string, force bool) api.Outcome {
-	return u.replaceOrSchedule(ctx, name, state.Request{Flags: flags, Force: force})
+	return u.replaceOrSchedule(ctx, name, state.Relaunch{Flags: flags, Force: force})
 }
 
 // Renew is Restart on a fresh session. It retires the old one.
 func (u *Upkeep) Renew(ctx context.Context, name string, how api.Renewal) api.Outcome {
-	return u.replaceOrSchedule(ctx, name, state.Request{Fresh: true, CarryOver: how.CarryOver, Force: how.Force})
+	return u.replaceOrSchedule(ctx, name, state.Relaunch{Fresh: true, CarryOver: how.CarryOver, Force: how.Force})
 }
 
 // replaceOrSchedule carries out a request, unless it comes from the agent itself.
-func (u *Upkeep) replaceOrSchedule(ctx context.Context, name string, request state.Request) api.Outcome {
+func (u *Upkeep) replaceOrSchedule(ctx context.Context, name string, request state.Relaunch) api.Outcome {
 	before, err := u.Glance(ctx, name)
 	if err == nil {
 		err = api.WithCode(api.ExitUsage, before.Home.CheckFlags(request.Flags))

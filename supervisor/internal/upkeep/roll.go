@@ -176,7 +176,7 @@ func (r *roll) restart(ctx context.Context, name string, force bool) api.Outcome
 		replace.Asleep = a.Asleep() && !r.needsTrial(ctx, a)
 		return nil
 	}
-	replace = r.launcher.Replacement(state.Request{Flags: r.how.Flags, Force: force}, launch.Order{Guard: guard})
+	replace = r.launcher.Replacement(state.Relaunch{Flags: r.how.Flags, Force: force}, launch.Order{Guard: guard})
 	replace.Quiet, replace.KeepsHost = true, true
 	p := replace.Passage()
 	p.MayAsk = false

@@ -31,7 +31,7 @@ import (
 // ScheduledMode is the hidden first argument that makes ca that helper.
 const ScheduledMode = "__scheduled"
 
-func (u *Upkeep) schedule(ctx context.Context, a *fleet.Agent, request state.Request) api.Outcome {
+func (u *Upkeep) schedule(ctx context.Context, a *fleet.Agent, request state.Relaunch) api.Outcome {
 	// What is wrong already is better told now, while someone is there to read it.
 	r := u.launcher.Replacement(request, launch.Order{})
 	if err := r.Check(ctx, a); err != nil {
@@ -45,7 +45,7 @@ func (u *Upkeep) schedule(ctx context.Context, a *fleet.Agent, request state.Req
 	pid, err := fleet.StartHelper(u.Self, env, ScheduledMode, a.Name, strconv.Itoa(os.Getpid()))
 	if err == nil {
 		helper, _ := proc.Lookup(pid)
-		err = u.State.Schedule(a.Name, state.Scheduled{Request: request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: helper.ID})
+		err = u.State.Schedule(a.Name, state.Scheduled{Relaunch: request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: helper.ID})
 	}
 	if err != nil {
 		return api.Failure(a.Name, fmt.Errorf("cannot schedule it: %w", err))
@@ -106,7 +106,7 @@ func (u *Upkeep) carryOut(ctx context.Context, name string, request state.Schedu
 			// This gives on_idle and a `send --wait` time to see the end of the turn.
 			_ = u.Clock.Pause(ctx, timing.Helper.Every)
 		}
-		p := u.launcher.Replacement(request.Request, launch.Order{Guard: checkCurrent}).Passage()
+		p := u.launcher.Replacement(request.Relaunch, launch.Order{Guard: checkCurrent}).Passage()
 		// Nobody expects it at this moment, so it also waits for someone who is typing.
 		p.Act, p.Evidence = policy.Drain, "its own "+p.Evidence
 		if err := u.gate.Pass(ctx, name, p); api.CodeOf(err) != api.ExitBusy {

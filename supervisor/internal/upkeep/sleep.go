@@ -61,7 +61,7 @@ type nap struct {
 }
 
 func (u *Upkeep) napFor(force bool) *nap {
-	n := &nap{Upkeep: u, newHost: u.launcher.Replacement(state.Request{Force: force}, launch.Order{})}
+	n := &nap{Upkeep: u, newHost: u.launcher.Replacement(state.Relaunch{Force: force}, launch.Order{})}
 	n.newHost.Asleep, n.newHost.Quiet = true, true
 	n.passage = gate.Passage{
 		Verb: "Sleep", Evidence: "`ca sleep`", Act: policy.Sleep, Op: host.Sleep, Force: force, MayAsk: true,

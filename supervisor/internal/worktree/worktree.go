@@ -29,16 +29,16 @@ type Plan struct {
 	below string
 }
 
-// Request is for a worktree of the repository that Dir is in.
-type Request struct {
+// Spec asks for a worktree of the repository that Dir is in.
+type Spec struct {
 	Dir, Branch string
 	// Chosen is true if the user named the branch, and so may mean a remote's.
 	Chosen bool
 	Env    environ.List
 }
 
-// New checks a request, and changes nothing.
-func New(r Request) (Plan, error) {
+// New checks a spec, and changes nothing.
+func New(r Spec) (Plan, error) {
 	g, err := gitIn(r.Dir, r.Env)
 	if err != nil {
 		return Plan{}, err
