@@ -47,7 +47,8 @@ func (c *Core) SettlePlace(a *fleet.Agent) (fleet.Place, error) {
 func (c *Core) NeedsAdopting(a *fleet.Agent) bool {
 	place := a.Place()
 	runIsOld := !a.Hosted() && !runAt(a, place, c.Had(a, place.Session)).Equal(a.Run)
-	return runIsOld || a.PinErr != nil || place.Decision == policy.Move || !a.Record.Running || a.Record.Workspace != a.Workspace
+	recordIsOld := !a.Record.Running || a.Record.Workspace != a.Workspace
+	return runIsOld || recordIsOld || a.PinErr != nil || place.Decision == policy.Move
 }
 
 // Adopt brings the files into line with the live program, and leaves it as it is.

@@ -56,8 +56,9 @@ func CheckCurrent(a *fleet.Agent, request state.Scheduled) error {
 
 // DescribeScheduled says when a request takes effect.
 func DescribeScheduled(request state.Relaunch) string {
+	when := "when its turn ends, and no subagent, background shell or draft is left"
 	if request.Force {
-		return "`" + request.Command() + "` takes effect as soon as that command has returned"
+		when = "as soon as that command has returned"
 	}
-	return "`" + request.Command() + "` takes effect when its turn ends, and no subagent, background shell or draft is left"
+	return "`" + request.Command() + "` takes effect " + when
 }

@@ -88,7 +88,8 @@ func (c *Caller) CheckMayGrant(what string) error {
 	if b == nil {
 		return nil
 	}
-	return api.Errorf(api.ExitUsage, "the agent %s may not %s; that is for its user, who can also give it may_approve = true in [agents.%[1]s]", b.Agent, what)
+	return api.Errorf(api.ExitUsage, "the agent %s may not %s; that is for its user, who can also give it may_approve = true in [agents.%[1]s]",
+		b.Agent, what)
 }
 
 // CheckMayStart fails if an agent runs this command, and the recipe goes beyond its own.

@@ -56,7 +56,8 @@ func (c *Caller) IsOwnDoing(a *fleet.Agent) bool {
 
 func (c *Caller) isOwnDoingIn(a *fleet.Agent, table *proc.Table) bool {
 	env := c.core.Env()
-	if origin := a.Home.OriginOf(env); origin.Session != "" && (a.Owns(origin.Session) || env.Get(fleet.AgentVariable) == a.Name) {
+	origin := a.Home.OriginOf(env)
+	if origin.Session != "" && (a.Owns(origin.Session) || env.Get(fleet.AgentVariable) == a.Name) {
 		return true
 	}
 	// On Linux a host adopts whatever loses its parent.

@@ -55,7 +55,7 @@ func (c *Core) Holds() (t HoldTable) {
 	reshapes, err := c.State.Reshapes()
 	t.reshapes = reshapes
 	if err := cmp.Or(migrationErr, err); err != nil {
-		t.OnAll = append(t.OnAll, api.Hold{Kind: api.HoldUnreadable, Cause: err.Error(), Remedy: "no agent can start until then"})
+		t.OnAll = append(t.OnAll, api.Hold{Kind: api.HoldUnreadable, Cause: err.Error(), Remedy: "nothing can start until then"})
 	}
 	return t
 }
@@ -80,10 +80,11 @@ func (t HoldTable) Of(a *fleet.Agent) Holds {
 		cause := a.Name + " runs, but is marked as drained, as when a drain or a resume is cut short"
 		all = append(all, hold(api.HoldDrain, cause, "clear that with %s", resume))
 	default:
-		all = append(all, hold(api.HoldDrain, a.Name+" is drained", "once its workspace is in place, bring it back with %s", resume))
+		const remedy = "once its workspace is in place, bring it back with %s"
+		all = append(all, hold(api.HoldDrain, a.Name+" is drained", remedy, resume))
 	}
 	if a.NeedsSetup() {
-		all = append(all, hold(api.HoldSetup, a.Name+"'s on_create has yet to succeed", "%s runs it", advice.CA("up", a.Name)))
+		all = append(all, hold(api.HoldSetup, "on_create has yet to succeed", "%s runs it", advice.CA("up", a.Name)))
 	}
 	return all
 }
@@ -117,7 +118,8 @@ func hold(kind api.HoldKind, cause, remedy string, command advice.Command) api.H
 
 // ReshapeHold returns the hold of a rename, a fork or a move that is unfinished.
 func ReshapeHold(r state.Reshape) api.Hold {
-	h := hold(api.HoldKind(r.Verb), fmt.Sprintf("a %s of %s is unfinished", r.Verb, r.From), "finish it with %s", r.Command())
+	cause := fmt.Sprintf("a %s of %s is unfinished", r.Verb, r.From)
+	h := hold(api.HoldKind(r.Verb), cause, "finish it with %s", r.Command())
 	switch r.Verb {
 	case state.Fork:
 		h.Remedy += ", or give it up with " + advice.CA("forget", r.To).String()

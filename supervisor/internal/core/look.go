@@ -8,14 +8,17 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
+	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/proc"
 	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/host"
 	"ca/supervisor/internal/timing"
+	"ca/supervisor/internal/worktree"
 )
 
 // Known checks that each name is an agent's, and drops repeats. With no names
@@ -35,15 +38,22 @@ func (c *Core) Known(wanted ...string) ([]string, error) {
 			known = append(known, name)
 		case listErr != nil:
 			return nil, listErr
-		case slices.Contains(all, c.State.RenamedTo(name)):
-			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; %w to %s", name, api.ErrRenamed, c.State.RenamedTo(name))
-		case names.OneSlip(name, names.Nearest(name, all)) && len(all) > 0:
-			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; did you mean %s?", name, names.Nearest(name, all))
 		default:
-			return nil, api.Errorf(api.ExitUsage, "there is no agent named %s; see `ca ls`, or make it with `ca up %[1]s`", name)
+			return nil, api.WithCode(api.ExitUsage, c.errNoAgent(name, all))
 		}
 	}
 	return known, nil
+}
+
+func (c *Core) errNoAgent(name string, all []string) error {
+	switch renamed, nearest := c.State.RenamedTo(name), names.Nearest(name, all); {
+	case slices.Contains(all, renamed):
+		return fmt.Errorf("there is no agent named %s; %w to %s", name, api.ErrRenamed, renamed)
+	case len(all) > 0 && names.OneSlip(name, nearest):
+		return fmt.Errorf("there is no agent named %s; did you mean %s?", name, nearest)
+	}
+	return advice.Errorf("there is no agent named %s; see %s, or make it with %s",
+		name, advice.CA("ls"), advice.CA("up", name))
 }
 
 // WithAgent locks an agent, looks at it with its screens, and acts if it can be seen.
@@ -133,9 +143,32 @@ func (c *Core) EnvironOf(a *fleet.Agent) (environ.List, error) {
 	}
 	switch {
 	case a.Live != nil:
-		return nil, fmt.Errorf("cannot read the environment of %s's %s; use `ca stop %[1]s`, then `ca %[1]s`", a.Name, a.Home.Name())
+		return nil, advice.Errorf("cannot read the environment of %s's %s; use %s, then %s",
+			a.Name, a.Home.Name(), advice.CA("stop", a.Name), advice.CA(a.Name))
 	case a.Asleep():
-		return nil, fmt.Errorf("cannot get %s's environment from its host; wake it first with `ca up %[1]s`", a.Name)
+		return nil, advice.Errorf("cannot get %s's environment from its host; wake it first with %s",
+			a.Name, advice.CA("up", a.Name))
 	}
 	return c.Env(), nil
+}
+
+// WorkingTree returns the top of the git checkout that dir is in, or else dir. A checkout of the
+// home folder, as for dotfiles, does not count.
+func (c *Core) WorkingTree(dir string) string {
+	return cmp.Or(worktree.Above(files.Real(dir), files.Real(c.Config.Home)), dir)
+}
+
+// OthersInTree returns the other agents that work in dir's git checkout, or in dir.
+func (c *Core) OthersInTree(self, dir string) []string {
+	tree := c.WorkingTree(dir)
+	others, _ := c.Names()
+	sharers := files.Each(others, files.Patience, func(name string) string {
+		other := c.Load(name)
+		hasPlace := other.Record.Workspace != "" || other.Record.Dir != "" || other.Pin != ""
+		if name != self && hasPlace && files.Same(c.WorkingTree(other.Cwd()), tree) {
+			return name
+		}
+		return ""
+	}, func(string) string { return "" })
+	return slices.DeleteFunc(sharers, func(name string) bool { return name == "" })
 }

@@ -18,7 +18,10 @@ const (
 
 // Outcome returns where an agent stands after a command.
 func Outcome(a *fleet.Agent, result string) api.Outcome {
-	return api.Outcome{Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason, Session: a.SessionInPane(), Workspace: a.Workspace}
+	return api.Outcome{
+		Name: a.Name, Result: result, State: string(a.State), Detail: a.Reason,
+		Session: a.SessionInPane(), Workspace: a.Workspace,
+	}
 }
 
 // Parallel runs act for each name, at most limit at a time, and returns the

@@ -5,8 +5,10 @@ import (
 	"reflect"
 	"slices"
 
+	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
+	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 )
@@ -73,7 +75,8 @@ func (c *Core) SetPin(a *fleet.Agent, session, evidence string) error {
 	if err := a.Home.Pins.SetPin(a.Name, session); err != nil {
 		return err
 	}
-	c.User.Warn(fleet.PinMoved(c.State, c.Journal, journal.Entry{Agent: a.Name, Session: session, Previous: a.Pin, Evidence: evidence}))
+	moved := journal.Entry{Agent: a.Name, Session: session, Previous: a.Pin, Evidence: evidence}
+	c.User.Warn(fleet.PinMoved(c.State, c.Journal, moved))
 	a.Pin, a.PinErr = session, nil
 	return nil
 }
@@ -90,7 +93,8 @@ func (c *Core) LastRecord(a *fleet.Agent) (state.Record, error) {
 		for i := range a.Stacks {
 			if other := &a.Stacks[i]; !slices.Contains(a.OwnStacks(), other) {
 				r.Spared = append(r.Spared, other.Inner().ID)
-				c.User.Say("%s: leaving the other %s in pane %s (pid %d) alone", a.Name, a.Home.Name(), other.Pane.ID, other.Inner().PID)
+				c.User.Say("%s: leaving the other %s in pane %s (pid %d) alone",
+					a.Name, a.Home.Name(), other.Pane.ID, other.Inner().PID)
 			}
 		}
 	}
@@ -157,4 +161,23 @@ func (c *Core) DropFiles(a *fleet.Agent, renamedTo string) error {
 		return err
 	}
 	return c.State.Forget(a.Name, renamedTo)
+}
+
+// Note adds an entry to the journal.
+func (c *Core) Note(kind journal.Kind, agent, session, evidence string) {
+	c.Journal.Add(journal.Entry{Agent: agent, Kind: kind, Session: session, Evidence: evidence})
+}
+
+// MarkShown is for a command that has shown the user how a turn ended, and that a
+// failure to note it must not fail.
+func (c *Core) MarkShown(name string, turn program.Turn) {
+	c.Debug.Error(name, "marking its result as read", c.MarkRead(name, turn.ID))
+}
+
+// MarkCutShort is for a command by which the user may have ended the turn. That is
+// no news to them.
+func (c *Core) MarkCutShort(a *fleet.Agent) {
+	if turn := a.LastTurn(false); turn.Outcome == api.TurnInterrupted {
+		c.MarkShown(a.Name, turn)
+	}
 }

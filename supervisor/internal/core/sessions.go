@@ -18,7 +18,7 @@ import (
 func ExistingSession(a *fleet.Agent, prefix string) (string, error) {
 	session, err := a.Home.Pins.Expand(prefix)
 	if err == nil && !a.Home.Sessions().Has(session) {
-		err = fmt.Errorf("there is no session %s; list the agent's with `ca sessions %s`", session, a.Name)
+		err = advice.Errorf("there is no session %s; list the agent's with %s", session, advice.CA("sessions", a.Name))
 	}
 	return session, api.WithCode(api.ExitUsage, err)
 }
@@ -37,7 +37,8 @@ func CheckUnpinned(a *fleet.Agent, session string, excepted ...string) error {
 	others, _ := a.Home.Pins.Pinned()
 	for _, other := range others {
 		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name && !slices.Contains(excepted, other) {
-			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %[2]s another with `ca new %[2]s`, or `ca forget %[2]s`", session, other)
+			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %s another with %s, or %s",
+				session, other, other, advice.CA("new", other), advice.CA("forget", other))
 		}
 	}
 	return nil
@@ -66,7 +67,8 @@ func (c *Core) AwaitUnheld(ctx context.Context, a *fleet.Agent, home fleet.Home,
 	case !h.Detached:
 		return nil, api.Errorf(api.ExitHeld, "%s\nclose it there", held)
 	case a.Owns(session):
-		return nil, api.Errorf(api.ExitHeld, "%s\nits terminal is gone, so end it with %s", held, advice.CA("doctor", "--fix", a.Name))
+		return nil, api.Errorf(api.ExitHeld, "%s\nits terminal is gone, so end it with %s",
+			held, advice.CA("doctor", "--fix", a.Name))
 	}
 	// The doctor ends only what is an agent's.
 	return nil, api.Errorf(api.ExitHeld, "%s\nits terminal is gone, so end it with `kill %d`", held, h.PID)

@@ -109,9 +109,10 @@ func (d *Doctor) sweep(ctx context.Context, s sweep) (report api.Report, _ error
 
 // noteOutdated adds to the findings of each agent that no fix has just started again.
 func (d *Doctor) noteOutdated(ctx context.Context, agents []*fleet.Agent, found [][]diagnose.Finding) {
+	hasReplaced := func(f diagnose.Finding) bool { return f.Fix.Op == diagnose.Replace && f.Outcome == api.Fixed }
 	versions := d.launcher.Executables.NewVersionCheck(launch.VersionTime)
 	for i, a := range agents {
-		if !slices.ContainsFunc(found[i], func(f diagnose.Finding) bool { return f.Fix.Op == diagnose.Replace && f.Outcome == api.Fixed }) {
+		if !slices.ContainsFunc(found[i], hasReplaced) {
 			found[i] = append(found[i], diagnose.Upgrade(a, versions.Of(ctx, a))...)
 		}
 	}

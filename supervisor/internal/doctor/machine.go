@@ -21,10 +21,12 @@ import (
 // Describe checks what this machine needs in order to keep agents. It leaves the name and
 // ca's version to the caller.
 func (d *Doctor) Describe(ctx context.Context) (info api.MachineInfo, _ error) {
-	info = api.MachineInfo{Reachable: true, Platform: api.OrNull(runtime.GOOS + "/" + runtime.GOARCH), Programs: map[string]string{}, Problems: []string{}}
+	info = api.MachineInfo{Reachable: true, Programs: map[string]string{}, Problems: []string{}}
+	info.Platform = api.OrNull(runtime.GOOS + "/" + runtime.GOARCH)
 	info.Identity, _ = d.Identify(ctx)
 	version, err := d.Tmux.Version(ctx)
-	if info.Tmux = api.OrNull(version); err != nil {
+	info.Tmux = api.OrNull(version)
+	if err != nil {
 		info.Problems = append(info.Problems, err.Error())
 	}
 	for _, f := range diagnose.TmuxVersions(version, "") {
@@ -41,9 +43,11 @@ func (d *Doctor) Describe(ctx context.Context) (info api.MachineInfo, _ error) {
 		}
 	}
 	outlasts := !killsAtLogout(ctx, env)
-	if info.OutlastsLogout = &outlasts; !outlasts {
+	info.OutlastsLogout = &outlasts
+	if !outlasts {
 		info.Problems = append(info.Problems, "systemd ends all that a login has started when it ends, agents included; "+
-			"set KillUserProcesses=no in /etc/systemd/logind.conf, run `sudo systemctl restart systemd-logind`, and `loginctl enable-linger`")
+			"set KillUserProcesses=no in /etc/systemd/logind.conf, "+
+			"run `sudo systemctl restart systemd-logind`, and `loginctl enable-linger`")
 	}
 	return info, ctx.Err()
 }
@@ -54,8 +58,8 @@ func killsAtLogout(ctx context.Context, env environ.List) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	bin, _ := files.Executable("busctl", env.Get("PATH"))
-	cmd := exec.CommandContext(ctx, bin, "get-property", "org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager",
-		"KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers")
+	cmd := exec.CommandContext(ctx, bin, "get-property", "org.freedesktop.login1", "/org/freedesktop/login1",
+		"org.freedesktop.login1.Manager", "KillUserProcesses", "KillOnlyUsers", "KillExcludeUsers")
 	cmd.Env = env
 	out, err := cmd.Output()
 	answers := strings.Split(string(out), "\n")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/internal/program"
@@ -18,7 +19,8 @@ import (
 func (d *Doctor) Repair(ctx context.Context, name string, dryRun bool) (r api.Repaired, err error) {
 	err = d.WithAgent(ctx, name, func(a *fleet.Agent) error {
 		if a.Running() {
-			return api.Errorf(api.ExitHeld, "%s is %s, and its session must stay closed; `ca stop %[1]s` first", name, a.Describe())
+			return api.Errorf(api.ExitHeld, "%s is %s, and its session must stay closed; %s first",
+				name, a.Describe(), advice.CA("stop", name))
 		}
 		if err := core.CheckHere(a); err != nil {
 			return err
@@ -27,14 +29,15 @@ func (d *Doctor) Repair(ctx context.Context, name string, dryRun bool) (r api.Re
 			return api.WithCode(api.ExitUsage, a.PinErr)
 		}
 		var err error
-		if r.Session = cmp.Or(a.Place().Session, a.Run.Tried); r.Session == "" {
+		r.Session = cmp.Or(a.Place().Session, a.Run.Tried)
+		if r.Session == "" {
 			r.Session, _, err = d.Choose(a, a.Home)
 		}
 		if err != nil {
 			return err
 		}
 		if !a.Home.Sessions().Has(r.Session) {
-			return fmt.Errorf("%s has no session to repair; see `ca sessions %[1]s`", name)
+			return advice.Errorf("%s has no session to repair; see %s", name, advice.CA("sessions", name))
 		}
 		return d.repair(ctx, a, &r, dryRun)
 	})
@@ -45,7 +48,8 @@ func (d *Doctor) Repair(ctx context.Context, name string, dryRun bool) (r api.Re
 func (d *Doctor) repair(ctx context.Context, a *fleet.Agent, r *api.Repaired, dryRun bool) error {
 	repairer, canRepair := a.Home.Sessions().(program.Repairer)
 	if !canRepair {
-		return fmt.Errorf("ca cannot repair %s's sessions; start afresh with `ca new %s`", a.Home.Name(), a.Name)
+		return advice.Errorf("ca cannot repair %s's sessions; start afresh with %s",
+			a.Home.Name(), advice.CA("new", a.Name))
 	}
 	unlock, err := d.Locks.Session(ctx, r.Session)
 	if err != nil {
@@ -67,12 +71,14 @@ func (d *Doctor) repair(ctx context.Context, a *fleet.Agent, r *api.Repaired, dr
 		return err
 	}
 	backup := filepath.Join(d.State.Backups(), r.Session+d.Clock.Now().UTC().Format("-20060102T150405.000"))
-	if r.Checkup, err = repairer.Repair(r.Session, opts, backup, unheld); err != nil || r.Total == 0 {
+	r.Checkup, err = repairer.Repair(r.Session, opts, backup, unheld)
+	if err != nil || r.Total == 0 {
 		return err
 	}
 	r.Backup = backup
-	evidence := fmt.Sprintf("mended %s, first %s; the backup is in %s", render.Count(r.Total, "fault"), r.Damage[0], backup)
-	d.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Repair, Session: r.Session, Evidence: evidence})
+	evidence := fmt.Sprintf("mended %s, first %s; the backup is in %s",
+		render.Count(r.Total, "fault"), r.Damage[0], backup)
+	d.Note(journal.Repair, a.Name, r.Session, evidence)
 	if a.Run.Error == "" {
 		return nil
 	}

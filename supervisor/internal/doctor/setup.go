@@ -36,7 +36,8 @@ func (d *Doctor) examineSetup(ctx context.Context, snap *fleet.Snapshot, agents 
 		found = append(found, d.examineTmux(ctx, snap)...)
 	}
 	if other := d.Elsewhere; other != "" {
-		add(diagnose.Setup, fmt.Sprintf("the agents were started on the tmux server %s, but the settings name %s; make them agree", other, d.Tmux.Socket), blocked)
+		const format = "the agents were started on the tmux server %s, but the settings name %s; make them agree"
+		add(diagnose.Setup, fmt.Sprintf(format, other, d.Tmux.Socket), blocked)
 	}
 	if _, err := d.State.Fleet(); err != nil {
 		add(diagnose.Setup, err.Error(), "until then, cron may not find the agents' tmux server")
@@ -52,7 +53,9 @@ func (d *Doctor) examineSetup(ctx context.Context, snap *fleet.Snapshot, agents 
 		add(diagnose.Setup, err.Error(), "an agent cannot start until then")
 	}
 	for _, warning := range d.Config.Warnings {
-		found = append(found, diagnose.Finding{Kind: diagnose.Setup, Severity: api.Note, Evidence: warning, Action: "rewrite or remove it", Outcome: api.Reported})
+		note := diagnose.Report(diagnose.Setup, warning, "rewrite or remove it")
+		note.Severity = api.Note
+		found = append(found, note)
 	}
 	for _, home := range d.Homes(nil) {
 		if f, locked := d.examineStore(ctx, home); locked {
@@ -120,7 +123,8 @@ func (d *Doctor) examineStore(ctx context.Context, home fleet.Home) (diagnose.Fi
 	if err != nil || pid < 0 {
 		return diagnose.Finding{}, false
 	}
-	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", "close the program that holds it; until then "+home.Name()+" starts slowly or not at all")
+	action := "close the program that holds it; until then " + home.Name() + " starts slowly or not at all"
+	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", action)
 	if argv := proc.Argv(pid); len(argv) > 0 {
 		f.PIDs, f.Evidence = []int{pid}, fmt.Sprintf("%s by pid %d (%s)", f.Evidence, pid, filepath.Base(argv[0]))
 	}

@@ -140,7 +140,8 @@ func (g *Gate) passOnceSettled(ctx, lockCtx context.Context, name string, p Pass
 		wasChanging := a.Changing()
 		result = g.passLocked(ctx, a, p, accepted)
 		// A program takes a moment to draw a pane that was just resized.
-		isRedrawing := a.Live != nil && a.Live.OnTerminal && !a.Live.Screen.Recognised() && g.Clock.Since(began) < timing.Lag.Limit
+		isBlank := a.Live != nil && a.Live.OnTerminal && !a.Live.Screen.Recognised()
+		isRedrawing := isBlank && g.Clock.Since(began) < timing.Lag.Limit
 		mayClear := IsBusy(result) && p.MayAsk && (wasChanging || isRedrawing)
 		return !mayClear && !errors.Is(result, ErrChanged), nil
 	})

@@ -42,7 +42,8 @@ func (g *Gate) askHost(a *fleet.Agent, op host.Op, ender terminate.Ender, deadli
 	}
 	g.Debug.Error(a.Name, "asking the host", err)
 	if op == host.Sleep {
-		return false, advice.Errorf("%s's host did not answer: %w; %s gives it a new one", a.Name, err, advice.CA("restart", a.Name))
+		return false, advice.Errorf("%s's host did not answer: %w; %s gives it a new one",
+			a.Name, err, advice.CA("restart", a.Name))
 	}
 	return false, ender.Send(op.Signal(), a.Host.ID)
 }

@@ -24,7 +24,7 @@ func (g *Gate) MayTake(a *fleet.Agent, pane tmux.Pane, table *proc.Table) bool {
 // Take runs a new host in place of what is in a pane, if it MayTake that.
 func (g *Gate) Take(ctx context.Context, a *fleet.Agent, pane tmux.Pane, table *proc.Table, spawn tmux.Spawn) (tmux.Pane, error) {
 	if !g.MayTake(a, pane, table) {
-		return tmux.Pane{}, api.Errorf(api.ExitBusy, "%s was not started, since its pane runs something that ca does not recognise; look with %s",
+		return tmux.Pane{}, api.Errorf(api.ExitBusy, "%s was not started, since its pane is in use; look with %s",
 			a.Name, advice.CA("attach", a.Name))
 	}
 	return g.Tmux.Respawn(ctx, pane.ID, spawn)

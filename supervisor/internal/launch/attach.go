@@ -6,6 +6,7 @@ import (
 	"os/exec"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/supervisor/internal/diagnose"
@@ -24,7 +25,8 @@ func (l *Launcher) Attach(ctx context.Context, up api.Outcome) (*exec.Cmd, error
 	}
 	pane, running := a.Pane()
 	if !running {
-		return nil, fmt.Errorf("%s is %s, so there is nothing to attach to; see `ca status %[1]s`", a.Name, a.Describe())
+		return nil, advice.Errorf("%s is %s, so there is nothing to attach to; see %s",
+			a.Name, a.Describe(), advice.CA("status", a.Name))
 	}
 	env := l.Env()
 	socket, _ := fleet.ServerIn(env)

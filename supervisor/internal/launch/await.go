@@ -2,9 +2,9 @@ package launch
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/proc"
 	"ca/internal/render"
 	"ca/internal/state"
@@ -42,7 +42,8 @@ func (th *tmuxHosts) await(ctx context.Context, name string, pane tmux.Pane, asl
 			if run.Phase == state.Failed {
 				proc.Wait([]proc.ID{h.ID}, time.Second)
 			}
-			return false, fmt.Errorf("%s did not start. %s\nits pin is unchanged; `ca doctor %[1]s` checks the session for damage", name, render.Lines(run.Error))
+			return false, advice.Errorf("%s did not start. %s\nits pin is unchanged; %s checks the session for damage",
+				name, render.Lines(run.Error), advice.CA("doctor", name))
 		case !alive || run.Phase == state.Exited || run.Phase == state.Stopped:
 			return false, paneClosed(name)
 		case !isDone && th.Clock.Now().Before(nextLook):

@@ -1,8 +1,7 @@
 package launch
 
 import (
-	"fmt"
-
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -50,7 +49,8 @@ func (pl *Planner) ChoosePlace(a *fleet.Agent, p *Plan) error {
 	}
 	if forwarder, forwards := p.Home.Sessions().(program.Forwarder); forwards {
 		if next := forwarder.Successor(p.Session); next != "" {
-			return fmt.Errorf("%s's conversation has gone on as session %s, in the background; follow it with `ca up %[1]s --session %[2]s`, or keep the old with `--session %[3]s`", a.Name, next, p.Session)
+			return advice.Errorf("%s's conversation has gone on as session %s, in the background; follow it with %s, or keep the old with %s",
+				a.Name, next, advice.CA("up", a.Name, "--session", next), advice.CA("up", a.Name, "--session", p.Session))
 		}
 	}
 	if err := pl.checkSession(a, p); err != nil {
@@ -84,14 +84,15 @@ func (pl *Planner) ChooseDrained(a *fleet.Agent, p *Plan, session string) error 
 // checkSession makes sure that a start will not quietly be blank.
 func (pl *Planner) checkSession(a *fleet.Agent, p *Plan) error {
 	if p.Home != a.Home && a.Home.Sessions().Size(p.Session) > 0 && p.Home.Sessions().Size(p.Session) == 0 {
-		return api.Errorf(api.ExitUsage, "%s's [env] sets %s to %s, but its conversation %s is in %s; copy it there, or remove the setting, or start afresh with `ca new %[1]s`",
-			a.Name, p.Home.HomeVariable(), p.Home.Home(), p.Session, a.Home.Home())
+		return api.Errorf(api.ExitUsage, "%s's [env] sets %s to %s, but its conversation %s is in %s; copy it there, or remove the setting, or start afresh with %s",
+			a.Name, p.Home.HomeVariable(), p.Home.Home(), p.Session, a.Home.Home(), advice.CA("new", a.Name))
 	}
 	if err := fleet.CheckHistory(p.Home, a.Name, p.Session, a.Run); err != nil {
 		return err
 	}
 	if !p.Home.Sessions().Has(p.Session) && !a.IsBlank(p.Session) {
-		pl.User.Say("%s's pinned session %s has no files, so it starts empty; `ca sessions %[1]s` lists the others", a.Name, p.Session)
+		pl.User.Say("%s's pinned session %s has no files, so it starts empty; %s lists the others",
+			a.Name, p.Session, advice.CA("sessions", a.Name))
 	}
 	return nil
 }
@@ -107,7 +108,8 @@ func (pl *Planner) chooseDir(a *fleet.Agent, p *Plan, recorded string) error {
 		pl.User.Say("%s: %s", a.Name, fleet.FolderGone(p.Dir))
 		p.why, p.Dir = p.why+"; "+fleet.FolderGone(p.Dir), a.Workspace
 	case err != nil:
-		return fmt.Errorf("cannot use the folder that %s was working in, %w; mend it, or start afresh with `ca new %[1]s`", a.Name, err)
+		return advice.Errorf("cannot use the folder that %s was working in, %w; mend it, or start afresh with %s",
+			a.Name, err, advice.CA("new", a.Name))
 	}
 	return nil
 }

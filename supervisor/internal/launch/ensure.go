@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
@@ -79,7 +80,7 @@ func (l *Launcher) keepRunning(ctx context.Context, a *fleet.Agent, o Order) (*f
 		return after, core.Woken, err
 	case a.PinErr != nil:
 		l.User.Warn(a.PinErr)
-	case a.Live != nil && !(o.OntoPin && a.IsRetyped()):
+	case a.Live != nil && (!o.OntoPin || !a.IsRetyped()):
 		l.User.Warn(l.Adopt(a))
 	}
 	return a, core.AlreadyRunning, nil
@@ -89,9 +90,11 @@ func (l *Launcher) keepRunning(ctx context.Context, a *fleet.Agent, o Order) (*f
 func (l *Launcher) checkAlreadyRunning(a *fleet.Agent, opts api.Launch) error {
 	switch {
 	case opts.Fresh:
-		return api.Errorf(api.ExitBusy, "%s is running already; `ca new %[1]s` moves it to a fresh session", a.Name)
+		return api.Errorf(api.ExitBusy, "%s is running already; %s moves it to a fresh session",
+			a.Name, advice.CA("new", a.Name))
 	case opts.Session != "" && opts.Session != a.SessionInPane():
-		return api.Errorf(api.ExitBusy, "%s is running already, on another session; `ca stop %[1]s` first", a.Name)
+		return api.Errorf(api.ExitBusy, "%s is running already, on another session; %s first",
+			a.Name, advice.CA("stop", a.Name))
 	case opts.Flags != nil:
 		l.User.Say("%s is running with its earlier flags; `ca restart %[1]s -- <flags>` changes them", a.Name)
 	}
@@ -137,7 +140,7 @@ func (l *Launcher) WaitWhileStarting(ctx context.Context, a *fleet.Agent) (*flee
 		return err == nil && !a.Changing(), err
 	})
 	if err != nil {
-		return nil, core.TimedOut(err, "%s is still starting; look at it with `ca status %[1]s`", name)
+		return nil, core.TimedOut(err, "%s is still starting; look at it with %s", name, advice.CA("status", name))
 	}
 	return a, nil
 }

@@ -46,7 +46,8 @@ func FindExecutable(prog program.Program, settings configs.Agent, last string, e
 			return bin, nil
 		}
 	}
-	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set %s", prog.Name(), settings.Bin, prog.Install(), settings.BinKey)
+	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set %s",
+		prog.Name(), settings.Bin, prog.Install(), settings.BinKey)
 }
 
 // choose is FindExecutable for a start. A running agent keeps the one that it has,
@@ -54,10 +55,11 @@ func FindExecutable(prog program.Program, settings configs.Agent, last string, e
 func (x *Executables) choose(ctx context.Context, a *fleet.Agent, settings configs.Agent, last string, env environ.List) (string, error) {
 	bin, err := FindExecutable(a.Home, settings, last, env, a.Running())
 	callers, onPath := files.Executable(settings.Bin, x.Env().Get("PATH"))
+	versionOf := func(bin string) string { return x.VersionOf(ctx, a.Home, bin, env, VersionTime) }
 	switch {
 	case !a.Running() || !onPath || callers == bin:
 		return bin, err
-	case err != nil || program.Older(x.VersionOf(ctx, a.Home, bin, env, VersionTime), x.VersionOf(ctx, a.Home, callers, env, VersionTime)):
+	case err != nil || program.Older(versionOf(bin), versionOf(callers)):
 		return callers, nil
 	}
 	return bin, nil
@@ -104,7 +106,8 @@ func (x *Executables) askVersion(ctx context.Context, prog program.Program, bin 
 	version, err := prog.Version(ctx, bin, env)
 	err = cmp.Or(ctx.Err(), err)
 	if err == nil && files.Exists(string(x.State)) {
-		x.Debug.Error("", "keeping a version", x.State.SaveInstallation(state.Installation{ID: id, Version: version, At: x.Clock.Now()}))
+		answer := state.Installation{ID: id, Version: version, At: x.Clock.Now()}
+		x.Debug.Error("", "keeping a version", x.State.SaveInstallation(answer))
 	}
 	return version, err
 }

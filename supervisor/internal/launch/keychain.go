@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/files"
 )
 
@@ -44,7 +45,8 @@ func (pl *Planner) UnlockKeychain(ctx context.Context) {
 			return
 		}
 		if err := security("unlock-keychain", pl.User.HasTerminal()); err != nil && ctx.Err() == nil {
-			pl.User.Say("the login keychain is still locked (%v), so the agent may ask you to sign in; run `security unlock-keychain`, then `ca restart`", err)
+			pl.User.Say("the login keychain is still locked (%v), so the agent may ask you to sign in; run `security unlock-keychain`, then %s",
+				err, advice.CA("restart"))
 		}
 	})
 }

@@ -41,8 +41,9 @@ func (l *Launcher) SayIfTreeIsShared(a *fleet.Agent, dir string) {
 // sayHeldBack tells of what a start does not get, although its launch settings would give it.
 func (l *Launcher) sayHeldBack(a *fleet.Agent, r recipe.Recipe) {
 	for _, dial := range r.Settings.Dials() {
-		if origin := r.Origins[dial]; r.Launch[dial] != "" && r.Launch[dial] != r.Settings[dial] && a.Home.Panel().Scales[dial] != nil {
-			l.User.Say("%s: %s is %s (%s), where its launch settings give %s", a.Name, dial, r.Settings[dial], origin, r.Launch[dial])
+		given, has := r.Launch[dial], r.Settings[dial]
+		if given != "" && given != has && a.Home.Panel().Scales[dial] != nil {
+			l.User.Say("%s: %s is %s (%s), where its launch settings give %s", a.Name, dial, has, r.Origins[dial], given)
 		}
 	}
 	for _, f := range r.Flags {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/proc"
 	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
@@ -27,7 +28,7 @@ var (
 )
 
 func paneClosed(name string) error {
-	return fmt.Errorf("%s did not start: %w; `ca events %[1]s` may say why", name, errPaneClosed)
+	return advice.Errorf("%s did not start: %w; %s may say why", name, errPaneClosed, advice.CA("events", name))
 }
 
 func appeared(a *fleet.Agent) error {
@@ -67,7 +68,8 @@ func (th *tmuxHosts) tryHost(ctx context.Context, a *fleet.Agent, p Plan, spec h
 	var h proc.Process
 	handed := false
 	defer func() {
-		if offer.Withdraw(); !handed {
+		offer.Withdraw()
+		if !handed {
 			// It must not be the one to read the next try's pipe.
 			proc.Wait([]proc.ID{h.ID}, 2*time.Second)
 		}
@@ -82,7 +84,8 @@ func (th *tmuxHosts) tryHost(ctx context.Context, a *fleet.Agent, p Plan, spec h
 	}
 	// Once tmux has been asked, the host must get its spec even after Ctrl+C.
 	lasting := context.WithoutCancel(ctx)
-	pane, err := th.place(lasting, p, isRetry, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: []string{th.Self, fleet.HostMode, a.Name, offer.Path}})
+	argv := []string{th.Self, fleet.HostMode, a.Name, offer.Path}
+	pane, err := th.place(lasting, p, isRetry, tmux.Spawn{Name: a.Name, Dir: a.Workspace, Argv: argv})
 	if err != nil {
 		return nil, server, err
 	}

@@ -88,7 +88,8 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 		a.Workspace = o.Dir
 	}
 
-	p = Plan{Record: pl.RecordOf(a), Cause: host.Launch, TakesPane: a.Hosted(), last: pl.LastRecipe(a, env), afresh: o.afresh(a)}
+	p = Plan{Record: pl.RecordOf(a), Cause: host.Launch, TakesPane: a.Hosted()}
+	p.last, p.afresh = pl.LastRecipe(a, env), o.afresh(a)
 	if o.Dir != "" && a.Record.Workspace == "" {
 		p.Record.Dir = a.Workspace
 	}
@@ -130,7 +131,8 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 func (pl *Planner) checkFlags(a *fleet.Agent, p Plan, opts api.Launch) error {
 	configured := recipe.Explicit(p.Config.Flags(a.Name, p.Home, program.Surroundings{Env: p.env}))
 	if err := cmp.Or(p.Home.CheckFlags(configured), p.Home.CheckFlags(p.own)); err != nil {
-		return api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; `ca restart %[1]s --` clears its own flags", a.Name, err)
+		return api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; %s clears its own flags",
+			a.Name, err, advice.CA("restart", a.Name, "--"))
 	}
 	if pl.Caller.Bounds() == nil {
 		return nil
@@ -155,13 +157,15 @@ func (pl *Planner) planEnv(a *fleet.Agent, p *Plan, settings configs.Agent, env 
 	switch dir := environ.List(settings.Env).Get(a.Home.HomeVariable()); {
 	case dir == "":
 	case !filepath.IsAbs(dir):
-		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /", a.Home.HomeVariable(), a.Name, dir)
+		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /",
+			a.Home.HomeVariable(), a.Name, dir)
 	case files.Differ(dir, a.Home.Home()):
 		p.Home = fleet.OpenHome(a.Home.Kind(), dir, pl.State)
 	}
 	// Naming the usual home is not the same as naming none: Claude's settings move with it.
 	if variable := p.Home.HomeVariable(); !files.Same(p.Home.HomeOf(p.env), p.Home.Home()) {
-		if p.env = p.env.Without(variable); p.Home.HomeOf(p.env) != p.Home.Home() {
+		p.env = p.env.Without(variable)
+		if p.Home.HomeOf(p.env) != p.Home.Home() {
 			p.env = p.env.With(variable + "=" + p.Home.Home())
 		}
 	}
@@ -195,7 +199,8 @@ func (pl *Planner) checkWorkspace(a *fleet.Agent) error {
 	case err != nil:
 		return fmt.Errorf("cannot make %s's workspace in %w; mount its drive or make the folder", a.Name, err)
 	case a.Record.Workspace != "":
-		return fmt.Errorf("%s's workspace %s is missing; put it back, make the folder, or if it was moved run `ca move %[1]s --dir <folder>`", a.Name, a.Workspace)
+		return fmt.Errorf("%s's workspace %s is missing; put it back, make the folder, or if it was moved run `ca move %[1]s --dir <folder>`",
+			a.Name, a.Workspace)
 	}
 	return nil
 }

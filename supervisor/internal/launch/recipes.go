@@ -16,10 +16,12 @@ import (
 
 // planRecipe gives a plan its recipe, once it has its session and its folder.
 func (pl *Planner) planRecipe(a *fleet.Agent, p *Plan) (err error) {
-	if p.Dir, err = fleet.Anchored(p.Home, a.Name, p.Session, a.Workspace, p.Dir); err != nil {
+	p.Dir, err = fleet.Anchored(p.Home, a.Name, p.Session, a.Workspace, p.Dir)
+	if err != nil {
 		return err
 	}
-	sources := fleet.Sources{Agent: a.Name, Config: p.Config, Home: p.Home, Env: p.env, Dir: program.ProjectDir(p.Home.Sessions(), p.Session, p.Dir)}
+	project := program.ProjectDir(p.Home.Sessions(), p.Session, p.Dir)
+	sources := fleet.Sources{Agent: a.Name, Config: p.Config, Home: p.Home, Env: p.env, Dir: project}
 	asked := sources.Read(p.own)
 	asked.NamesOwn, asked.NamesConfig, asked.NamesKeys = p.namesOwn, p.Config.IsNamed(), p.Config.NamedKeys()
 	var had recipe.Settings
@@ -27,11 +29,13 @@ func (pl *Planner) planRecipe(a *fleet.Agent, p *Plan) (err error) {
 		had = pl.Had(a, p.Session)
 	}
 	remembered, way := fleet.Recall(p.Home, p.Session, had)
-	if p.recipe, err = recipe.Next(p.last, asked, remembered, way); err != nil {
+	p.recipe, err = recipe.Next(p.last, asked, remembered, way)
+	if err != nil {
 		return err
 	}
 	if p.prompt != "" {
-		if _, err := p.Home.Command(program.Launch{Session: p.Session, Dir: p.Dir, Prompt: p.prompt, Recipe: p.recipe, Env: p.env}); err != nil {
+		start := program.Launch{Session: p.Session, Dir: p.Dir, Prompt: p.prompt, Recipe: p.recipe, Env: p.env}
+		if _, err := p.Home.Command(start); err != nil {
 			return api.WithCode(api.ExitUsage, err)
 		}
 	}
@@ -121,7 +125,8 @@ func CheckPaths(name string, r recipe.Recipe, concerns func(path string) bool) e
 	for _, f := range r.Flags {
 		for _, path := range f.Needs {
 			if r.Passes(f) && concerns(path) && !files.Exists(path) {
-				return api.Errorf(api.ExitUsage, "%s's flag %s (%s) would need %s, which is missing; put it there, or change the flag first", name, f.Name, f.Origin, path)
+				return api.Errorf(api.ExitUsage, "%s's flag %s (%s) would need %s, which is missing; put it there, or change the flag first",
+					name, f.Name, f.Origin, path)
 			}
 		}
 	}

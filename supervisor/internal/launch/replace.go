@@ -2,8 +2,8 @@ package launch
 
 import (
 	"context"
-	"fmt"
 
+	"ca/internal/advice"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/gate"
@@ -41,8 +41,8 @@ func (l *Launcher) Replacement(request state.Relaunch, o Order) *Replacement {
 // Passage returns its way through the gate.
 func (r *Replacement) Passage() gate.Passage {
 	p := gate.Passage{
-		Verb: "Restart", Evidence: "`" + r.request.Command() + "`", Act: policy.Stop, Op: host.Hold, Force: r.request.Force, MayAsk: true,
-		Check: r.Check, Prepare: r.prepare, Finish: r.finish,
+		Verb: "Restart", Evidence: "`" + r.request.Command() + "`", Act: policy.Stop, Op: host.Hold,
+		Force: r.request.Force, MayAsk: true, Check: r.Check, Prepare: r.prepare, Finish: r.finish,
 	}
 	if r.request.Fresh {
 		p.Verb = "Replace"
@@ -98,7 +98,8 @@ func (r *Replacement) chooseFresh(a *fleet.Agent, p *Plan) (err error) {
 	case err != nil || !r.request.CarryOver:
 		return err
 	case r.retiring == "":
-		return fmt.Errorf("%s has no session to carry over; run `ca new %[1]s` without --carry-over", a.Name)
+		return advice.Errorf("%s has no session to carry over; run %s without --carry-over",
+			a.Name, advice.CA("new", a.Name))
 	}
 	// It carries on the same work, so it does that in the same folder.
 	p.prompt = a.Home.Sessions().CarryOverPrompt(old.Session)

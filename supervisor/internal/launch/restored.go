@@ -47,7 +47,8 @@ func (th *tmuxHosts) observeSettled(ctx context.Context, name string) (snap *fle
 		}
 		a, now := &snap.Agents[0], th.Clock.Now()
 		mayBeRestored := ranBefore(a, server) || now.Sub(server.Started) < youngServer
-		if mayBeRestored && slices.ContainsFunc(a.Panes, func(pane tmux.Pane) bool { return isWarming(a, pane, snap.Table, now) }) {
+		warms := func(pane tmux.Pane) bool { return isWarming(a, pane, snap.Table, now) }
+		if mayBeRestored && slices.ContainsFunc(a.Panes, warms) {
 			calmAt = now.Add(commandTime)
 		}
 		return a.Live != nil || now.After(calmAt), nil

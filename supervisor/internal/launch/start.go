@@ -49,10 +49,10 @@ func (l *Launcher) Start(ctx context.Context, a *fleet.Agent, p Plan) (*fleet.Ag
 	}
 	l.RememberFleet(fingerprint(p.Record.Bin))
 	spec := host.Spec{
-		Agent: a.Name, Dir: a.Workspace, Cwd: p.Dir, Bin: p.Record.Bin, Session: p.Session, Why: p.why, Cause: p.Cause, Prompt: p.prompt,
-		Recipe: p.recipe, Env: host.NewEnv(p.env), Asleep: p.Asleep, SleepsOnFailure: p.keepsHost,
-		Locators: p.Config.Locators(), Config: p.Config.Path,
-		Program: p.Home.Kind(), Home: p.Home.Home(), StateDir: string(l.State), Self: l.Self, Tmux: l.Tmux.Bin, Socket: l.Tmux.Socket,
+		Agent: a.Name, Dir: a.Workspace, Cwd: p.Dir, Session: p.Session, Why: p.why, Cause: p.Cause, Prompt: p.prompt,
+		Program: p.Home.Kind(), Home: p.Home.Home(), Bin: p.Record.Bin, Recipe: p.recipe, Env: host.NewEnv(p.env),
+		Asleep: p.Asleep, SleepsOnFailure: p.keepsHost, Locators: p.Config.Locators(), Config: p.Config.Path,
+		StateDir: string(l.State), Self: l.Self, Tmux: l.Tmux.Bin, Socket: l.Tmux.Socket,
 	}
 	if fallback, differs := recipe.Fallback(p.Home.Panel(), p.last, had, p.recipe); differs && p.replaces {
 		spec.Fallback = &fallback
@@ -108,7 +108,7 @@ func (l *Launcher) recordStart(a *fleet.Agent) error {
 	}
 	l.User.Warn(l.SaveRecord(a, r))
 	if why := a.Dormant(); why != "" {
-		l.User.Say("%s has schedules, but %s; `ca send %[1]s 'Carry on'` will do", a.Name, why)
+		l.User.Say("%s has schedules, but %s; %s will do", a.Name, why, advice.CA("send", a.Name, "Carry on"))
 	}
 	return errFellBack(a)
 }
@@ -116,7 +116,8 @@ func (l *Launcher) recordStart(a *fleet.Agent) error {
 // errFellBack is nil unless the agent's host had to go back to its earlier flags.
 func errFellBack(a *fleet.Agent) error {
 	if refusal := a.Run.FlagError; refusal != "" {
-		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s", a.Name, render.Lines(refusal))
+		return fmt.Errorf("%s did not start with its new flags, and is running with its earlier ones. %s",
+			a.Name, render.Lines(refusal))
 	}
 	return nil
 }

@@ -74,7 +74,8 @@ func CheckSharedFlags(agents []fleet.Agent, flags []string) error {
 			return err
 		}
 		if len(flags) > 0 && a.Home.Kind() != first.Home.Kind() {
-			return fmt.Errorf("%s runs %s and %s runs %s, whose flags differ; name the agents of one program", first.Name, first.Home.Name(), a.Name, a.Home.Name())
+			return fmt.Errorf("%s runs %s and %s runs %s, whose flags differ; name the agents of one program",
+				first.Name, first.Home.Name(), a.Name, a.Home.Name())
 		}
 	}
 	return nil
@@ -166,7 +167,8 @@ func (l *Launcher) checkDir(a *fleet.Agent, dir string) error {
 
 func (l *Launcher) sayIfRetyped(a *fleet.Agent) {
 	if a.IsRetyped() {
-		l.User.Say("%s is showing session %s, which is not its pin; `ca restart %[1]s` goes back to %[3]s", a.Name, a.Session(), a.Pin)
+		l.User.Say("%s is showing session %s, which is not its pin; %s goes back to %s",
+			a.Name, a.Session(), advice.CA("restart", a.Name), a.Pin)
 	}
 }
 
@@ -184,7 +186,7 @@ func (l *Launcher) offerFresh(a *fleet.Agent, mayAsk bool) bool {
 	}
 	l.User.Say("%s's session has grown to %s, which makes it slow to resume", a.Name, render.Bytes(size))
 	if !mayAsk {
-		l.User.Say("`ca new %s --carry-over` starts a fresh one from its notes", a.Name)
+		l.User.Say("%s starts a fresh one from its notes", advice.CA("new", a.Name, "--carry-over"))
 		return false
 	}
 	return l.User.Confirm("Start a fresh session that carries over its notes?")

@@ -3,9 +3,9 @@ package launch
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -45,16 +45,18 @@ func (l *Launcher) wake(ctx context.Context, a *fleet.Agent, o Order) (*fleet.Ag
 // namesOtherSettings reports whether this command names a config, or has a variable for a flag
 // that the agent's last start did not have.
 func (l *Launcher) namesOtherSettings(a *fleet.Agent, last recipe.Recipe) bool {
-	return l.Config.IsNamed() || slices.ContainsFunc(l.Config.Flags(a.Name, a.Home, program.Surroundings{}), func(f recipe.Flag) bool {
-		isOld := slices.ContainsFunc(last.Flags, func(old recipe.Flag) bool { return old.ID == f.ID && old.Origin == f.Origin })
-		return f.Source == recipe.Variable && !isOld
-	})
+	isNewVariable := func(f recipe.Flag) bool {
+		isSame := func(old recipe.Flag) bool { return old.ID == f.ID && old.Origin == f.Origin }
+		return f.Source == recipe.Variable && !slices.ContainsFunc(last.Flags, isSame)
+	}
+	return l.Config.IsNamed() || slices.ContainsFunc(l.Config.Flags(a.Name, a.Home, program.Surroundings{}), isNewVariable)
 }
 
 // CheckWake checks what a host needs in order to start its program again.
 func (l *Launcher) CheckWake(a *fleet.Agent, finishing ...api.HoldKind) error {
 	if _, installed := files.Executable(a.Record.Bin, ""); !installed {
-		return fmt.Errorf("%s could not wake, since %s is gone; `ca restart %[1]s` starts the %[3]s that is installed", a.Name, a.Record.Bin, a.Home.Name())
+		return advice.Errorf("%s could not wake, since %s is gone; %s starts the %s that is installed",
+			a.Name, a.Record.Bin, advice.CA("restart", a.Name), a.Home.Name())
 	}
 	return cmp.Or(l.CheckFree(a, finishing...), l.checkWorkspace(a))
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
@@ -30,7 +31,8 @@ func (l *Launcher) giveWorktree(ctx context.Context, name string, opts Order) er
 			}
 		}
 		if l.HasWorkspace(a) {
-			return api.Errorf(api.ExitUsage, "--worktree is for a new agent, and %s has the workspace %s; `ca fork %[1]s <new> --worktree` copies it into one", name, a.Workspace)
+			return api.Errorf(api.ExitUsage, "--worktree is for a new agent, and %s has the workspace %s; `ca fork %[1]s <new> --worktree` copies it into one",
+				name, a.Workspace)
 		}
 		tree, err := l.PlanWorktree(name, opts.Dir, opts.Branch, a.Record.Worktree != nil)
 		if err != nil {
@@ -58,14 +60,16 @@ func (l *Launcher) giveWorktree(ctx context.Context, name string, opts Order) er
 func (l *Launcher) PlanWorktree(name, repo, branch string, resumed bool) (worktree.Plan, error) {
 	tree, err := worktree.New(worktree.Spec{Dir: repo, Branch: cmp.Or(branch, name), Chosen: branch != "", Env: fleet.Unmarked(l.Env())})
 	if err == nil && tree.Exists && (!resumed || len(l.OthersInTree(name, tree.Path)) > 0) {
-		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH", tree.Branch, tree.Path)
+		err = api.Errorf(api.ExitUsage, "the branch %s has the worktree %s already; give that as --dir without --worktree, or name another with --worktree=BRANCH",
+			tree.Branch, tree.Path)
 	}
 	return tree, err
 }
 
 // MakeWorktree makes it the workspace in a record, which it does not store.
 func (l *Launcher) MakeWorktree(tree worktree.Plan, r *state.Record) (err error) {
-	if r.Dir, err = tree.Make(); err != nil {
+	r.Dir, err = tree.Make()
+	if err != nil {
 		return err
 	}
 	tree.NeedsSetup = true
@@ -77,7 +81,8 @@ func (l *Launcher) MakeWorktree(tree worktree.Plan, r *state.Record) (err error)
 	if tree.HasBranch {
 		branch = "existing"
 	}
-	l.User.Say("%s: %s the worktree %s, on the %s branch %s", r.Name, verb, render.Tilde(tree.Path, l.Config.Home), branch, tree.Branch)
+	l.User.Say("%s: %s the worktree %s, on the %s branch %s",
+		r.Name, verb, render.Tilde(tree.Path, l.Config.Home), branch, tree.Branch)
 	if tree.Dirty {
 		l.User.Say("it starts from the last commit, so it lacks the changes that are not committed")
 	}
@@ -111,8 +116,9 @@ func (l *Launcher) setUpWorktree(ctx context.Context, a *fleet.Agent, p *Plan) e
 	for _, command := range l.Config.Hooks(a.Name, string(hooks.OnCreate)) {
 		l.User.Say("%s: running %s", a.Name, hooks.OnCreate)
 		if err := hooks.RunShown(ctx, command, env, started, func(line string) { l.User.Say("  %s", line) }); err != nil {
-			l.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Hook, Evidence: fmt.Sprintf("%s failed: %v", hooks.OnCreate, err)})
-			return fmt.Errorf("%s was not started, since %s failed: %w; mend it, and `ca up %[1]s` runs it again", a.Name, hooks.OnCreate, err)
+			l.Note(journal.Hook, a.Name, "", fmt.Sprintf("%s failed: %v", hooks.OnCreate, err))
+			return advice.Errorf("%s was not started, since %s failed: %w; mend it, and %s runs it again",
+				a.Name, hooks.OnCreate, err, advice.CA("up", a.Name))
 		}
 	}
 	tree.NeedsSetup, tree.Hook = false, proc.ID{}

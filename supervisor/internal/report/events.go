@@ -49,7 +49,9 @@ func (rp *Report) watchAdopted(ctx context.Context, agents []string, last map[st
 		a := &snap.Agents[i]
 		previous, watched := last[a.Name]
 		if watched && !a.Hosted() && a.State != previous {
-			visit(journal.Entry{Time: rp.Clock.Now().UTC(), Agent: a.Name, Kind: journal.State, Session: a.Session(), State: string(a.State), Evidence: a.Reason})
+			e := journal.Entry{Time: rp.Clock.Now().UTC(), Agent: a.Name, Kind: journal.State}
+			e.Session, e.State, e.Evidence = a.Session(), string(a.State), a.Reason
+			visit(e)
 		}
 		last[a.Name] = a.State
 		if a.Hosted() || a.Live == nil {

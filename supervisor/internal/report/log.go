@@ -2,9 +2,9 @@ package report
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
@@ -23,7 +23,8 @@ func (rp *Report) Log(ctx context.Context, name string, how api.Log, visit func(
 	how.Peek = how.Peek || rp.Caller.InHook() || rp.Caller.InAgent()
 	r := &logReader{Report: rp, how: how, visit: visit, began: rp.Clock.Now(), transcripts: map[string]program.Transcript{}}
 	if how.Session != "" {
-		if r.how.Session, err = core.ExistingSession(a, how.Session); err != nil {
+		r.how.Session, err = core.ExistingSession(a, how.Session)
+		if err != nil {
 			return err
 		}
 	} else if err := a.CheckPin(); err != nil {
@@ -114,7 +115,7 @@ func (r *logReader) showReply(a *fleet.Agent) error {
 		r.User.Say("%s's turn is still under way", a.Name)
 	}
 	if turn.Reply.Text == "" {
-		return fmt.Errorf("%s has no reply yet; see `ca log %[1]s`", a.Name)
+		return advice.Errorf("%s has no reply yet; see %s", a.Name, advice.CA("log", a.Name))
 	}
 	if err := r.visit(turn.Reply); err != nil {
 		return err

@@ -17,7 +17,8 @@ const startSize = 200
 func (rp *Report) addWork(row *api.Agent, a *fleet.Agent) {
 	turn := a.LastTurn(false)
 	row.Outcome, row.Result, row.Unread = turn.Outcome, api.OrNull(turn.ID), rp.Unread(a, turn)
-	row.LastReply, row.LastError = api.OrNull(render.Start(turn.Reply.Text, startSize)), api.OrNull(render.Start(turn.Error, startSize))
+	row.LastReply = api.OrNull(render.Start(turn.Reply.Text, startSize))
+	row.LastError = api.OrNull(render.Start(turn.Error, startSize))
 	request, asks := a.Request()
 	// What a request is short of may be only a record that is about to be written.
 	isEarly := asks && request.Unlogged && rp.Clock.Since(a.Live.Pane.Output) < timing.Lag.Limit

@@ -26,11 +26,17 @@ func (rp *Report) Sessions(name string) ([]api.Session, error) {
 	ranked, err := rp.Rank(&a)
 	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
-		ranked = append(ranked, resolver.Candidate{ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: "recorded in another folder"})
+		ranked = append(ranked, resolver.Candidate{
+			ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated,
+			Excluded: "recorded in another folder",
+		})
 	}
 	all := []api.Session{}
 	for _, c := range ranked {
-		all = append(all, api.Session{ID: c.ID, Title: c.Title, Summaries: c.Summaries, Updated: c.Updated, Excluded: c.Excluded, Pinned: c.ID == a.Pin, Bytes: sessions.Size(c.ID)})
+		all = append(all, api.Session{
+			ID: c.ID, Title: c.Title, Summaries: c.Summaries, Updated: c.Updated, Excluded: c.Excluded,
+			Pinned: c.ID == a.Pin, Bytes: sessions.Size(c.ID),
+		})
 	}
 	return all, err
 }
@@ -40,7 +46,8 @@ func (rp *Report) Sessions(name string) ([]api.Session, error) {
 func (rp *Report) SessionsStarting(prefix string) (found []api.Session) {
 	const most = 200
 	add := func(home fleet.Home, id string) {
-		if len(found) < most && id != "" && strings.HasPrefix(id, strings.ToLower(prefix)) && !slices.ContainsFunc(found, func(s api.Session) bool { return s.ID == id }) {
+		isFound := func(s api.Session) bool { return s.ID == id }
+		if len(found) < most && startsWith(id, prefix) && !slices.ContainsFunc(found, isFound) {
 			info, _ := home.Sessions().Info(id)
 			found = append(found, api.Session{ID: id, Title: info.Title})
 		}
@@ -92,11 +99,13 @@ func (rp *Report) findSession(snap *fleet.Snapshot, prefix string) (found fleet.
 		id, err := home.Pins.Expand(prefix)
 		// One that has had no prompt may have no files.
 		for i := range snap.Agents {
-			if a := &snap.Agents[i]; a.Home == home && prefix != "" && strings.HasPrefix(a.Conversation(), strings.ToLower(prefix)) && errors.Is(err, resolver.ErrNoMatch) {
+			a := &snap.Agents[i]
+			if a.Home == home && prefix != "" && startsWith(a.Conversation(), prefix) && errors.Is(err, resolver.ErrNoMatch) {
 				id, err = a.Conversation(), nil
 			}
 		}
-		isKnown := home.Sessions().Has(id) || slices.ContainsFunc(snap.Agents, func(a fleet.Agent) bool { return a.Home == home && a.Owns(id) })
+		owns := func(a fleet.Agent) bool { return a.Home == home && a.Owns(id) }
+		isKnown := home.Sessions().Has(id) || slices.ContainsFunc(snap.Agents, owns)
 		switch {
 		case err != nil && !errors.Is(err, resolver.ErrNoMatch):
 			return found, "", err
@@ -111,4 +120,8 @@ func (rp *Report) findSession(snap *fleet.Snapshot, prefix string) (found fleet.
 	}
 	session, err := homes[0].Pins.Expand(prefix)
 	return homes[0], session, err
+}
+
+func startsWith(id, prefix string) bool {
+	return id != "" && strings.HasPrefix(id, strings.ToLower(prefix))
 }

@@ -22,7 +22,8 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 	a, memory := &snap.Agents[0], snap.Memory()
 	status := api.Status{
 		Agent: rp.rows(snap, memory, api.ListOptions{Titles: true, Work: true})[0], Trees: a.Trees(snap.Table, memory),
-		Blockers: api.Blockers{}, Processes: []api.Process{}, Others: a.OtherSessions(), Errors: []string{}, KeptAwake: rp.KeptAwake(ctx, a),
+		Blockers: api.Blockers{}, Processes: []api.Process{}, Errors: []string{},
+		Others: a.OtherSessions(), KeptAwake: rp.KeptAwake(ctx, a),
 	}
 	if after := rp.Config.Agent(name).SleepAfter; after > 0 {
 		status.SleepAfter = api.OrNull(duration.Text(after))
@@ -38,7 +39,10 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 	}
 	for i := range a.Stacks {
 		for _, m := range a.Stacks[i].Members {
-			status.Processes = append(status.Processes, api.Process{PID: m.PID, Role: m.Role, RSS: memory[m.PID], CPU: proc.CPUTime(m.PID).Seconds(), Argv: append([]string{m.Path}, m.Args...)})
+			status.Processes = append(status.Processes, api.Process{
+				PID: m.PID, Role: m.Role, RSS: memory[m.PID], CPU: proc.CPUTime(m.PID).Seconds(),
+				Argv: append([]string{m.Path}, m.Args...),
+			})
 		}
 	}
 	for _, err := range []error{a.PinErr, a.RecordErr} {

@@ -1,36 +1,29 @@
 package reshape
 
 import (
+	"cmp"
 	"context"
 
 	"ca/configs"
 	"ca/internal/files"
 )
 
-// editConfig makes a change to config.toml, if there is one to make.
-func (rs *Reshape) editConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
-	return rs.withConfigEdit(ctx, change, func(edit *configs.Edit) error {
-		if err := files.Write(edit.Path, edit.After); err != nil {
-			return err
-		}
-		return rs.ReloadConfig()
-	})
-}
+// configEdit works out a change to config.toml. It gives nil if there is none to make.
+type configEdit func() (*configs.Edit, error)
 
-// tryConfig finds out whether editConfig would work, by writing the file as it is.
-func (rs *Reshape) tryConfig(ctx context.Context, change func() (*configs.Edit, error)) error {
-	return rs.withConfigEdit(ctx, change, func(edit *configs.Edit) error { return files.Write(edit.Path, edit.Before) })
-}
-
-func (rs *Reshape) withConfigEdit(ctx context.Context, change func() (*configs.Edit, error), act func(*configs.Edit) error) error {
+// editConfig makes the change. A trial finds out whether that would work, by writing the file as it is.
+func (rs *Reshape) editConfig(ctx context.Context, change configEdit, isTrial bool) error {
 	unlock, err := rs.Locks.Config(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	edit, err := change()
-	if edit == nil {
+	switch {
+	case edit == nil:
 		return err
+	case isTrial:
+		return files.Write(edit.Path, edit.Before)
 	}
-	return act(edit)
+	return cmp.Or(files.Write(edit.Path, edit.After), rs.ReloadConfig())
 }

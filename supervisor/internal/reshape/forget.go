@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
@@ -26,7 +27,7 @@ func (rs *Reshape) Unlist(ctx context.Context, name string) (left api.Forgotten,
 		return left, err
 	}
 	if a.Running() {
-		return left, api.Errorf(api.ExitBusy, "%s is running; `ca stop %[1]s` first", name)
+		return left, api.Errorf(api.ExitBusy, "%s is running; %s first", name, advice.CA("stop", name))
 	}
 	// Half of a rename or of a departure may be all that there is of the agent. Any other hold can be given up.
 	if err := rs.Holds().Of(a).Only(api.HoldRename, api.HoldDeparture).Err(); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/files"
@@ -29,7 +30,8 @@ func (rs *Reshape) Fork(ctx context.Context, from, to string, how api.Fork) api.
 	if err := checkNames(from, to); err != nil {
 		return api.Failure(to, err)
 	}
-	f := &forking{Reshape: rs, intent: state.Reshape{Verb: state.Fork, From: from, To: to, Dir: how.Dir, Worktree: how.Worktree, Branch: how.Branch}}
+	f := &forking{Reshape: rs, intent: state.Reshape{Verb: state.Fork, From: from, To: to}}
+	f.intent.Dir, f.intent.Worktree, f.intent.Branch = how.Dir, how.Worktree, how.Branch
 	var after *fleet.Agent
 	rs.launcher.UnlockKeychain(ctx)
 	err := rs.WithAgent(ctx, to, func(a *fleet.Agent) (err error) {
@@ -66,8 +68,10 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	asked := f.intent.Command()
-	if f.resumed = pending != nil; f.resumed {
-		if f.intent = *pending; !slices.Equal(asked, pending.Command()) {
+	f.resumed = pending != nil
+	if f.resumed {
+		f.intent = *pending
+		if !slices.Equal(asked, pending.Command()) {
 			return errUnfinished(pending)
 		}
 	} else if err := f.checkNameFree(ctx, a.Name); err != nil {
@@ -85,7 +89,7 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 		// The copy is whole, so the source may have changed or gone since.
 		return nil
 	case f.resumed && err != nil:
-		return fmt.Errorf("%w\ngive the unfinished fork up with `ca forget %s`", err, a.Name)
+		return advice.Errorf("%w\ngive the unfinished fork up with %s", err, advice.CA("forget", a.Name))
 	case err != nil:
 		return err
 	}
@@ -94,7 +98,8 @@ func (f *forking) check(ctx context.Context, a *fleet.Agent) error {
 		return api.Errorf(api.ExitUsage, "%s cannot work in %w; give a folder that exists with --dir", a.Name, err)
 	}
 	if f.intent.Worktree && !a.Record.Exists() {
-		if f.tree, err = f.launcher.PlanWorktree(a.Name, dir, f.intent.Branch, f.resumed); err != nil {
+		f.tree, err = f.launcher.PlanWorktree(a.Name, dir, f.intent.Branch, f.resumed)
+		if err != nil {
 			return err
 		}
 	}
@@ -135,7 +140,8 @@ func (f *forking) recipeFor(name, dir string, moves []recipe.Move) (recipe.Recip
 		return original, err
 	}
 	original = original.Relocated(files.Exists, moves...)
-	sources := f.launcher.SourcesOf(&fleet.Agent{Name: name, Home: f.source.Home}, config, f.env, program.ProjectDir(f.source.Home.Sessions(), f.session, dir))
+	project := program.ProjectDir(f.source.Home.Sessions(), f.session, dir)
+	sources := f.launcher.SourcesOf(&fleet.Agent{Name: name, Home: f.source.Home}, config, f.env, project)
 	next, err := recipe.Next(original, sources.Read(original.Own()), original.Settings, recipe.Elsewhere)
 	if err != nil {
 		return next, api.Errorf(api.ExitUsage, "%s cannot be copied, since %w", f.source.Name, err)
@@ -148,23 +154,27 @@ func (f *forking) readSource(ctx context.Context) (err error) {
 	if _, err := f.Known(f.intent.From); err != nil {
 		return err
 	}
-	if f.source, err = f.Look(ctx, f.intent.From); err != nil {
+	f.source, err = f.Look(ctx, f.intent.From)
+	if err != nil {
 		return err
 	}
 	source := f.source
 	env, err := f.EnvironOf(source)
-	if err = cmp.Or(core.CheckHere(source), err); err != nil {
+	err = cmp.Or(core.CheckHere(source), err)
+	if err != nil {
 		return err
 	}
 	f.env = env
 	if err := source.CheckPin(); err != nil {
 		return err
 	}
-	if f.session = source.Place().Session; f.session == "" {
+	f.session = source.Place().Session
+	if f.session == "" {
 		f.session, _, err = f.Choose(source, source.Home)
 	}
 	if err == nil && source.Home.Sessions().Unprompted(f.session) {
-		err = fmt.Errorf("%s has no conversation to copy yet; make a new agent with `ca up %s`", source.Name, f.intent.To)
+		err = advice.Errorf("%s has no conversation to copy yet; make a new agent with %s",
+			source.Name, advice.CA("up", f.intent.To))
 	}
 	return err
 }
@@ -180,7 +190,8 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	like := f.RecordOf(source)
-	record := state.Record{Name: a.Name, Program: like.Program, Dir: cmp.Or(f.intent.Dir, source.Workspace), Home: like.Home, Bin: like.Bin}
+	record := state.Record{Name: a.Name, Program: like.Program, Home: like.Home, Bin: like.Bin}
+	record.Dir = cmp.Or(f.intent.Dir, source.Workspace)
 	run := state.Run{Session: f.intent.Session, Dir: cmp.Or(f.intent.Dir, source.Cwd()), HasHistory: true}
 	if a.Record.Exists() {
 		record = a.Record
@@ -203,7 +214,8 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	if err := f.State.SaveRecord(record); err != nil {
 		return err
 	}
-	if err := f.editConfig(ctx, func() (*configs.Edit, error) { return f.Config.CopyTable(source.Name, a.Name) }); err != nil {
+	copyTable := func() (*configs.Edit, error) { return f.Config.CopyTable(source.Name, a.Name) }
+	if err := f.editConfig(ctx, copyTable, false); err != nil {
 		f.User.Say("%s gets only the restrictions in [agents.%s], so copy the rest yourself: %v", a.Name, source.Name, err)
 	}
 	var tree *state.Worktree
@@ -213,7 +225,8 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	next, err := f.recipeFor(a.Name, run.Dir, f.moves(tree))
 	if err == nil && tree != nil {
 		// A worktree has only what git tracks.
-		err = launch.CheckPaths(a.Name, next, func(path string) bool { _, isInside := files.Inside(tree.Path, path); return isInside })
+		inTree := func(path string) bool { _, isInside := files.Inside(tree.Path, path); return isInside }
+		err = launch.CheckPaths(a.Name, next, inTree)
 	}
 	if err != nil {
 		return err
@@ -225,7 +238,8 @@ func (f *forking) makeAgent(ctx context.Context, a *fleet.Agent) error {
 	}
 	// Its last result is the first agent's news.
 	f.MarkShown(a.Name, last)
-	f.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Fork, Previous: source.Name, Session: run.Session, Evidence: "a copy of " + source.Name + "'s session " + f.session})
+	evidence := "a copy of " + source.Name + "'s session " + f.session
+	f.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Fork, Previous: source.Name, Session: run.Session, Evidence: evidence})
 	a.Home = source.Home
 	return f.SetPin(a, run.Session, "it was forked from "+source.Name)
 }

@@ -78,7 +78,8 @@ func (rs *Reshape) Migrate(ctx context.Context, from, to string, dryRun bool) (a
 	case pending == nil:
 		err = rs.planMigration(ctx, m)
 	case pending.Old != from || pending.New != to:
-		err = advice.Errorf("another migration was interrupted; finish it first with %s", advice.CA("migrate", pending.Old, pending.New))
+		err = advice.Errorf("another migration was interrupted; finish it first with %s",
+			advice.CA("migrate", pending.Old, pending.New))
 	default:
 		err = rs.replanMigration(ctx, m, pending)
 	}
@@ -119,7 +120,8 @@ func (rs *Reshape) planMigration(ctx context.Context, m *migration) error {
 	if base, moves := m.move(rs.Config.WorkspaceBase); moves {
 		// With OLD gone, an agent known only by its folder shows up only here.
 		moved, listErr := rs.FolderNames(base)
-		agents, err = slices.Compact(slices.Sorted(slices.Values(append(agents, moved...)))), errors.Join(err, listErr, files.CheckDir(base))
+		agents = slices.Compact(slices.Sorted(slices.Values(append(agents, moved...))))
+		err = errors.Join(err, listErr, files.CheckDir(base))
 	}
 	if err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
@@ -181,7 +183,8 @@ func (m *migration) planAgent(a *fleet.Agent, last recipe.Recipe) (bool, error) 
 	newDir, dirMoves := m.move(dir)
 	dirMoves = dirMoves && !inWorkspace
 	flagsMove := slices.ContainsFunc(last.Flags, func(f recipe.Flag) bool {
-		return !f.Implied && slices.ContainsFunc(slices.Concat(f.Words, f.Needs), func(word string) bool { return m.inFlag(word) != word })
+		moves := func(word string) bool { return m.inFlag(word) != word }
+		return !f.Implied && slices.ContainsFunc(slices.Concat(f.Words, f.Needs), moves)
 	})
 	if !workspaceMoves && !dirMoves && !flagsMove {
 		return false, nil

@@ -100,7 +100,7 @@ func (rs *Reshape) applyMigration(m *migration, resumed bool) error {
 		}
 	}
 	for _, move := range m.Moves {
-		rs.Journal.Add(journal.Entry{Agent: move.Name, Kind: journal.Migrate, Evidence: move.From + " to " + move.To})
+		rs.Note(journal.Migrate, move.Name, "", move.From+" to "+move.To)
 	}
 	return rs.State.EndMigration()
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
@@ -40,14 +41,16 @@ type moving struct {
 
 func (m *moving) check(ctx context.Context, a *fleet.Agent) error {
 	if err := files.CheckDir(m.dir); err != nil {
-		return api.Errorf(api.ExitUsage, "cannot move %s to %w; `ca move` moves no files, so move or make the folder first", a.Name, err)
+		return api.Errorf(api.ExitUsage, "cannot move %s to %w; %s moves no files, so move or make the folder first",
+			a.Name, err, advice.CA("move"))
 	}
 	pending, err := m.unfinished(m.intent)
 	if err != nil {
 		return err
 	}
 	// A move that cannot be finished gives way to one to another folder.
-	if m.resumed = pending != nil; m.resumed {
+	m.resumed = pending != nil
+	if m.resumed {
 		m.intent = *pending
 	}
 	_, worksThere := files.Inside(m.dir, a.Cwd())
@@ -72,7 +75,8 @@ func (m *moving) checkRecipe(a *fleet.Agent) error {
 	if _, isInside := files.Inside(m.dir, anchor.Dir); anchor.Dir != "" && !isInside {
 		return api.WithCode(api.ExitUsage, fleet.ErrAnchored(a.Home, a.Name, anchor.Dir))
 	}
-	next, err := m.launcher.Comeback(a, m.launcher.LastRecipe(a, m.env).Relocated(files.Exists, launch.MovesInto(a, m.dir)...), m.env, m.intent.Cwd)
+	last := m.launcher.LastRecipe(a, m.env).Relocated(files.Exists, launch.MovesInto(a, m.dir)...)
+	next, err := m.launcher.Comeback(a, last, m.env, m.intent.Cwd)
 	if err != nil {
 		return err
 	}
@@ -104,7 +108,8 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 	record, run := old.Record, old.Run
 	record.SetRecipe(m.Recipe(&old).Relocated(files.Exists, launch.MovesInto(&old, m.dir)...))
 	left := slices.Concat(record.Left, []string{old.Workspace, record.Workspace, record.Real})
-	record.Left = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(left))), func(dir string) bool { return dir == "" || dir == m.dir })
+	left = slices.DeleteFunc(left, func(dir string) bool { return dir == "" || dir == m.dir })
+	record.Left = slices.Compact(slices.Sorted(slices.Values(left)))
 	record.Dir, record.Workspace, record.Real, record.Moves = m.dir, m.dir, files.Real(m.dir), nil
 	record.Home, record.Arrival = old.Home.Home(), &state.Arrival{At: m.Clock.Now(), Dirs: []string{record.Real}}
 	// The old program's log would tell of the old folder.
@@ -112,13 +117,15 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 	err = inOrder(
 		func() error { return m.State.SaveRecord(record) },
 		func() error { return m.SaveRun(&old, run) },
-		func() error { return m.editConfig(ctx, m.edit) })
+		func() error { return m.editConfig(ctx, m.edit, false) })
 	if err != nil {
 		return errors.Join(err, errUnfinished(&m.intent))
 	}
-	m.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Move, Evidence: old.Workspace + " to " + m.dir})
-	if m.after, err = m.comeBack(ctx); err != nil {
-		return errors.Join(fmt.Errorf("%s has moved, but: %w", a.Name, err), m.gate.Release(ctx, a, m.evidence()), m.State.EndReshape(a.Name))
+	m.Note(journal.Move, a.Name, "", old.Workspace+" to "+m.dir)
+	m.after, err = m.comeBack(ctx)
+	if err != nil {
+		err = fmt.Errorf("%s has moved, but: %w", a.Name, err)
+		return errors.Join(err, m.gate.Release(ctx, a, m.evidence()), m.State.EndReshape(a.Name))
 	}
 	m.launcher.SayIfTreeIsShared(m.after, m.intent.Cwd)
 	return m.State.EndReshape(a.Name)

@@ -40,7 +40,8 @@ func (r *renaming) check(ctx context.Context, a *fleet.Agent) error {
 	if err != nil {
 		return err
 	}
-	if r.resumed = pending != nil; r.resumed {
+	r.resumed = pending != nil
+	if r.resumed {
 		r.intent = *pending
 	} else if err := r.checkBothNames(ctx); err != nil {
 		return err
@@ -62,7 +63,8 @@ func (r *renaming) checkBothNames(ctx context.Context) error {
 // the other is whole at every moment.
 func (r *renaming) change(ctx context.Context, a *fleet.Agent) error {
 	var err, startErr error
-	if r.after, err = r.Look(ctx, r.to); err != nil {
+	r.after, err = r.Look(ctx, r.to)
+	if err != nil {
 		return err
 	}
 	// If an earlier run got as far as starting the new name, its files are newer than the
@@ -110,7 +112,7 @@ func (r *renaming) copyAgent(ctx context.Context, a *fleet.Agent) error {
 			}
 			return old.Home.Pins.SetPin(r.to, old.Pin)
 		},
-		func() error { return r.editConfig(ctx, r.edit) },
+		func() error { return r.editConfig(ctx, r.edit, false) },
 		func() error { return r.renameTmuxSession(ctx, a) },
 		func() error {
 			r.Journal.Add(journal.Entry{Agent: r.to, Kind: journal.Rename, Previous: r.from, Session: old.Pin, Evidence: "it was named " + r.from})

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/names"
@@ -66,10 +67,12 @@ func (rs *Reshape) checkNameFree(ctx context.Context, name string) error {
 		return err
 	}
 	if slices.Contains(rs.Config.Agents(), name) {
-		return api.Errorf(api.ExitUsage, "there is an agent named %s already, which has a table in %s; choose another name", name, rs.Config.Path)
+		return api.Errorf(api.ExitUsage, "there is an agent named %s already, which has a table in %s; choose another name",
+			name, rs.Config.Path)
 	}
 	if slices.Contains(all, name) {
-		return api.Errorf(api.ExitUsage, "there is an agent named %s already; choose another name, or `ca forget %[1]s` first", name)
+		return api.Errorf(api.ExitUsage, "there is an agent named %s already; choose another name, or %s first",
+			name, advice.CA("forget", name))
 	}
 	a, err := rs.Look(ctx, name)
 	if err == nil && (a.NameClash != nil || a.TmuxSession != "" || a.Running()) {

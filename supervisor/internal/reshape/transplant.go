@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/state"
@@ -26,7 +25,7 @@ type transplant struct {
 	// resumed is true if an earlier run stored the intent.
 	resumed bool
 	// edit is the change to the config.
-	edit func() (*configs.Edit, error)
+	edit configEdit
 
 	// env and pane are those that the agent ran with. hosted is true if a host holds that pane.
 	env    environ.List
@@ -65,11 +64,13 @@ func (t *transplant) checkComeback(ctx context.Context, a *fleet.Agent, workspac
 	if err := core.CheckHere(a); err != nil {
 		return err
 	}
-	if t.env, err = t.EnvironOf(a); err != nil || !a.Running() {
+	t.env, err = t.EnvironOf(a)
+	if err != nil || !a.Running() {
 		return err
 	}
 	if core.RanBy(a) {
-		return api.Errorf(api.ExitUsage, "%s cannot %s itself, since that ends its turn; run it from outside", a.Name, t.intent.Verb)
+		return api.Errorf(api.ExitUsage, "%s cannot %s itself, since that ends its turn; run it from outside",
+			a.Name, t.intent.Verb)
 	}
 	there := *a
 	there.Workspace = workspace
@@ -82,7 +83,7 @@ func (t *transplant) checkComeback(ctx context.Context, a *fleet.Agent, workspac
 
 // begin stores the intent, after all else that could fail.
 func (t *transplant) begin(ctx context.Context, a *fleet.Agent) error {
-	if err := t.tryConfig(ctx, t.edit); err != nil {
+	if err := t.editConfig(ctx, t.edit, true); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	if a.Running() {

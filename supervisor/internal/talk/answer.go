@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
@@ -66,8 +67,10 @@ func (t *Talk) Answer(ctx context.Context, name string, answer api.Answer) (api.
 	if answer.Request == "" {
 		r.unnamedAt = began
 	}
-	if r.response, err = request.Resolve(answer); err != nil {
-		return api.Answered{}, api.Errorf(api.ExitUsage, "nothing was answered: %w; see `ca answer %s`", err, name)
+	r.response, err = request.Resolve(answer)
+	if err != nil {
+		return api.Answered{}, api.Errorf(api.ExitUsage, "nothing was answered: %w; see %s",
+			err, advice.CA("answer", name))
 	}
 	if request.Kind != api.DialogQuestion && !request.Refuses(r.response) {
 		if err := t.Caller.CheckMayGrant("grant what " + name + " asks, only refuse it"); err != nil {
@@ -100,11 +103,13 @@ func requestFor(a *fleet.Agent, id string) (program.Request, error) {
 	case !asks:
 		return request, fmt.Errorf("nothing was answered: %s is %s, and asks nothing", a.Name, a.Describe())
 	case !request.Answerable:
-		return request, fmt.Errorf("nothing was answered: %s's dialog (%s) is not one that ca can be sure of; attach with `ca %[1]s`", a.Name, request.Kind)
+		return request, advice.Errorf("nothing was answered: %s's dialog (%s) is not one that ca can be sure of; attach with %s",
+			a.Name, request.Kind, advice.CA(a.Name))
 	}
 	return request, nil
 }
 
 func errNoLonger(name, id string) error {
-	return fmt.Errorf("nothing was answered: request %.40s is no longer on %s's screen; see `ca answer %[2]s`", id, name)
+	return advice.Errorf("nothing was answered: request %.40s is no longer on %s's screen; see %s",
+		id, name, advice.CA("answer", name))
 }

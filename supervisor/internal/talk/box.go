@@ -49,7 +49,8 @@ func (d *delivery) restore(ctx context.Context) {
 // restoreAfterCommand brings back a draft, which only a prompt does by itself. If
 // the command has opened a dialog, the draft stays stashed.
 func (d *delivery) restoreAfterCommand(ctx context.Context) {
-	if !d.sees(ctx, timing.Echo.For(time.Second), func() bool { s := d.live.Screen; return !s.Box || s.Draft || !s.Stashed }) {
+	needsNoKey := func() bool { s := d.live.Screen; return !s.Box || s.Draft || !s.Stashed }
+	if !d.sees(ctx, timing.Echo.For(time.Second), needsNoKey) {
 		d.restore(ctx)
 	}
 }

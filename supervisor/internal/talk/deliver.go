@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/timing"
@@ -119,7 +120,8 @@ func (d *delivery) maySubmit() bool {
 }
 
 func (d *delivery) lost(what string) error {
-	return fmt.Errorf("sending to %s failed: %s; look with `ca %[1]s` before you send it again", d.name, what)
+	return advice.Errorf("sending to %s failed: %s; look with %s before you send it again",
+		d.name, what, advice.CA(d.name))
 }
 
 // keepViewersOut is for a pane that someone has on screen. A key that they type just as a send does
@@ -194,7 +196,8 @@ func (d *delivery) confirm(ctx context.Context) error {
 	case leftBox:
 		return d.lost(fmt.Sprintf("the text left its input box, but was not recorded within %s", limit))
 	default:
-		return d.withdraw(ctx, fmt.Errorf("nothing was sent to %s: it did not take the text within %s; look with `ca %[1]s`", d.name, limit))
+		return d.withdraw(ctx, advice.Errorf("nothing was sent to %s: it did not take the text within %s; look with %s",
+			d.name, limit, advice.CA(d.name)))
 	}
 }
 
@@ -222,6 +225,7 @@ func (d *delivery) awaitSwitch(ctx context.Context) {
 // sayIfMixed tells of keys that got in all the same, as another tool's may.
 func (d *delivery) sayIfMixed() {
 	if len(d.events) > 0 && d.input.IsMixedIn(d.events[0].Text) {
-		d.User.Say("%s took the prompt together with other text, which was typed into it at that moment; see `ca log %[1]s`", d.name)
+		d.User.Say("%s took the prompt together with other text, which was typed into it at that moment; see %s",
+			d.name, advice.CA("log", d.name))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/internal/program"
@@ -36,9 +37,11 @@ func (t *Talk) giveAnswer(ctx context.Context, a *fleet.Agent, r *answering) err
 		case err != nil:
 			return err
 		case !r.unnamedAt.IsZero() && policy.MayMeanEarlier(r.unnamedAt, now.Follows, seen.Answered):
-			return fmt.Errorf("nothing was answered: %s's request has only just replaced another, which someone else answered; see `ca answer %[1]s`", a.Name)
+			return advice.Errorf("nothing was answered: %s's request has only just replaced another, which someone else answered; see %s",
+				a.Name, advice.CA("answer", a.Name))
 		case now.Cursor.Typed != "" && !now.Cursor.Preset:
-			return api.Errorf(api.ExitBusy, "nothing was answered: someone has begun to type an answer to %s; attach with `ca %[1]s`", a.Name)
+			return api.Errorf(api.ExitBusy, "nothing was answered: someone has begun to type an answer to %s; attach with %s",
+				a.Name, advice.CA(a.Name))
 		}
 		return r.enter(ctx, now)
 	})
@@ -72,7 +75,7 @@ func (r *answering) enter(ctx context.Context, now program.Request) error {
 	for range maxMoves {
 		move, err := r.live.Home.Toward(now, r.response)
 		if err != nil {
-			return fmt.Errorf("nothing was answered: %w; attach with `ca %s`", err, r.name)
+			return advice.Errorf("nothing was answered: %w; attach with %s", err, advice.CA(r.name))
 		}
 		if move.Final {
 			return r.submit(ctx, move)
@@ -93,19 +96,20 @@ func (r *answering) enter(ctx context.Context, now program.Request) error {
 			break
 		}
 	}
-	return fmt.Errorf("the answer was not submitted: %s's dialog did not follow the keys; look with `ca %[1]s`", r.name)
+	return advice.Errorf("the answer was not submitted: %s's dialog did not follow the keys; look with %s",
+		r.name, advice.CA(r.name))
 }
 
 // overflows reports whether the pasted text has pushed the dialog's frame off screen,
 // as it does in 1.0.63. The records have had the time to tell of any other dialog.
 func (r *answering) overflows() bool {
-	activity := r.live.Activity
-	return r.response.Pasted && !r.live.Screen.Recognised() && activity.DialogID == r.request.Record && r.Clock.Since(r.pressed) > timing.Lag.Limit/2
+	isStillOpen := r.live.Activity.DialogID == r.request.Record && r.Clock.Since(r.pressed) > timing.Lag.Limit/2
+	return r.response.Pasted && !r.live.Screen.Recognised() && isStillOpen
 }
 
 func (r *answering) take(ctx context.Context, move program.Move) error {
 	if err := r.press(ctx, move.Text, strings.Fields(move.Key)...); err != nil {
-		return fmt.Errorf("answering %s failed: %w; look with `ca answer %[1]s`", r.name, err)
+		return advice.Errorf("answering %s failed: %w; look with %s", r.name, err, advice.CA("answer", r.name))
 	}
 	return nil
 }
@@ -159,9 +163,11 @@ func (r *answering) confirm(ctx context.Context) error {
 	refuses := r.request.Refuses(r.response)
 	switch {
 	case !closed:
-		return fmt.Errorf("the key was pressed, but %s has not taken the answer; look with `ca answer %[1]s` before you answer again", r.name)
+		return advice.Errorf("the key was pressed, but %s has not taken the answer; look with %s before you answer again",
+			r.name, advice.CA("answer", r.name))
 	case decision == program.Granted && refuses, decision == program.Refused && !refuses:
-		return fmt.Errorf("%s recorded the opposite answer, which came from elsewhere; see `ca log %[1]s --tools`", r.name)
+		return advice.Errorf("%s recorded the opposite answer, which came from elsewhere; see %s",
+			r.name, advice.CA("log", r.name, "--tools"))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/internal/program"
@@ -37,11 +38,12 @@ func (t *Talk) interrupt(ctx context.Context, a *fleet.Agent) (result string, er
 	case core.RanBy(a):
 		return "", api.Errorf(api.ExitUsage, "%s cannot interrupt itself; it can just end its turn", a.Name)
 	case !a.Live.OnTerminal:
-		return "", fmt.Errorf("%s is %s; look with `ca %[1]s`", a.Name, a.Describe())
+		return "", advice.Errorf("%s is %s; look with %s", a.Name, a.Describe(), advice.CA(a.Name))
 	}
 	wasPending := a.Live.Screen.Pending
 	if wasPending {
-		t.User.Say("%s has a prompt pending for this turn, which may be dropped with it or run next; `ca log %[1]s` shows whether it was taken", a.Name)
+		t.User.Say("%s has a prompt pending for this turn, which may be dropped with it or run next; %s shows whether it was taken",
+			a.Name, advice.CA("log", a.Name))
 	}
 	i := &interruption{turn: a.Live.Activity.TurnID}
 	if err := t.typeAlone(ctx, a, func(ty *typist) error { i.typist = ty; return i.run(ctx) }); err != nil {
@@ -50,7 +52,8 @@ func (t *Talk) interrupt(ctx context.Context, a *fleet.Agent) (result string, er
 	i.look(ctx)
 	// A pending prompt may have had a whole turn of its own since.
 	isLater := a.Live.Activity.TurnID != i.turn && wasPending
-	if a.Judge(t.Clock.Now()); i.pressed.IsZero() || a.LastTurn(false).Outcome == api.TurnDone && !isLater {
+	a.Judge(t.Clock.Now())
+	if i.pressed.IsZero() || a.LastTurn(false).Outcome == api.TurnDone && !isLater {
 		return "its turn ended first", nil
 	}
 	t.MarkCutShort(a)
@@ -99,7 +102,9 @@ func (i *interruption) run(ctx context.Context) error {
 		if !ok || i.isOver() {
 			continue
 		}
-		i.Journal.Add(journal.Entry{Agent: i.name, Kind: journal.Interrupt, Session: i.live.Shown.Session, PID: i.live.Inner().PID, Evidence: "`ca interrupt` pressed " + key})
+		entry := journal.Entry{Agent: i.name, Kind: journal.Interrupt, Evidence: "`ca interrupt` pressed " + key}
+		entry.Session, entry.PID = i.live.Shown.Session, i.live.Inner().PID
+		i.Journal.Add(entry)
 		atDialog := !i.live.Screen.Box
 		if err := i.press(ctx, "", key); err != nil {
 			return fmt.Errorf("cannot interrupt %s: %w", i.name, err)
@@ -110,7 +115,8 @@ func (i *interruption) run(ctx context.Context) error {
 		})
 	}
 	if !i.sees(ctx, timing.Echo, i.isOver) {
-		return fmt.Errorf("%s's turn has not ended; look with `ca %[1]s`, or end its process with `ca restart %[1]s --force`", i.name)
+		return advice.Errorf("%s's turn has not ended; look with %s, or end its process with %s",
+			i.name, advice.CA(i.name), advice.CA("restart", i.name, "--force"))
 	}
 	// The records can end the turn before the screen has dropped its dialog, and then its spinner.
 	i.sees(ctx, timing.Lag, func() bool { return !i.live.Verdict.InTurn() })
@@ -136,20 +142,24 @@ func (i *interruption) stashDraft(ctx context.Context) error {
 		return nil
 	}
 	if screen.Stashed || screen.Pasted || !i.live.CanStash || screen.Mode == program.SearchMode {
-		return api.Errorf(api.ExitBusy, "%s was not interrupted: it has a draft that cannot be put aside, and could be lost; attach with `ca %[1]s`", i.name)
+		return api.Errorf(api.ExitBusy, "%s was not interrupted: it has a draft that cannot be put aside, and could be lost; attach with %s",
+			i.name, advice.CA(i.name))
 	}
 	screen.Mode = program.TextMode
 	step, _ := i.live.Home.MakeRoom(screen)
-	if i.press(ctx, "", step.Key) != nil || !i.sees(ctx, timing.Echo, func() bool { return i.live.Screen.Stashed && !i.live.Screen.Draft }) {
-		return fmt.Errorf("%s was not interrupted: its draft could not be put aside; look with `ca %[1]s`", i.name)
+	if i.press(ctx, "", step.Key) != nil || !i.sees(ctx, timing.Echo, i.isDraftAside) {
+		return advice.Errorf("%s was not interrupted: its draft could not be put aside; look with %s",
+			i.name, advice.CA(i.name))
 	}
 	i.undo = step.Undo
 	return nil
 }
 
 func (i *interruption) restoreDraft(ctx context.Context) {
-	isAside := func() bool { s := i.live.Screen; return s.Box && s.Stashed && !s.Draft }
-	if i.undo != "" && i.sees(ctx, timing.Echo.For(time.Second), isAside) && i.press(ctx, "", i.undo) == nil {
+
+	if i.undo != "" && i.sees(ctx, timing.Echo.For(time.Second), i.isDraftAside) && i.press(ctx, "", i.undo) == nil {
 		i.sees(ctx, timing.Echo, func() bool { return i.live.Screen.Draft })
 	}
 }
+
+func (i *interruption) isDraftAside() bool { s := i.live.Screen; return s.Box && s.Stashed && !s.Draft }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
@@ -39,7 +40,8 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 	var got turnSoFar
 	got.follow(d.events[1:])
 	if err := d.followTurn(ctx, &got); err != nil {
-		return "", core.TimedOut(err, "%s took the prompt, and has not replied yet; follow it with `ca wait %[1]s`", d.name)
+		return "", core.TimedOut(err, "%s took the prompt, and has not replied yet; follow it with %s",
+			d.name, advice.CA("wait", d.name))
 	}
 	// If another turn has begun, the latest result is not the one that is returned.
 	if turn := d.live.Home.Sessions().LastTurn(d.session, false); !got.over && !turn.Time.After(d.live.Activity.Last) {
@@ -81,7 +83,7 @@ func (d *delivery) followTurn(ctx context.Context, got *turnSoFar) error {
 		case d.live.Shown.Settled() && d.live.Shown.Session != d.session:
 			return false, fmt.Errorf("%s took the prompt, but was switched to another session before it replied", d.name)
 		case v.State == api.Waiting && v.Reason != told:
-			d.User.Say("%s is waiting for you (%s); see `ca answer %[1]s`", d.name, v.Reason)
+			d.User.Say("%s is waiting for you (%s); see %s", d.name, v.Reason, advice.CA("answer", d.name))
 		}
 		told = d.live.Verdict.Reason
 		return got.over, nil
@@ -106,7 +108,8 @@ func (d *delivery) awaitPending(ctx context.Context) error {
 		}
 		return !d.pending, nil
 	})
-	return core.TimedOut(err, "%s holds the prompt for its next step; follow it with `ca log -f %[1]s`", d.name)
+	return core.TimedOut(err, "%s holds the prompt for its next step; follow it with %s",
+		d.name, advice.CA("log", "-f", d.name))
 }
 
 // turnIsOver checks the verdict against the records once more, since they lag

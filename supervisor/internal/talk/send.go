@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
@@ -30,7 +31,8 @@ func (t *Talk) Send(ctx context.Context, name string, m api.Message) (api.Sent, 
 	}
 	d, err := s.deliverInTurn(ctx)
 	if err != nil {
-		return api.Sent{}, core.TimedOut(err, "nothing was sent to %s: %s; %w", name, s.reason, cmp.Or(s.remedy, errTryLonger))
+		return api.Sent{}, core.TimedOut(err, "nothing was sent to %s: %s; %w",
+			name, s.reason, cmp.Or(s.remedy, errTryLonger))
 	}
 	if m.Arrived != nil {
 		m.Arrived(d.sent(""))
@@ -162,7 +164,7 @@ func (s *sending) bringUp(ctx context.Context, a *fleet.Agent) error {
 	case a.Asleep():
 		s.reason = "it is still waking"
 	case s.starts == maxStarts:
-		return fmt.Errorf("nothing was sent: %s keeps stopping; see `ca status %[1]s`", s.name)
+		return advice.Errorf("nothing was sent: %s keeps stopping; see %s", s.name, advice.CA("status", s.name))
 	}
 	_, _, err := s.launcher.UpOne(ctx, s.name, launch.Order{OntoPin: true, Guard: s.checkMayStart})
 	if busy, isBusy := errors.AsType[*api.BusyError](err); isBusy {

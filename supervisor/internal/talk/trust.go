@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -24,8 +25,10 @@ func (t *Talk) TrustIfMigrated(ctx context.Context, name string) (*fleet.Agent, 
 	if !asks || request.Kind != api.DialogTrust {
 		return a, nil
 	}
-	if !request.Answerable || request.Yes == 0 || !asksOfArrival(a, request.Folder, t.Clock.Now()) || t.Caller.IsOwnDoing(a) {
-		t.User.Say("%s asks about a folder that it was not just migrated to, so that is left to you: see `ca answer %[1]s`", name)
+	mayAnswer := request.Answerable && request.Yes != 0 && !t.Caller.IsOwnDoing(a)
+	if !mayAnswer || !asksOfArrival(a, request.Folder, t.Clock.Now()) {
+		t.User.Say("%s asks about a folder that it was not just migrated to, so that is left to you: see %s",
+			name, advice.CA("answer", name))
 		return a, nil
 	}
 	if err := t.Caller.CheckMayGrant("trust a folder"); err != nil {
@@ -36,7 +39,8 @@ func (t *Talk) TrustIfMigrated(ctx context.Context, name string) (*fleet.Agent, 
 		return nil, err
 	}
 	t.User.Say("%s: trusted %s, by answering %q", name, a.Cwd(), request.Words(r.response))
-	if a, err = t.Look(ctx, name); err != nil {
+	a, err = t.Look(ctx, name)
+	if err != nil {
 		return nil, err
 	}
 	return t.launcher.WaitWhileStarting(ctx, a)

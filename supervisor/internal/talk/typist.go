@@ -3,10 +3,10 @@ package talk
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/poll"
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
@@ -61,7 +61,8 @@ func (t *Talk) typeAlone(ctx context.Context, a *fleet.Agent, act func(*typist) 
 	defer ty.letOthersIn()
 	ty.awaitKeys()
 	if ty.live.UnreadKeys {
-		return fmt.Errorf("no key was pressed: %s has not read what was typed into it; look with `ca %[1]s`", a.Name)
+		return advice.Errorf("no key was pressed: %s has not read what was typed into it; look with %s",
+			a.Name, advice.CA(a.Name))
 	}
 	// A program may ignore keys without the focus, and notifies only without it.
 	_ = ty.keys.Focus(ctx, true)

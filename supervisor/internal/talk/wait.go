@@ -25,7 +25,8 @@ var waitTargets = map[string][]api.State{
 func (t *Talk) Wait(ctx context.Context, agents []string, targets string, anyOne bool) ([]api.Outcome, error) {
 	targetOf := map[api.State]string{}
 	for target := range strings.SplitSeq(targets, ",") {
-		if target = strings.ToLower(strings.TrimSpace(target)); waitTargets[target] == nil {
+		target = strings.ToLower(strings.TrimSpace(target))
+		if waitTargets[target] == nil {
 			return nil, api.Errorf(api.ExitUsage, "cannot wait for %.40q; use idle, waiting or stopped", target)
 		}
 		for _, state := range waitTargets[target] {

@@ -77,6 +77,10 @@ var (
 	Reply = poll.Wait{Limit: poll.Forever, Every: 5 * ms, Slowest: 50 * ms}
 )
 
-// LongLock is enough for a launch or a sweep to let go of an agent's lock, and ShortLock for a
-// command that holds it only briefly.
-const LongLock, ShortLock = 45 * time.Second, time.Second
+// Waits for an agent's lock.
+const (
+	// LongLock is enough for a launch or a sweep to let go of it.
+	LongLock = 45 * time.Second
+	// ShortLock is for a command that holds it only briefly.
+	ShortLock = time.Second
+)

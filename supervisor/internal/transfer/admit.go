@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/state"
@@ -21,7 +22,8 @@ import (
 func (t *Transfer) Admit(ctx context.Context, p api.Passport, how api.Import) (answer api.Admission, err error) {
 	answer.KeepsRecipes = true
 	if p.Away != nil {
-		if answer.Receipt, err = t.receiptOf(p.Away.Ticket); err != nil || answer.Taken {
+		answer.Receipt, err = t.receiptOf(p.Away.Ticket)
+		if err != nil || answer.Taken {
 			return answer, err
 		}
 	}
@@ -30,7 +32,8 @@ func (t *Transfer) Admit(ctx context.Context, p api.Passport, how api.Import) (a
 		return answer, err
 	}
 	arrival, err := t.planArrival(ctx, a, p, how)
-	if answer.Missing = arrival.missing; err != nil || len(answer.Missing) > 0 {
+	answer.Missing = arrival.missing
+	if err != nil || len(answer.Missing) > 0 {
 		return answer, err
 	}
 	// All that a start would check is checked before the agent is stopped on its own machine.
@@ -39,7 +42,8 @@ func (t *Transfer) Admit(ctx context.Context, p api.Passport, how api.Import) (a
 		return answer, err
 	}
 	a.Record.Away, a.Record.Incoming, a.Record.Drain, a.Workspace = nil, false, nil, arrival.workspace
-	if _, err = t.planner.Prepare(ctx, a, launch.Order{Launch: api.Launch{Flags: next.Own()}}); err == nil {
+	_, err = t.planner.Prepare(ctx, a, launch.Order{Launch: api.Launch{Flags: next.Own()}})
+	if err == nil {
 		t.planner.SayChanges(a, p.Recipe.Relocated(files.Exists, t.movesTo(p, arrival)...), p.Recipe.Settings, next)
 	}
 	return answer, err
@@ -48,7 +52,8 @@ func (t *Transfer) Admit(ctx context.Context, p api.Passport, how api.Import) (a
 // Refuse makes sure that a move never arrives here, unless it has already.
 func (t *Transfer) Refuse(ctx context.Context, name, ticket string) (receipt api.Receipt, _ error) {
 	err := t.WithAgent(ctx, name, func(a *fleet.Agent) (err error) {
-		if receipt, err = t.receiptOf(ticket); err != nil || receipt.Taken {
+		receipt, err = t.receiptOf(ticket)
+		if err != nil || receipt.Taken {
 			return err
 		}
 		r := a.Record
@@ -56,7 +61,8 @@ func (t *Transfer) Refuse(ctx context.Context, name, ticket string) (receipt api
 			return err
 		}
 		// Its import was cut short, and will never be finished.
-		if r.Incoming, r.IncomingTicket = false, ""; r.Workspace == "" {
+		r.Incoming, r.IncomingTicket = false, ""
+		if r.Workspace == "" {
 			return t.DropFiles(a, "")
 		}
 		return t.SaveRecord(a, r)
@@ -70,7 +76,8 @@ func (t *Transfer) receiptOf(ticket string) (api.Receipt, error) {
 	recorded, unread := t.State.Names()
 	for _, name := range recorded {
 		r, err := t.State.Record(name)
-		if unread = cmp.Or(unread, err); slices.Contains(r.Tickets, ticket) {
+		unread = cmp.Or(unread, err)
+		if slices.Contains(r.Tickets, ticket) {
 			return api.Receipt{Taken: true, Name: name}, nil
 		}
 	}
@@ -108,7 +115,8 @@ func (t *Transfer) planArrival(ctx context.Context, a *fleet.Agent, p api.Passpo
 	to := arrival{workspace: cmp.Or(how.Dir, counterpart(p.Workspace))}
 	switch own := t.Config.Dir(a.Name); {
 	case own != "" && how.Dir != "" && !files.Same(own, how.Dir):
-		return to, api.Errorf(api.ExitUsage, "[agents.%s] in %s gives it the folder %s; change that, or leave out --dir", a.Name, t.Config.Path, own)
+		return to, api.Errorf(api.ExitUsage, "[agents.%s] in %s gives it the folder %s; change that, or leave out --dir",
+			a.Name, t.Config.Path, own)
 	case how.Dir == "" && (t.planner.HasWorkspace(a) || p.InBase):
 		to.workspace = a.Workspace
 	}
@@ -153,9 +161,11 @@ func checkVacant(a *fleet.Agent, p api.Passport) error {
 	case away != nil && slices.Contains(p.Tickets, away.Ticket):
 		// It is on its way back.
 	case away != nil:
-		return fmt.Errorf("the name %s is that of an agent that has moved from here to %s; free it with `ca forget %[1]s`, or rename the other", a.Name, away.To)
+		return advice.Errorf("the name %s is that of an agent that has moved from here to %s; free it with %s, or rename the other",
+			a.Name, away.To, advice.CA("forget", a.Name))
 	case a.PinErr != nil || a.Pin != "" && a.Pin != p.Session && !a.Record.Incoming:
-		return fmt.Errorf("there is an agent named %s here already, on another conversation; rename one of the two, or `ca forget %[1]s`", a.Name)
+		return advice.Errorf("there is an agent named %s here already, on another conversation; rename one of the two, or %s",
+			a.Name, advice.CA("forget", a.Name))
 	}
 	return nil
 }

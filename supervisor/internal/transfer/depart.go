@@ -77,7 +77,7 @@ func (t *Transfer) noteLeftBehind(_ context.Context, a *fleet.Agent) error {
 	}
 	away := *r.Away
 	away.Session, away.Size, r.Away = place.Session, ended.Home.Sessions().Size(place.Session), &away
-	t.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Move, Session: place.Session, Evidence: "it is fenced here, and leaves for " + away.To})
+	t.Note(journal.Move, a.Name, place.Session, "it is fenced here, and leaves for "+away.To)
 	return t.SaveRecord(&ended, r)
 }
 
@@ -89,10 +89,11 @@ func (t *Transfer) Settle(ctx context.Context, name, ticket string, arrived bool
 			return nil
 		}
 		away, evidence := *r.Away, "it has arrived on "+r.Away.To
-		if away.Arrived, r.Away = true, &away; !arrived {
+		away.Arrived, r.Away = true, &away
+		if !arrived {
 			r.Away, r.Drain, r.Running, evidence = nil, away.Drain, away.WasRunning, "its move to "+away.To+" was given up"
 		}
-		t.Journal.Add(journal.Entry{Agent: name, Kind: journal.Move, Session: a.Pin, Evidence: evidence})
+		t.Note(journal.Move, name, a.Pin, evidence)
 		return t.SaveRecord(a, r)
 	})
 }

@@ -3,10 +3,10 @@ package transfer
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -24,7 +24,8 @@ func (t *Transfer) Passport(ctx context.Context, name string) (api.Passport, err
 		return api.Passport{}, err
 	}
 	p, _, err := t.passportOf(a)
-	if p.Tickets, p.Away = a.Record.Tickets, a.Record.Away; err != nil && p.Away == nil {
+	p.Tickets, p.Away = a.Record.Tickets, a.Record.Away
+	if err != nil && p.Away == nil {
 		return p, err
 	}
 	p.Machine, err = t.State.ID()
@@ -42,15 +43,19 @@ func (t *Transfer) passportOf(a *fleet.Agent) (p api.Passport, all []program.Fil
 		return p, nil, err
 	}
 	if p.Session == "" {
-		if p.Session, _, err = t.Choose(a, a.Home); !a.Home.Sessions().Has(p.Session) {
+		p.Session, _, err = t.Choose(a, a.Home)
+		if !a.Home.Sessions().Has(p.Session) {
 			p.Session = ""
 		}
 	}
-	if err = cmp.Or(err, t.Holds().Named(a.Name).Without(api.HoldMigration).Err(), fleet.CheckHistory(a.Home, a.Name, p.Session, a.Run)); err != nil {
+	held := t.Holds().Named(a.Name).Without(api.HoldMigration).Err()
+	err = cmp.Or(err, held, fleet.CheckHistory(a.Home, a.Name, p.Session, a.Run))
+	if err != nil {
 		return p, nil, err
 	}
 	whole, err := t.planner.Departing(a)
-	p.Recipe, p.Portable, p.Anchor = whole.Stored(), whole.Export(a.Home.Panel()), program.AnchorOf(a.Home.Sessions(), p.Session).Dir
+	p.Recipe, p.Portable = whole.Stored(), whole.Export(a.Home.Panel())
+	p.Anchor = program.AnchorOf(a.Home.Sessions(), p.Session).Dir
 	if err != nil || p.Session == "" {
 		return p, nil, err
 	}
@@ -77,12 +82,13 @@ func (t *Transfer) Export(ctx context.Context, name, ticket string, to io.Writer
 	switch away := a.Record.Away; {
 	case err != nil:
 	case ticket == "" && !p.HasHistory:
-		err = fmt.Errorf("%s has no conversation to export yet; see `ca sessions %[1]s`", name)
+		err = advice.Errorf("%s has no conversation to export yet; see %s", name, advice.CA("sessions", name))
 	case ticket == "" && a.HasTurn():
 		t.User.Say("%s is in a turn, which goes on; the export has it as far as it has got", name)
 	case ticket == "":
 	case away == nil || away.Ticket != ticket || a.Running():
-		err = fmt.Errorf("%s's move has been given up, or it has been started again; see `ca status %[1]s`", name)
+		err = advice.Errorf("%s's move has been given up, or it has been started again; see %s",
+			name, advice.CA("status", name))
 	default:
 		p.Tickets, p.Away, err = a.Record.Tickets, away, t.gate.FreeSession(ctx, a, a.Home, p.Session)
 	}
@@ -93,7 +99,8 @@ func (t *Transfer) Export(ctx context.Context, name, ticket string, to io.Writer
 		p.Recipe = nil
 	}
 	if ticket == "" && len(p.LeftOut) > 0 {
-		t.User.Say("the export leaves out flags that may hold a secret, or that ca cannot judge: %s", strings.Join(p.LeftOut, ", "))
+		t.User.Say("the export leaves out flags that may hold a secret, or that ca cannot judge: %s",
+			strings.Join(p.LeftOut, ", "))
 	}
 	return archive.Write(ctx, to, p, a.Home.Home(), all)
 }

@@ -39,7 +39,8 @@ func (t *Transfer) Import(ctx context.Context, from io.Reader, how api.Import) a
 	}
 	name := cmp.Or(how.Name, in.Name)
 	kind, err := registry.ParseKind(in.Program)
-	if err = cmp.Or(names.Check(name), err); err != nil {
+	err = cmp.Or(names.Check(name), err)
+	if err != nil {
 		return api.Failure(name, api.WithCode(api.ExitUsage, err))
 	}
 	staging, err := t.makeStaging()
@@ -114,7 +115,8 @@ func (i *importing) takeIn(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	if len(to.missing) > 0 {
-		return api.Errorf(api.ExitUsage, "nothing was imported: %s worked in %s, and %s is missing; copy the folder there, or give another with --dir", a.Name, to.missing[0].From, to.missing[0].To)
+		return api.Errorf(api.ExitUsage, "nothing was imported: %s worked in %s, and %s is missing; copy the folder there, or give another with --dir",
+			a.Name, to.missing[0].From, to.missing[0].To)
 	}
 	target := archive.Target{Program: a.Home.Program, Dir: to.cwd}
 	if away := a.Record.Away; away != nil && a.Home.Sessions().Size(away.Session) == away.Size {
@@ -159,7 +161,9 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next
 	}
 	backup := filepath.Join(i.State.Backups(), p.Session+i.Clock.Now().UTC().Format("-20060102T150405.000"))
 	backedUp, err := merge.Apply(backup)
-	if err = cmp.Or(err, i.State.SaveRun(a.Name, state.Run{Session: p.Session, Dir: to.cwd, HasHistory: p.HasHistory, Settings: next.Settings})); err == nil && p.Session != "" {
+	run := state.Run{Session: p.Session, Dir: to.cwd, HasHistory: p.HasHistory, Settings: next.Settings}
+	err = cmp.Or(err, i.State.SaveRun(a.Name, run))
+	if err == nil && p.Session != "" {
 		err = i.SetPin(a, p.Session, "it was imported")
 	}
 	if err != nil {
@@ -169,7 +173,7 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next
 	if backedUp {
 		evidence += "; the files that it replaced are in " + backup
 	}
-	i.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Import, Session: p.Session, Evidence: evidence})
+	i.Note(journal.Import, a.Name, p.Session, evidence)
 	if !p.Unread {
 		i.MarkShown(a.Name, a.Home.Sessions().LastTurn(p.Session, false))
 	}

@@ -34,7 +34,8 @@ func (t *Transfer) arriveBy(a *fleet.Agent, last recipe.Recipe, to arrival, way 
 	if err != nil {
 		return next, api.Errorf(api.ExitUsage, "%s cannot come here, since %w", a.Name, err)
 	}
-	return next, cmp.Or(launch.CheckPaths(a.Name, next, launch.EveryPath), t.Caller.CheckMayStart(a.Name, a.Home, config, next))
+	err = launch.CheckPaths(a.Name, next, launch.EveryPath)
+	return next, cmp.Or(err, t.Caller.CheckMayStart(a.Name, a.Home, config, next))
 }
 
 // recipeOfMove is for an agent from another of its user's machines.

@@ -148,7 +148,7 @@ func (d *draining) stop(ctx context.Context, a *fleet.Agent) {
 		},
 		Finish: func(ctx context.Context, a *fleet.Agent) error {
 			if marked {
-				d.Journal.Add(journal.Entry{Agent: a.Name, Kind: journal.Drain, Session: a.Pin, Evidence: "its workspace is " + a.Workspace})
+				d.Note(journal.Drain, a.Name, a.Pin, "its workspace is "+a.Workspace)
 			}
 			err := d.finishDrain(context.WithoutCancel(ctx), a)
 			row.Pin = a.Pin

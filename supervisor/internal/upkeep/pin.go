@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/state"
 	"ca/supervisor/internal/core"
@@ -14,7 +15,8 @@ import (
 func (u *Upkeep) Pin(ctx context.Context, name, prefix string) error {
 	return u.WithAgent(ctx, name, func(a *fleet.Agent) error {
 		session, err := core.Claimable(a, prefix)
-		if err = cmp.Or(u.CheckStillThere(a), core.CheckHere(a), err); err != nil {
+		err = cmp.Or(u.CheckStillThere(a), core.CheckHere(a), err)
+		if err != nil {
 			return err
 		}
 		return u.pinByHand(a, session)
@@ -23,7 +25,8 @@ func (u *Upkeep) Pin(ctx context.Context, name, prefix string) error {
 
 func (u *Upkeep) pinByHand(a *fleet.Agent, session string) error {
 	if shown := a.SessionInPane(); shown != "" && shown != session {
-		return api.Errorf(api.ExitBusy, "%s is showing session %s, and its pin follows the screen; `ca stop %[1]s` first, or use /resume in %[3]s", a.Name, shown, a.Home.Name())
+		return api.Errorf(api.ExitBusy, "%s is showing session %s, and its pin follows the screen; %s first, or use /resume in %s",
+			a.Name, shown, advice.CA("stop", a.Name), a.Home.Name())
 	}
 	if err := u.SetPin(a, session, "set by `ca pin`"); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/proc"
@@ -113,7 +114,8 @@ func (u *Upkeep) resume(ctx context.Context, a *fleet.Agent, how api.Resumption)
 	order := launch.Order{Finishing: []api.HoldKind{api.HoldDrain}, OntoPin: true, Adjust: adjust}
 	after, result, err := u.launcher.Ensure(ctx, a, order)
 	if busy, isBusy := errors.AsType[*api.BusyError](err); isBusy {
-		err = api.Errorf(api.ExitBusy, "%s was left on a session that is not its pin, since %s; see to that, and run `ca resume %[1]s` again", a.Name, busy.Blockers)
+		err = api.Errorf(api.ExitBusy, "%s was left on a session that is not its pin, since %s; see to that, and run %s again",
+			a.Name, busy.Blockers, advice.CA("resume", a.Name))
 	}
 	if err == nil && result == core.Started {
 		result, err = "resumed", verify(after, planned)
@@ -129,7 +131,8 @@ func (u *Upkeep) holdToDrained(a *fleet.Agent, p *launch.Plan) error {
 	switch drain := a.Record.Drain; {
 	case drain == nil || drain.Session == "":
 	case a.Pin != "" && a.Pin != drain.Session:
-		return fmt.Errorf("%s was drained on session %s, but its pin is now %s; keep that with `ca pin %[1]s %[3]s`, or go back with `ca pin %[1]s %[2]s`", a.Name, drain.Session, a.Pin)
+		return advice.Errorf("%s was drained on session %s, but its pin is now %s; keep that with %s, or go back with %s",
+			a.Name, drain.Session, a.Pin, advice.CA("pin", a.Name, a.Pin), advice.CA("pin", a.Name, drain.Session))
 	case p.Session != drain.Session:
 		return u.launcher.ChooseDrained(a, p, drain.Session)
 	}
@@ -154,11 +157,13 @@ func verify(a *fleet.Agent, p launch.Plan) error {
 	// A session that has had no prompt may have given way to another.
 	wasBlank := a.Home.Traits().WritesLate && a.Home.Sessions().Unprompted(p.Session)
 	if a.Session() != p.Session && !wasBlank {
-		return fmt.Errorf("%s started, but not on session %s: %s; see `ca status %[1]s`", a.Name, p.Session, a.Live.Shown.Evidence)
+		return advice.Errorf("%s started, but not on session %s: %s; see %s",
+			a.Name, p.Session, a.Live.Shown.Evidence, advice.CA("status", a.Name))
 	}
 	// A folder that cannot be read is no reason to fail a start that worked.
 	if dir := proc.Local.Cwd(a.Live.Inner().PID); dir != "" && files.Differ(dir, p.Dir) {
-		return fmt.Errorf("%s started, but runs in %q and not in %s; see `ca status %[1]s`", a.Name, dir, p.Dir)
+		return advice.Errorf("%s started, but runs in %q and not in %s; see %s",
+			a.Name, dir, p.Dir, advice.CA("status", a.Name))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/internal/state"
@@ -84,11 +85,13 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 		case !a.Running():
 			result = core.LeftStopped
 		case core.RunsUnder(a, snap.Table):
-			return api.Errorf(api.ExitUsage, "%s cannot wait for its own restart; leave it out, and run `ca restart %[1]s` afterwards", a.Name)
+			return api.Errorf(api.ExitUsage, "%s cannot wait for its own restart; leave it out, and run %s afterwards",
+				a.Name, advice.CA("restart", a.Name))
 		case r.how.Outdated && a.State != api.Crashed:
 			versions := r.versions.Of(ctx, a)
 			if a.Live != nil && versions.Installed == "" {
-				return fmt.Errorf("nothing was restarted: the %s that %s would start does not tell its version, so it may be broken; run it with --version, or see `ca doctor`", a.Home.Name(), a.Name)
+				return advice.Errorf("nothing was restarted: the %s that %s would start does not tell its version, so it may be broken; run it with --version, or see %s",
+					a.Home.Name(), a.Name, advice.CA("doctor"))
 			}
 			// One that does not say what it runs may be any age.
 			if !versions.IsOutdated() && (a.Live == nil || versions.Running != "") {
@@ -212,7 +215,8 @@ func (r *roll) index(name string) int {
 func (r *roll) set(o api.Outcome) {
 	old := &r.outcomes[r.index(o.Name)]
 	changed := old.Result != o.Result || old.Detail != o.Detail
-	if *old = o; changed && r.how.Progress != nil {
+	*old = o
+	if changed && r.how.Progress != nil {
 		r.how.Progress(slices.Clone(r.outcomes))
 	}
 }

@@ -45,7 +45,8 @@ func (u *Upkeep) schedule(ctx context.Context, a *fleet.Agent, request state.Rel
 	pid, err := fleet.StartHelper(u.Self, env, ScheduledMode, a.Name, strconv.Itoa(os.Getpid()))
 	if err == nil {
 		helper, _ := proc.Lookup(pid)
-		err = u.State.Schedule(a.Name, state.Scheduled{Relaunch: request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: helper.ID})
+		scheduled := state.Scheduled{Relaunch: request, Live: a.Live.Inner().ID, Session: a.Session(), Helper: helper.ID}
+		err = u.State.Schedule(a.Name, scheduled)
 	}
 	if err != nil {
 		return api.Failure(a.Name, fmt.Errorf("cannot schedule it: %w", err))
@@ -69,7 +70,7 @@ func (u *Upkeep) RunScheduled(ctx context.Context, name, asker string) {
 	}
 	if err := u.carryOut(ctx, name, request); err != nil && !errors.Is(err, errSuperseded) {
 		evidence := fmt.Sprintf("`%s` was given up: %v", request.Command(), err)
-		u.Journal.Add(journal.Entry{Agent: name, Kind: journal.Scheduled, Session: request.Session, Evidence: evidence})
+		u.Note(journal.Scheduled, name, request.Session, evidence)
 	}
 }
 

@@ -114,7 +114,8 @@ func (n *nap) finish(ctx context.Context, a *fleet.Agent) (err error) {
 	default:
 		n.after, err = n.Look(ctx, a.Name)
 		if err == nil && !n.after.Asleep() {
-			err = fmt.Errorf("%s did not stay asleep, and is %s; check that %s can be written", a.Name, n.after.Describe(), n.State)
+			err = fmt.Errorf("%s did not stay asleep, and is %s; check that %s can be written",
+				a.Name, n.after.Describe(), n.State)
 		}
 	}
 	return err

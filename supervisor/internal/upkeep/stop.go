@@ -3,6 +3,7 @@ package upkeep
 import (
 	"context"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
@@ -45,7 +46,7 @@ func (u *Upkeep) recordStop(a *fleet.Agent, force bool) error {
 	r.Running = false
 	if a.Record.Exists() || a.Running() {
 		if err := u.SaveRecord(a, r); err != nil {
-			u.User.Say("%v; `ca resume` may start %s again", err, a.Name)
+			u.User.Say("%v; %s may start %s again", err, advice.CA("resume"), a.Name)
 		}
 	}
 	return nil

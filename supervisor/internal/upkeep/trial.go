@@ -2,10 +2,10 @@ package upkeep
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/journal"
 	"ca/supervisor/internal/fleet"
@@ -28,7 +28,7 @@ func (r *roll) try(a *fleet.Agent, p launch.Plan) error {
 		return err
 	}
 	if a.State == api.Unknown || a.Reason == string(api.DialogInUse) {
-		return fmt.Errorf("%s started, but is %s; look with `ca %[1]s`", a.Name, a.Describe())
+		return advice.Errorf("%s started, but is %s; look with %s", a.Name, a.Describe(), advice.CA(a.Name))
 	}
 	trial := laterTrial
 	if len(r.tried) == 0 {
@@ -51,7 +51,8 @@ func (r *roll) try(a *fleet.Agent, p launch.Plan) error {
 func (r *roll) checkTried() error {
 	r.crashes.Next(func(e journal.Entry) {
 		if e.Kind == journal.Crash && slices.Contains(r.tried, e.Agent) {
-			r.set(api.Failure(e.Agent, fmt.Errorf("%s came up, and then crashed; see `ca events %[1]s`", e.Agent)))
+			r.set(api.Failure(e.Agent, advice.Errorf("%s came up, and then crashed; see %s",
+				e.Agent, advice.CA("events", e.Agent))))
 		}
 	})
 	for _, name := range r.tried {
