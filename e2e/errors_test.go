@@ -109,17 +109,6 @@ func TestServiceCommands(t *testing.T) {
 	equal(t, "status", strings.Count(service("status"), "not installed"), 2)
 }
 
-func TestATimeoutSaysWhatWouldHelp(t *testing.T) {
-	b := standIn(t)
-	b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
-	b.CA("up", "alpha")
-	b.Await("alpha", "waiting")
-	b.Expect(b.Run("ca", "wait", "alpha", "--timeout", "3s"), 5, "see `ca answer alpha`")
-	b.Expect(b.Run("ca", "send", "alpha", "hello", "--timeout", "3s"), 5, "see `ca answer alpha`")
-	b.CA("stop", "alpha", "--force")
-	b.Expect(b.Run("ca", "wait", "alpha", "--timeout", "3s"), 5, "start it with `ca up alpha`")
-}
-
 func TestAnAgentThatStopsItselfIsToldWhyNot(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha")

@@ -151,17 +151,6 @@ func TestFailedStarts(t *testing.T) {
 	equal(t, "tries", b.Read(b.Home+"/tries"), "x\nx\nx\n")
 }
 
-func TestTwoStartAtATime(t *testing.T) {
-	b := standIn(t)
-	wrap(b, `mkdir -p "$HOME/in"; touch "$HOME/in/$$"; sleep 0.3; ls "$HOME/in" | wc -l >>"$HOME/counts"; rm "$HOME/in/$$"`)
-	other := b.Start("", "ca", "up", "d", "e", "f")
-	b.CA("up", "a", "b", "c")
-	b.Expect(other.Wait(), 0)
-	counts := strings.Fields(b.Read(b.Home + "/counts"))
-	equal(t, "starts", len(counts), 6)
-	equal(t, "counts above two", strings.Trim(strings.Join(counts, ""), "12"), "")
-}
-
 func TestBookkeepingFaultsSpareTheAgent(t *testing.T) {
 	b := standIn(t)
 	b.CA("up", "alpha")

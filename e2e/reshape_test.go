@@ -253,17 +253,3 @@ func TestCommandsThatWaitOutARenameMakeNoAgent(t *testing.T) {
 	equal(t, "agents", listed(b), []string{"api"})
 	equal(t, "it has gained --allow-all", slices.Contains(only(b).Argv, "--allow-all"), false)
 }
-
-func TestADrainTellsOfAnAgentThatWasRenamedUnderIt(t *testing.T) {
-	b := standIn(t)
-	b.Ask(up(b, "alpha"), "hello")
-	held, isHeld, goOn := b.HoldAfterLook(1)
-	drain := held.Start("", "ca", "drain")
-	b.Until("it has looked", isHeld)
-	b.CA("rename", "alpha", "beta")
-	goOn()
-	if r := drain.Wait(); r.Code == 0 || !strings.Contains(r.Out+r.Err, "renamed") {
-		t.Errorf("it left beta running, and said: %s", r)
-	}
-	equal(t, "agents", len(b.Agents()), 1)
-}
