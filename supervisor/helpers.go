@@ -12,27 +12,41 @@ import (
 	"ca/supervisor/internal/upkeep"
 )
 
-// RunHelper is for the hidden modes in which ca runs itself: as a host, a hook, a follower, or the
-// helper of a scheduled restart or of sleep. It reports whether the arguments named one.
-func RunHelper(args []string) (bool, error) {
-	ctx := context.Background()
-	switch {
-	case len(args) == 3 && args[0] == fleet.HostMode:
-		return true, host.Run(args[2])
-	case len(args) == 1 && args[0] == hooks.Mode:
-		return true, unattended(func(s *Supervisor) error { hooks.Run(s.Config, hooks.Timeout); return nil })
-	case len(args) == 3 && args[0] == fleet.FollowMode:
-		return true, unattended(func(s *Supervisor) error { return s.Follow(ctx, args[1], args[2]) })
-	case len(args) == 3 && args[0] == upkeep.ScheduledMode:
-		return true, unattended(func(s *Supervisor) error { s.RunScheduled(ctx, args[1], args[2]); return nil })
-	case len(args) == 2 && args[0] == fleet.SleepMode:
-		return true, unattended(func(s *Supervisor) error {
-			err := s.SleepIfDue(ctx, args[1])
-			s.Debug.Note(args[1], "sleep", "due; the error is %v", err)
-			return err
-		})
-	}
-	return false, nil
+// The first arguments with which the supervisor runs ca as a helper. cmd/ca/modes.go leads each to
+// its function here, which takes the remaining arguments.
+const (
+	HostMode      = fleet.HostMode
+	HookMode      = hooks.Mode
+	FollowMode    = fleet.FollowMode
+	ScheduledMode = upkeep.ScheduledMode
+	SleepMode     = fleet.SleepMode
+)
+
+// RunHost runs as the process of an agent's pane.
+func RunHost(_ context.Context, args []string) error { return host.Run(args[1]) }
+
+// RunHook runs the user's commands for the event in the environment.
+func RunHook(context.Context, []string) error {
+	return unattended(func(s *Supervisor) error { hooks.Run(s.Config, hooks.Timeout); return nil })
+}
+
+// RunFollower adopts what runs in a pane that was taken from its host.
+func RunFollower(ctx context.Context, args []string) error {
+	return unattended(func(s *Supervisor) error { return s.Follow(ctx, args[0], args[1]) })
+}
+
+// RunScheduled carries out a restart or a renewal that an agent has asked for itself.
+func RunScheduled(ctx context.Context, args []string) error {
+	return unattended(func(s *Supervisor) error { s.RunScheduled(ctx, args[0], args[1]); return nil })
+}
+
+// RunSleep puts an agent to sleep, if that is still due.
+func RunSleep(ctx context.Context, args []string) error {
+	return unattended(func(s *Supervisor) error {
+		err := s.SleepIfDue(ctx, args[0])
+		s.Debug.Note(args[0], "sleep", "due; the error is %v", err)
+		return err
+	})
 }
 
 // unattended acts with nobody to tell or ask.

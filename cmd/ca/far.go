@@ -20,25 +20,23 @@ import (
 
 // What ca does when another machine's ca has run it through ssh.
 
-// runFar reports whether the arguments are those of such a run.
-func runFar(ctx context.Context, args []string) (bool, error) {
+func serveFar(ctx context.Context, _ []string) error {
 	login := &farLogin{given: os.Environ()}
 	defer login.refreshing.Wait()
-	switch {
-	case len(args) == 1 && args[0] == remote.ServeFlag:
-		return true, remote.Server{Version: version(), Home: login.given.Get("HOME"), Open: login.open}.Serve(ctx)
-	case len(args) != 2 || args[0] != remote.AttachFlag:
-		return false, nil
-	}
-	up, err := remote.Attachment(args[1])
+	return remote.Server{Version: version(), Home: login.given.Get("HOME"), Open: login.open}.Serve(ctx)
+}
+
+func attachFar(ctx context.Context, args []string) error {
+	up, err := remote.Attachment(args[0])
 	if err != nil {
-		return true, fmt.Errorf("%s is only for ca's own use: %w", args[0], err)
+		return fmt.Errorf("%s is only for ca's own use: %w", remote.AttachFlag, err)
 	}
-	machine, err := login.open(ctx, api.Acts, api.User{Say: newApp().say})
+	login := &farLogin{given: os.Environ()}
+	here, err := login.open(ctx, api.Acts, api.User{Say: newApp().say})
 	if err != nil {
-		return true, err
+		return err
 	}
-	return true, becomeClient(machine.Attach(ctx, up))
+	return becomeClient(here.Attach(ctx, up))
 }
 
 // farLogin is the environment that the user has on this machine. ssh's own lacks what rc files
@@ -53,7 +51,7 @@ type farLogin struct {
 	refreshing sync.WaitGroup
 }
 
-// loginLasts is how long the login shell's word is taken to hold.
+// loginLasts is how long the login shell's environment is reused.
 const loginLasts = 10 * time.Minute
 
 func (l *farLogin) open(ctx context.Context, need api.Need, user api.User) (api.Here, error) {
@@ -64,8 +62,8 @@ func (l *farLogin) open(ctx context.Context, need api.Need, user api.User) (api.
 	return supervisor.New(cfg, user)
 }
 
-// settings spares a look the login shell, which can take seconds, by keeping the variables that
-// lead to the fleet. Those are no secrets.
+// settings does not run the login shell for a verb that only looks, since that can take seconds. It
+// uses the variables that lead to the fleet, which are kept in a file and hold no secrets.
 func (l *farLogin) settings(ctx context.Context, need api.Need, user api.User) (*configs.Config, error) {
 	kept, err := files.Read(l.keptPath(), 1<<20)
 	if need == api.Acts || err != nil || len(kept) == 0 {

@@ -11,11 +11,9 @@ import (
 	"runtime/debug"
 	"syscall"
 
-	"ca/cmd/ca/internal/service"
 	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/render"
-	"ca/supervisor"
 )
 
 func main() {
@@ -33,23 +31,28 @@ func main() {
 var errShown = errors.New("see above")
 
 func run(argv []string) error {
-	if isHelper, err := supervisor.RunHelper(argv[1:]); isHelper {
-		return err
+	if len(argv) > 1 {
+		if m, isMode := modes[argv[1]]; isMode && m.args == len(argv[2:]) {
+			return m.run(context.Background(), argv[2:])
+		}
 	}
-	if len(argv) == 2 && argv[1] == service.EnvMode {
-		return service.PrintEnv()
+	return interruptible(func(ctx context.Context, args []string) error {
+		return newApp().execute(ctx, filepath.Base(argv[0]), args)
+	})(context.Background(), argv[1:])
+}
+
+// interruptible makes the signals that ask ca to stop cancel a function's context.
+func interruptible(run func(context.Context, []string) error) func(context.Context, []string) error {
+	return func(ctx context.Context, args []string) error {
+		// Most commands are then over before the first collection.
+		debug.SetGCPercent(200)
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		// A reader that has had enough must not cut a drain short. With a handler, a
+		// write to its closed pipe only fails.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		// The first Ctrl+C stops cleanly, and a second one at once.
+		context.AfterFunc(ctx, stop)
+		return run(ctx, args)
 	}
-	// Most commands are then over before the first collection.
-	debug.SetGCPercent(200)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// A reader that has had enough must not cut a drain short. With a handler, a
-	// write to its closed pipe only fails.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	// The first Ctrl+C stops cleanly, and a second one at once.
-	context.AfterFunc(ctx, stop)
-	if isFar, err := runFar(ctx, argv[1:]); isFar {
-		return err
-	}
-	return newApp().execute(ctx, filepath.Base(argv[0]), argv[1:])
 }

@@ -1,23 +1,21 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	mango "github.com/muesli/mango-cobra"
 	"github.com/muesli/roff"
-	"github.com/spf13/cobra"
 )
 
-// manCommand is hidden, since only a release needs it.
-func manCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "__man", Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			page, err := mango.NewManPage(1, cmd.Root())
-			if err == nil {
-				fmt.Fprintln(cmd.OutOrStdout(), page.Build(roff.NewDocument()))
-			}
-			return err
-		},
+// printManual writes the man page, for a release.
+func printManual(context.Context, []string) error {
+	root := newApp().rootCommand()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	page, err := mango.NewManPage(1, root)
+	if err == nil {
+		_, err = fmt.Println(page.Build(roff.NewDocument()))
 	}
+	return err
 }

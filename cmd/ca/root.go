@@ -98,7 +98,7 @@ agent is busy and was left; 4 the session is open elsewhere; 5 timed out.`,
 	group("Keep healthy:", a.doctorCommand(), a.repairCommand(), a.serviceCommand())
 	group("Move the fleet:", a.drainCommand(), a.migrateCommand(), a.resumeCommand())
 	group("Other machines:", a.machinesCommand(), a.exportCommand(), a.importCommand())
-	root.AddCommand(a.configCommand(), a.versionCommand(), manCommand())
+	root.AddCommand(a.configCommand(), a.versionCommand())
 	return root
 }
 
