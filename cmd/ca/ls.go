@@ -55,6 +55,9 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 		if memory := view.Memory(agents); memory != "" {
 			a.println("%s", "total memory: "+memory)
 		}
+		for _, line := range view.Holds(agents) {
+			a.say(line)
+		}
 		if down := view.NeedResume(agents); down > 0 {
 			a.say(fmt.Sprintf("%d should be running: run %s", down, view.ResumeCommand(agents)))
 		}

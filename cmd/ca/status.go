@@ -43,6 +43,9 @@ func (a *app) printStatus(s api.Status) {
 			fmt.Fprintf(a.out, "  %-10s %s\n", name, strings.TrimSpace(indented))
 		}
 	}
+	for _, hold := range s.Holds {
+		field("held", view.Hold(hold))
+	}
 	field("program", s.Program)
 	field("workspace", render.Line(s.Workspace))
 	if s.Cwd != s.Workspace {

@@ -242,3 +242,13 @@ func TestAMoveThatIsCutShort(t *testing.T) {
 		p.ca(0, "doctor", "no faults")
 	})
 }
+
+func TestTheHoldOnAFarCopyIsLiftedFromHere(t *testing.T) {
+	p := standIn(t)
+	p.ca(0, "up alpha@box")
+	p.Must(os.MkdirAll(p.Workspace("alpha"), 0o700))
+	p.ca(0, "move alpha@box --to local")
+	p.ca(0, "status alpha@box", "`ca move alpha@box --to box`")
+	p.ca(0, "move alpha@box --to box")
+	equal(p, "ls", p.states(), "alpha@local stopped, alpha@box idle")
+}

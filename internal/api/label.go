@@ -1,5 +1,7 @@
 package api
 
+import "ca/internal/advice"
+
 // A result that names its machine, or whose text advises commands, has a label method. It is
 // called once, when the result comes from that machine.
 
@@ -33,8 +35,32 @@ func (a *Answered) label(m Machine) { a.Machine = m.Label }
 func (d *Draining) label(m Machine) { d.Machine = m.Label }
 func (o *Occupant) label(m Machine) { o.Machine = m.Label }
 func (o *Outcome) label(m Machine)  { o.Machine, o.Detail = m.Label, m.Advise(o.Detail) }
-func (a *Agent) label(m Machine)    { a.Machine, a.Reason = m.Name, m.Advise(a.Reason) }
 func (r *Report) label(m Machine)   { labelEach(r.Findings, m) }
+
+func (a *Agent) label(m Machine) {
+	a.Machine, a.Reason = m.Name, m.Advise(a.Reason)
+	if IsFar(m.Name) {
+		for i, h := range a.Holds {
+			a.Holds[i] = h.from(m, a.Name)
+		}
+	}
+}
+
+// from returns the hold on another machine's agent, with commands that work from here.
+func (h Hold) from(m Machine, agent string) Hold {
+	// A move's commands name machines as that machine does, to which it is itself "local".
+	keep := advice.CA("move", Address(agent, m.Name), "--to", m.Name)
+	switch h.Kind {
+	case HoldFence:
+		h.Command, h.Remedy = keep, "use it there, or move it back with "+keep.String()
+	case HoldDeparture:
+		h.Command, h.Remedy = keep, "run that move again to finish it, or give it up with "+keep.String()
+	default:
+		h.Command, h.Remedy = h.Command.On(m.Name), m.Advise(h.Remedy)
+	}
+	h.Cause = m.Advise(h.Cause)
+	return h
+}
 
 func (f *Finding) label(m Machine) {
 	f.Machine, f.Evidence, f.Action = m.Label, m.Advise(f.Evidence), m.Advise(f.Action)
