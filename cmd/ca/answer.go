@@ -53,31 +53,22 @@ refusal with your reason. "--text -" reads standard input.`,
 
 func (a *app) showRequest(ctx context.Context, agent string) error {
 	request, err := machines.Do(ctx, a.fleet, api.RequestVerb.For(agent))
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.printJSON(request)
-	case request == nil:
-		a.println("%s asks nothing", agent)
-	default:
-		fmt.Fprint(a.out, view.Request(a.paint, agent, *request, a.width()))
-	}
-	return nil
+	return a.report(request, err, func() {
+		if request == nil {
+			a.println("%s asks nothing", agent)
+		} else {
+			fmt.Fprint(a.out, view.Request(a.paint, agent, *request, a.width()))
+		}
+	})
 }
 
 func (a *app) answer(ctx context.Context, agent string, answer api.Answer) error {
 	answered, err := machines.Do(ctx, a.fleet, api.AnswerVerb.For(agent).With(answer))
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.printJSON(answered)
-	}
-	asked := render.Clip(view.Gist(answered.Request.Text), 60)
-	a.println("%s: answered %q with: %s", agent, asked, render.Clip(answered.Answer, 100))
-	if answered.Next != nil {
-		fmt.Fprint(a.out, "\n"+view.Request(a.paint, agent, *answered.Next, a.width()))
-	}
-	return nil
+	return a.report(answered, err, func() {
+		asked := render.Clip(view.Gist(answered.Request.Text), 60)
+		a.println("%s: answered %q with: %s", agent, asked, render.Clip(answered.Answer, 100))
+		if answered.Next != nil {
+			fmt.Fprint(a.out, "\n"+view.Request(a.paint, agent, *answered.Next, a.width()))
+		}
+	})
 }

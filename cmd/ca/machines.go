@@ -28,11 +28,7 @@ where ssh needs a password or an answer, which no other command asks for.`,
 			if err == nil && a.terminal && a.offerLogins(cmd.Context(), all) {
 				all, err = a.checkMachines(cmd.Context())
 			}
-			if err == nil && a.json {
-				err = a.printJSON(all)
-			} else if err == nil {
-				a.printMachines(all)
-			}
+			err = a.report(all, err, func() { a.printMachines(all) })
 			if err == nil && slices.ContainsFunc(all, func(m api.MachineInfo) bool { return len(m.Problems) > 0 }) {
 				return api.WithCode(api.ExitBusy, errShown)
 			}

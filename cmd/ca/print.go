@@ -23,6 +23,19 @@ func (a *app) printJSON(value any) error {
 	return out.Encode(value)
 }
 
+// report prints a result as JSON if that was asked for, and otherwise calls show. It prints
+// nothing if the result came with an error.
+func (a *app) report(result any, err error, show func()) error {
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(result)
+	}
+	show()
+	return nil
+}
+
 // show prints one outcome as it arrives. Failures are left for conclude.
 func (a *app) show(o api.Outcome) {
 	if a.json || o.Err != nil {

@@ -63,17 +63,13 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 
 func (a *app) sendToOne(ctx context.Context, agent string, m api.Message) error {
 	sent, err := a.fleet.Send(ctx, agent, m)
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		return a.printJSON(sent)
-	case m.Wait:
-		fmt.Fprintln(a.out, render.Lines(sent.Reply))
-	default:
-		a.showSent(sent)
-	}
-	return nil
+	return a.report(sent, err, func() {
+		if m.Wait {
+			fmt.Fprintln(a.out, render.Lines(sent.Reply))
+		} else {
+			a.showSent(sent)
+		}
+	})
 }
 
 func (a *app) showSent(sent api.Sent) {

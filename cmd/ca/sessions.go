@@ -20,27 +20,25 @@ func (a *app) sessionsCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.onAgent(func(cmd *cobra.Command, args []string) error {
-			reports, err := machines.Do(cmd.Context(), a.fleet, api.SessionsVerb.For(args[0]))
-			switch {
-			case err != nil:
-				return err
-			case a.json:
-				return a.printJSON(reports)
-			case len(reports) == 0:
-				a.say(args[0] + " has no sessions yet")
-				return nil
-			}
-			var rows [][]string
-			for _, r := range reports {
-				note := r.Excluded
-				if r.Pinned {
-					note = strings.TrimSuffix("pinned, "+note, ", ")
-				}
-				size, title := render.Bytes(r.Bytes), render.Clip(r.Title, 40)
-				rows = append(rows, []string{r.ID, render.Ago(r.Updated), strconv.Itoa(r.Summaries), size, note, title})
-			}
-			fmt.Fprint(a.out, a.paint.Table([]string{"SESSION", "UPDATED", "SUMMARIES", "SIZE", "NOTE", "TITLE"}, rows))
-			return nil
+			sessions, err := machines.Do(cmd.Context(), a.fleet, api.SessionsVerb.For(args[0]))
+			return a.report(sessions, err, func() { a.printSessions(args[0], sessions) })
 		}),
 	})
+}
+
+func (a *app) printSessions(agent string, sessions []api.Session) {
+	if len(sessions) == 0 {
+		a.say(agent + " has no sessions yet")
+		return
+	}
+	var rows [][]string
+	for _, r := range sessions {
+		note := r.Excluded
+		if r.Pinned {
+			note = strings.TrimSuffix("pinned, "+note, ", ")
+		}
+		size, title := render.Bytes(r.Bytes), render.Clip(r.Title, 40)
+		rows = append(rows, []string{r.ID, render.Ago(r.Updated), strconv.Itoa(r.Summaries), size, note, title})
+	}
+	fmt.Fprint(a.out, a.paint.Table([]string{"SESSION", "UPDATED", "SUMMARIES", "SIZE", "NOTE", "TITLE"}, rows))
 }

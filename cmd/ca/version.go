@@ -33,11 +33,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			r := versionReport{version(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH}
-			if a.json {
-				return a.printJSON(r)
-			}
-			a.println("ca %s (%s, %s)", r.Version, r.Go, r.Platform)
-			return nil
+			return a.report(r, nil, func() { a.println("ca %s (%s, %s)", r.Version, r.Go, r.Platform) })
 		},
 	})
 }

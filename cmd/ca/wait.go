@@ -30,16 +30,11 @@ func (a *app) waitCommand() *cobra.Command {
 				return err
 			}
 			reached, err := a.fleet.Wait(ctx, agents, how)
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.printJSON(reached)
-			}
-			for _, o := range reached {
-				a.println("%s: %s", o.Address(), o.State)
-			}
-			return nil
+			return a.report(reached, err, func() {
+				for _, o := range reached {
+					a.println("%s: %s", o.Address(), o.State)
+				}
+			})
 		}),
 	}
 	cmd.Flags().StringVar(&how.Targets, "for", "idle", "the `states`, with commas: idle, waiting or stopped")

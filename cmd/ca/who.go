@@ -16,25 +16,22 @@ func (a *app) whoCommand() *cobra.Command {
 		ValidArgsFunction: inTurn(a.completeSessions),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			use, err := machines.Do(cmd.Context(), a.fleet, api.WhoVerb.For(args[0]))
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return a.printJSON(use)
-			}
-			if len(use.Holders) == 0 {
-				a.println("nobody has %s open", use.Session)
-			}
-			for _, h := range use.Holders {
-				a.println("%s has %s open: %s", h, use.Session, h.Evidence)
-			}
-			for _, evidence := range use.StaleEvidence {
-				a.println("stale lock: %s", evidence)
-			}
-			for _, name := range use.PinnedBy {
-				a.println("it is %s's pin", name)
-			}
-			return nil
+			return a.report(use, err, func() { a.printUse(use) })
 		}),
 	})
+}
+
+func (a *app) printUse(use api.Use) {
+	if len(use.Holders) == 0 {
+		a.println("nobody has %s open", use.Session)
+	}
+	for _, h := range use.Holders {
+		a.println("%s has %s open: %s", h, use.Session, h.Evidence)
+	}
+	for _, evidence := range use.StaleEvidence {
+		a.println("stale lock: %s", evidence)
+	}
+	for _, name := range use.PinnedBy {
+		a.println("it is %s's pin", name)
+	}
 }
