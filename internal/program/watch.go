@@ -147,6 +147,8 @@ type Event struct {
 	Kind EventKind
 	// Text is a prompt's, a reply's or a failure's.
 	Text string
+	// Error is a failure in the model's own words, as a Turn has it.
+	Error string
 	// The rest describe a prompt. NewTurn is false if it steers or continues a
 	// turn. FromRest is true if no subagent was working either. Automatic is
 	// true if the program wrote it, and not a person.

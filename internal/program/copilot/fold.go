@@ -8,6 +8,7 @@ import (
 
 	"ca/internal/api"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 	"ca/internal/recipe"
 )
 
@@ -208,7 +209,7 @@ func (f *fold) applyMain(e event) (program.Event, bool) {
 		if e.Data.MayRetry {
 			f.Step = between
 		}
-		return program.Event{Kind: program.Failed, Text: "the model failed: " + e.Data.Message}, true
+		return kit.ModelFailed(e.Data.Message), true
 	}
 	return program.Event{}, false
 }

@@ -121,7 +121,10 @@ func (f *Follower) apply(r Record, events []program.Event) []program.Event {
 	case Prompt:
 		isNew := begins || f.Unprompted
 		f.Unprompted = false
-		return append(events, program.Event{Kind: program.Prompted, Text: r.Text, NewTurn: isNew, FromRest: isNew && f.Background == 0, Automatic: r.Automatic, Before: f.Before})
+		return append(events, program.Event{
+			Kind: program.Prompted, Text: r.Text, Before: f.Before,
+			NewTurn: isNew, FromRest: isNew && f.Background == 0, Automatic: r.Automatic,
+		})
 	case Reply:
 		return append(events, program.Event{Kind: program.Replied, Text: r.Text})
 	case End:
@@ -129,12 +132,17 @@ func (f *Follower) apply(r Record, events []program.Event) []program.Event {
 		f.Background = r.Background
 	case Failure:
 		f.end(r.Time)
-		return append(events, program.Event{Kind: program.Failed, Text: "the model failed: " + r.Text})
+		return append(events, ModelFailed(r.Text))
 	case Abort:
 		f.end(r.Time)
 		return append(events, program.Event{Kind: program.Failed, Text: Aborted})
 	}
 	return events
+}
+
+// ModelFailed is the event for an error that ends a turn.
+func ModelFailed(words string) program.Event {
+	return program.Event{Kind: program.Failed, Text: "the model failed: " + words, Error: words}
 }
 
 func (f *Follower) end(at time.Time) { f.InTurn, f.Unprompted, f.Since = false, false, at }

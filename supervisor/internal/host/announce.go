@@ -10,21 +10,19 @@ import (
 	"ca/internal/journal"
 	"ca/internal/program"
 	"ca/supervisor/internal/hooks"
+	"ca/supervisor/internal/policy"
 )
 
-// announcer decides which verdicts are news, and which hook each calls for.
+// announcer decides which verdicts are news.
 type announcer struct {
 	state  api.State
 	reason string
 	// dialog is the id of the latest dialog that had one.
 	dialog string
-	// worked is true if there has been a turn since the agent was last idle. A
-	// menu that was opened and closed again is no reason for on_idle.
-	worked bool
 }
 
-// next returns whether to journal a verdict, and the hook to fire, or "".
-func (a *announcer) next(state api.State, reason, dialog string) (isNews bool, hook hooks.Name) {
+// isNews takes in a verdict, and reports whether it differs from the last.
+func (a *announcer) isNews(state api.State, reason, dialog string) bool {
 	// The screen and the log see one dialog at different moments, and only the
 	// log has its id.
 	stillWaiting := state == api.Waiting && a.state == api.Waiting
@@ -35,23 +33,10 @@ func (a *announcer) next(state api.State, reason, dialog string) (isNews bool, h
 	}
 	newReason := reason != a.reason && state != api.Starting && !sameDialog
 	if state == a.state && !newReason && !anotherDialog {
-		return false, ""
+		return false
 	}
 	a.state, a.reason = state, reason
-	switch state {
-	case api.Waiting:
-		hook = hooks.OnWaiting
-	case api.Idle:
-		if a.worked {
-			hook = hooks.OnIdle
-		}
-		a.worked = false
-	case api.Crashed:
-		hook, a.worked = hooks.OnCrash, false
-	case api.Stopped:
-		a.worked = false
-	}
-	return true, hook
+	return true
 }
 
 // waitsUnlogged reports whether a verdict is of the dialog last announced, which
@@ -60,21 +45,24 @@ func (a *announcer) waitsUnlogged(state api.State, reason string) bool {
 	return state == api.Waiting && a.state == state && a.reason == reason && a.dialog == ""
 }
 
-// announce journals a change of state, and fires its hook.
+// announce journals a change of state, and fires on_waiting or on_crash.
 func (h *host) announce(state api.State, reason string) {
-	h.announceWith(state, reason, "", func(*hooks.Event) {})
+	h.announceAsking(state, reason, program.Request{})
 }
 
-// announceWith also takes the open dialog's id, and what adds to the hook's event.
-func (h *host) announceWith(state api.State, reason, dialog string, describe func(*hooks.Event)) {
-	isNews, hook := h.announcer.next(state, reason, dialog)
-	if isNews {
-		h.journal.Add(journal.Entry{Agent: h.Agent, Kind: journal.State, Session: h.Session, State: string(state), Evidence: reason})
+// announceAsking also takes the open dialog. One that cannot be answered is known by its record.
+func (h *host) announceAsking(state api.State, reason string, dialog program.Request) {
+	if !h.announcer.isNews(state, reason, cmp.Or(dialog.ID, dialog.Record)) {
+		return
 	}
-	if hook != "" {
-		event := hooks.Event{Name: hook, Reason: reason}
-		describe(&event)
-		h.fire(event)
+	h.journal.Add(journal.Entry{
+		Agent: h.Agent, Kind: journal.State, Session: h.Session, State: string(state), Evidence: reason,
+	})
+	switch state {
+	case api.Waiting:
+		h.fire(hooks.Event{Name: hooks.OnWaiting, Reason: reason, Request: dialog.ID, Text: dialog.Text})
+	case api.Crashed:
+		h.fire(hooks.Event{Name: hooks.OnCrash, Reason: reason})
 	}
 }
 
@@ -91,10 +79,8 @@ func (h *host) fire(event hooks.Event) {
 
 // announceVerdict journals the state and fires its hook.
 func (r *run) announceVerdict(now time.Time) {
-	s := r.stack
-	r.announcePrompts()
-	r.announcer.worked = r.announcer.worked || s.Activity.Turn && s.Activity.Lapse == 0
-	state := s.Verdict.State
+	r.announceEvents()
+	state, reason := r.stack.Verdict.State, r.stack.Verdict.Reason
 	if state != api.Starting && state != api.Unknown {
 		r.passingSince = now
 	} else if now.Sub(r.passingSince) < passingState {
@@ -102,39 +88,68 @@ func (r *run) announceVerdict(now time.Time) {
 	}
 	if state != api.Waiting {
 		r.request, r.unclearSince = program.Request{}, time.Time{}
-		r.announceWith(state, s.Verdict.Reason, "", r.describeEnd)
-	} else if r.readRequest(now) {
-		r.announceWith(state, s.Verdict.Reason, r.dialogID(), func(e *hooks.Event) { e.Request, e.Text = r.request.ID, r.request.Text })
+	} else if !r.readRequest(now) {
+		return
+	}
+	r.announceAsking(state, reason, r.request)
+	if state == api.Idle {
+		r.endTurn()
 	}
 }
 
-// announcePrompts is for a turn that began and ended between two looks.
-func (r *run) announcePrompts() {
+// announceEvents is for what has come and gone between two looks.
+func (r *run) announceEvents() {
 	s := r.stack
 	// The screen is ahead of the records, so a dialog may have been announced before
 	// the prompt that led to it is logged.
-	alreadyPast := r.announcer.waitsUnlogged(s.Verdict.State, s.Verdict.Reason)
-	said := ""
+	isPast := r.announcer.waitsUnlogged(s.Verdict.State, s.Verdict.Reason)
 	for _, e := range r.events {
-		if e.Kind != program.Prompted {
-			said = e.Text
+		if before, hasEnded := r.turns.hear(e, r.hasBackground()); hasEnded {
+			if !isPast {
+				r.announce(api.Idle, "")
+			}
+			r.fireIdle(before)
 		}
-		if e.Kind != program.Prompted || alreadyPast {
-			continue
+		if e.Kind == program.Prompted && !isPast {
+			r.announce(api.Working, "")
 		}
-		if e.FromRest && r.announcer.worked && len(s.Shells) == 0 {
-			r.announceWith(api.Idle, "", "", func(hook *hooks.Event) { hook.Reason, hook.Text = string(e.Before), said })
-		}
-		r.announcer.worked, said = true, ""
-		r.announce(api.Working, "")
 	}
 	r.events = nil
 }
 
-// describeEnd tells on_idle how the turn ended.
-func (r *run) describeEnd(e *hooks.Event) {
-	turn := r.home.Sessions().LastTurn(r.Session, false)
-	e.DescribeEnd(cmp.Or(r.stack.Activity.Outcome, turn.Outcome), turn)
+func (r *run) hasBackground() bool {
+	s := r.stack
+	return len(s.Shells) > 0 || s.Activity.Shell || len(s.Activity.Subagents) > 0
+}
+
+// endTurn fires on_idle, unless that has been done for the latest turn.
+func (r *run) endTurn() {
+	turn, wasOpen := r.turns.end(r.stack.Activity.Outcome)
+	if !wasOpen {
+		return
+	}
+	// The files have what was too long for an event, but may already have the next turn too.
+	logged := r.home.Sessions().LastTurn(r.Session, false)
+	turn.Outcome, turn.Error = cmp.Or(turn.Outcome, logged.Outcome), cmp.Or(turn.Error, logged.Error)
+	turn.Reply.Text = cmp.Or(turn.Reply.Text, logged.Reply.Text)
+	r.fireIdle(turn)
+}
+
+// announceLastTurn is for a turn that finished just before the program ended.
+func (r *run) announceLastTurn() {
+	r.announceEvents()
+	a := r.stack.Activity
+	// A shutdown takes the subagents out of the records.
+	hadBackground := r.hasBackground() || r.stack.Verdict.Reason == policy.ReasonSubagent
+	if !a.Turn && a.Outcome != api.TurnInterrupted && !hadBackground {
+		r.endTurn()
+	}
+}
+
+func (r *run) fireIdle(turn program.Turn) {
+	event := hooks.Event{Name: hooks.OnIdle}
+	event.DescribeEnd(turn.Outcome, turn)
+	r.fire(event)
 }
 
 // requestTime is how long a dialog's announcement waits for the screen and the records
@@ -169,6 +184,3 @@ func (r *run) readRequest(now time.Time) bool {
 	}
 	return true
 }
-
-// dialogID tells the open dialog from the one before, even if it cannot be answered.
-func (r *run) dialogID() string { return cmp.Or(r.request.ID, r.request.Record) }

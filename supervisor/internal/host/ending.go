@@ -68,6 +68,7 @@ func (r *run) cleanUp() {
 		if r.poll(time.Now()); r.up {
 			r.followSession(s)
 			r.saveView(s)
+			r.announceLastTurn()
 		}
 		r.swallow("removing its lock", r.ender("").UnlockAfter(s.Instance, r.home.Sessions(), []string{r.Session}))
 	}

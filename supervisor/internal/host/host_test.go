@@ -110,38 +110,80 @@ func TestMachine(t *testing.T) {
 }
 
 func TestAnnouncer(t *testing.T) {
-	// Each step is state/reason/dialog id, and "turn" is one seen in the log.
+	// Each step is state/reason/dialog id.
 	for steps, want := range map[string]string{
 		"idle idle":                                   "idle",
-		"idle turn working idle":                      "idle working idle!",
-		"idle working idle":                           "idle working idle",
-		"idle waiting/dialog idle":                    "idle waiting! idle",
-		"turn working waiting/approval/1 idle":        "working waiting! idle!",
-		"turn working working/subagent idle":          "working working idle!",
-		"turn working crashed starting idle":          "working crashed! starting idle",
+		"idle waiting/dialog idle":                    "idle waiting idle",
+		"working working/subagent idle":               "working working idle",
 		"starting/launch starting":                    "starting",
-		"waiting/approval waiting/approval/1":         "waiting!",
-		"waiting/approval/1 waiting/dialog":           "waiting!",
-		"waiting/approval/1 waiting/approval/2":       "waiting! waiting!",
-		"waiting/trust waiting/in-use":                "waiting! waiting!",
-		"waiting/approval/1 working waiting/approval": "waiting! working waiting!",
+		"waiting/approval waiting/approval/1":         "waiting",
+		"waiting/approval/1 waiting/dialog":           "waiting",
+		"waiting/approval/1 waiting/approval/2":       "waiting waiting",
+		"waiting/trust waiting/in-use":                "waiting waiting",
+		"waiting/approval/1 working waiting/approval": "waiting working waiting",
 	} {
 		var a announcer
 		var got []string
 		for _, step := range strings.Fields(steps) {
-			if step == "turn" {
-				a.worked = true
-				continue
-			}
-			parts := strings.Split(step+"//", "/")
-			if isNews, hook := a.next(api.State(parts[0]), parts[1], parts[2]); hook != "" {
-				got = append(got, parts[0]+"!")
-			} else if isNews {
+			if parts := strings.Split(step+"//", "/"); a.isNews(api.State(parts[0]), parts[1], parts[2]) {
 				got = append(got, parts[0])
 			}
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%q: got %q, want %q", steps, got, want)
+		}
+	}
+}
+
+func TestEachTurnEndsOnce(t *testing.T) {
+	for script, want := range map[string]string{
+		"idle idle":                                "",
+		"prompt reply:a idle idle":                 "done:a",
+		"prompt steer reply:a reply:b idle":        "done:b",
+		"prompt abort idle abort idle":             "interrupted:",
+		"prompt fail:oops idle":                    "error:oops",
+		"prompt fail:oops reply:a idle":            "done:a",
+		"prompt reply:a shell prompt reply:b idle": "done:b",
+		// The end of background work starts a turn that has no prompt.
+		"prompt reply:a idle reply:b idle fail:oops idle": "done:a done:b error:oops",
+		// Claude Code may be idle again before its transcript has the prompt.
+		"prompt reply:a idle idle prompt reply:b idle": "done:a done:b",
+		// No look falls between these turns.
+		"prompt reply:a prompt fail:oops prompt abort prompt reply:b idle": "done:a error:oops interrupted: done:b",
+	} {
+		var tracker turnTracker
+		var log program.Activity
+		var got []string
+		hasShell := false
+		note := func(turn program.Turn, hasEnded bool) {
+			if hasEnded {
+				got = append(got, fmt.Sprint(turn.Outcome, ":", turn.Reply.Text, turn.Error))
+			}
+		}
+		hear := func(e program.Event, outcome api.TurnOutcome) {
+			e.Before, log.Outcome = log.Outcome, outcome
+			note(tracker.hear(e, hasShell))
+		}
+		for _, step := range strings.Fields(script) {
+			switch word, arg, _ := strings.Cut(step, ":"); word {
+			case "prompt":
+				hear(program.Event{Kind: program.Prompted, FromRest: true}, api.TurnInterrupted)
+			case "steer":
+				hear(program.Event{Kind: program.Prompted}, api.TurnInterrupted)
+			case "reply":
+				hear(program.Event{Kind: program.Replied, Text: arg}, api.TurnDone)
+			case "fail":
+				hear(program.Event{Kind: program.Failed, Error: arg}, api.TurnError)
+			case "abort":
+				hear(program.Event{Kind: program.Failed}, api.TurnInterrupted)
+			case "shell":
+				hasShell = true
+			case "idle":
+				note(tracker.end(log.Outcome))
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q: got %q, want %q", script, got, want)
 		}
 	}
 }

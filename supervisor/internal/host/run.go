@@ -83,6 +83,7 @@ type run struct {
 	unclearSince time.Time
 	// events have happened, and have not been announced.
 	events  []program.Event
+	turns   turnTracker
 	keys    keyTrail
 	stashes stashes
 	// oldShellTried and oldShellUntil pace closeOldShell.
