@@ -1,5 +1,7 @@
 package api
 
+import "ca/internal/advice"
+
 // Examination is one run of the doctor.
 type Examination struct {
 	// Agents are those to examine, and none means all.
@@ -54,9 +56,11 @@ type Finding struct {
 	// PIDs are the processes at fault, and never the live one.
 	PIDs     []int  `json:"pids"`
 	Evidence string `json:"evidence"`
-	// Action is what a fix does or did, or what the user can do.
-	Action  string     `json:"action"`
-	Outcome Resolution `json:"outcome"`
+	// Action is what a fix does or did, or what the user can do. Advice has the commands in it, except
+	// for those with a placeholder.
+	Action  string           `json:"action"`
+	Advice  []advice.Command `json:"advice"`
+	Outcome Resolution       `json:"outcome"`
 	// Fixable is true if --fix acts on it, and Wait is why it could not yet.
 	Fixable bool   `json:"fixable"`
 	Wait    string `json:"wait,omitempty"`

@@ -33,4 +33,6 @@ type Hold struct {
 	// words, with any other way out.
 	Command advice.Command `json:"command"`
 	Remedy  string         `json:"remedy"`
+	// GiveUp is the command for that other way, if there is one.
+	GiveUp advice.Command `json:"-"`
 }

@@ -64,6 +64,13 @@ func (h Hold) from(m Machine, agent string) Hold {
 
 func (f *Finding) label(m Machine) {
 	f.Machine, f.Evidence, f.Action = m.Label, m.Advise(f.Evidence), m.Advise(f.Action)
+	// An older ca gives no list.
+	f.Advice = append([]advice.Command{}, f.Advice...)
+	for i, command := range f.Advice {
+		if IsFar(m.Name) {
+			f.Advice[i] = command.On(m.Name)
+		}
+	}
 }
 
 func (l *Listing) label(m Machine) {

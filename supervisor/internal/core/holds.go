@@ -122,7 +122,8 @@ func ReshapeHold(r state.Reshape) api.Hold {
 	h := hold(api.HoldKind(r.Verb), cause, "finish it with %s", r.Command())
 	switch r.Verb {
 	case state.Fork:
-		h.Remedy += ", or give it up with " + advice.CA("forget", r.To).String()
+		h.GiveUp = advice.CA("forget", r.To)
+		h.Remedy += ", or give it up with " + h.GiveUp.String()
 	case state.Relocate:
 		h.Remedy += ", or move it elsewhere"
 	}
@@ -150,7 +151,8 @@ func transitHolds(a *fleet.Agent) Holds {
 		return Holds{{Kind: api.HoldFence, Cause: moved, Remedy: "use it there, or move it back"}}
 	case away.IsKnown:
 		h := hold(api.HoldDeparture, moving, "finish that with %s", advice.CA("move", a.Name, "--to", away.To))
-		h.Remedy += ", or give it up with " + advice.CA("move", a.Name, "--to", api.Local).String()
+		h.GiveUp = advice.CA("move", a.Name, "--to", api.Local)
+		h.Remedy += ", or give it up with " + h.GiveUp.String()
 		return Holds{h}
 	}
 	const remedy = "run that move again to finish it, or give it up by moving it --to the machine that it is leaving"

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/internal/render"
@@ -60,7 +61,8 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 		e.add(Hold(hold))
 	}
 	if away := a.Record.Away; away != nil && away.Arrived && a.Running() {
-		e.add(Report(Duplicate, "it has moved to "+away.To+", and has been started here too", "stop it here, since the two histories would differ"))
+		evidence := "it has moved to " + away.To + ", and has been started here too"
+		e.add(Report(Duplicate, evidence, "stop it here, since the two histories would differ"))
 	}
 	if a.ObserveErr != nil && snap.TmuxErr == nil || a.OutsideTmux != nil {
 		e.add(Report(Setup, a.Reason, "nothing is fixed for this agent until it can be seen"))
@@ -83,40 +85,47 @@ func Agent(snap *fleet.Snapshot, a *fleet.Agent, facts Facts, now time.Time) []F
 }
 
 func (e *exam) add(f Finding) {
-	f.Agent, f.Outcome = e.Name, api.Reported
+	f.Agent = api.OrNull(e.Name)
 	e.findings = append(e.findings, f)
+}
+
+// command returns the command that does a verb to the agent.
+func (e *exam) command(verb string, more ...string) advice.Command {
+	return append(advice.CA(verb, e.Name), more...)
 }
 
 // hostLag is how long a host gets to act on a change before doctor steps in.
 const hostLag = 2 * time.Second
 
 func (e *exam) pin() {
-	choose := fmt.Sprintf("choose a session with `ca sessions %s` and `ca pin %[1]s <id>`, or run `ca new %[1]s`", e.Name)
+	invalid := func(evidence string) Finding {
+		const choose = "choose a session with %s and `ca pin %s <id>`, or run %s"
+		return Report(PinInvalid, evidence, choose, e.command("sessions"), e.Name, e.command("new"))
+	}
+	const pinShown = "pin the session on screen with %s"
 	shown := e.Session()
-	pinShown := fmt.Sprintf("pin the session on screen with `ca pin %s %s`", e.Name, shown)
 	badPin, isBad := errors.AsType[*resolver.PinError](e.PinErr)
 	switch decision := e.facts.Place.Decision; {
 	case isBad && shown != "":
-		e.add(Report(PinInvalid, badPin.Cause.Error(), pinShown))
+		e.add(Report(PinInvalid, badPin.Cause.Error(), pinShown, e.command("pin", shown)))
 	case isBad:
-		e.add(Report(PinInvalid, badPin.Cause.Error(), choose))
+		e.add(invalid(badPin.Cause.Error()))
 	case e.Live != nil && (e.Changing() || e.Live.Shown.Changing):
 	case e.Live != nil && decision == policy.Move:
 		e.pinDrift()
 	case e.Live != nil && decision == policy.NotPrompted:
-		evidence := fmt.Sprintf("the pin is %s, and a command line has opened %s, which nobody has prompted", e.Pin, shown)
-		e.add(Finding{Kind: PinDrift, Severity: api.Note, Session: shown, Evidence: evidence, Action: fmt.Sprintf("go back to the pin with `ca restart %s`, or %s", e.Name, pinShown)})
+		const action = "go back to the pin with %s, or " + pinShown
+		evidence := "the pin is " + e.Pin + ", and a command line has opened " + shown + ", which nobody has prompted"
+		e.add(Note(PinDrift, evidence, action, e.command("restart"), e.command("pin", shown)).about(shown))
 	case e.Live != nil && e.unclear() && len(e.Live.Superseded()) == 0:
-		e.add(Finding{Kind: PinDrift, Severity: api.Note, Evidence: "cannot tell whether the pin is on screen: " + e.Live.Shown.Evidence, Action: unclearAction(e.Name)})
+		evidence := "cannot tell whether the pin is on screen: " + e.Live.Shown.Evidence
+		e.add(Note(PinDrift, evidence, whenUnclear, e.Name, e.command("restart", "--force")))
 	case e.facts.PinLost:
-		f := Report(PinInvalid, "the pinned session "+e.Pin+" has no files", choose)
-		f.Session = e.Pin
-		e.add(f)
+		e.add(invalid("the pinned session " + e.Pin + " has no files").about(e.Pin))
 	}
 	if len(e.facts.SharedWith) > 0 {
-		f := Report(PinShared, "the same session is pinned by "+strings.Join(e.facts.SharedWith, ", "), fmt.Sprintf("give one of them its own with `ca new %s`", e.Name))
-		f.Session = e.Pin
-		e.add(f)
+		evidence := "the same session is pinned by " + strings.Join(e.facts.SharedWith, ", ")
+		e.add(Report(PinShared, evidence, "give one of them its own with %s", e.command("new")).about(e.Pin))
 	}
 }
 
@@ -125,79 +134,69 @@ func (e *exam) pinDrift() {
 	if e.Hosted() && e.Run.Session == e.Pin && e.now.Sub(shown.Since).Abs() < hostLag {
 		return
 	}
-	f := Finding{Kind: PinMissing, Severity: api.Fault, Session: shown.Session, Action: "pin " + shown.Session, Fix: Fix{Op: SetPin}}
-	f.Evidence = "there is no pin; " + shown.Evidence
+	f := Report(PinMissing, "there is no pin; "+shown.Evidence, "pin %s", shown.Session).about(shown.Session)
+	f.Fix.Op = SetPin
 	if e.Pin != "" {
 		f.Kind, f.Evidence = PinDrift, fmt.Sprintf("the pin is %s, but %s", e.Pin, shown.Evidence)
 	}
 	e.add(f)
 }
 
-// unclear reports whether the live program's session is anyone's guess.
+// unclear reports whether the evidence is too weak to tell which session the live program shows.
 func (e *exam) unclear() bool { return e.Live.Pin.Unclear(e.Live.Shown) }
 
-func unclearAction(name string) string {
-	return fmt.Sprintf("nothing is killed; see in its pane which it is, then `ca pin %s <id>` and `ca restart %[1]s --force`", name)
-}
+const whenUnclear = "nothing is killed; see in its pane which it is, then `ca pin %s <id>` and %s"
 
 func (e *exam) locks() {
 	own := proc.PIDs(e.OwnProcesses())
 	for _, session := range slices.Compact([]string{e.Pin, e.Session()}) {
 		use := e.facts.Use[session]
 		for _, lock := range use.Stale {
-			e.add(Finding{
-				Kind: StaleLock, Severity: api.Fault, Session: session, PIDs: without(own, lock.PID),
-				Evidence: lock.Path + ": " + lock.Evidence, Action: "remove the lock", Fix: Fix{Op: Unlock, Lock: lock},
-			})
+			f := Report(StaleLock, lock.Path+": "+lock.Evidence, "remove the lock").about(session)
+			f.Fix = Fix{Op: Unlock, Lock: lock}
+			if !slices.Contains(own, lock.PID) {
+				f.PIDs = []int{lock.PID}
+			}
+			e.add(f)
 		}
 		for _, h := range use.Holders {
 			// Once the pin has moved on, who has the old session is no concern.
-			if !h.Detached && !slices.Contains(own, h.PID) && session == cmp.Or(e.Session(), e.Pin) {
-				f := Report(Held, fmt.Sprintf("%s has the session open: %s", h, h.Evidence), "close it there; ca never signals it")
-				f.Session, f.PIDs = session, []int{h.PID}
-				e.add(f)
+			if !h.Detached && !slices.Contains(own, h.PID) && session == e.Conversation() {
+				evidence := fmt.Sprintf("%s has the session open: %s", h, h.Evidence)
+				e.add(Report(Held, evidence, "close it there; ca never signals it").about(session, h.PID))
 			}
 		}
 	}
 }
 
-// without returns pid as a list, unless it is one of own.
-func without(own []int, pid int) []int {
-	if slices.Contains(own, pid) {
-		return nil
-	}
-	return []int{pid}
-}
-
 func (e *exam) down() {
-	f := Finding{Kind: Down, Severity: api.Note, Session: e.Pin, Action: fmt.Sprintf("start it with `ca up %s`; a sweep starts nothing", e.Name)}
-	switch {
-	case e.Live != nil && !e.Live.OnTerminal:
-		f.Evidence = fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name(), e.Live.Inner().PID, e.Reason)
-		f.Action = fmt.Sprintf("run fg in its shell, or `ca restart %s --force`", e.Name)
-	case e.Asleep() && e.Run.Error != "":
-		f.Evidence, f.Action = e.Run.Error, fmt.Sprintf("mend that, and run `ca restart %s`", e.Name)
-	case e.Running() || !e.Wanted():
-		return
-	case e.CheckName() != nil:
-		f.Evidence = "it should be running, but " + e.CheckName().Error()
-		f.Action = "rename that tmux session, then run `ca resume`"
-	case e.Run.Error != "":
-		f.Evidence = e.Run.Error
-	default:
-		f.Evidence = "it should be running, and is not, as after a reboot"
-		f.Action = "bring it back with `ca resume`; a sweep starts nothing"
+	note := func(evidence, action string, command advice.Command) {
+		e.add(Note(Down, evidence, action, command).about(e.Pin))
 	}
-	e.add(f)
+	switch resume := advice.CA("resume"); {
+	case e.Live != nil && !e.Live.OnTerminal:
+		evidence := fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name(), e.Live.Inner().PID, e.Reason)
+		note(evidence, "run fg in its shell, or %s", e.command("restart", "--force"))
+	case e.Asleep() && e.Run.Error != "":
+		note(e.Run.Error, "mend that, and run %s", e.command("restart"))
+	case e.Running() || !e.Wanted():
+	case e.CheckName() != nil:
+		note("it should be running, but "+e.CheckName().Error(), "rename that tmux session, then run %s", resume)
+	case e.Run.Error != "":
+		note(e.Run.Error, "start it with %s; a sweep starts nothing", e.command("up"))
+	default:
+		const evidence = "it should be running, and is not, as after a reboot"
+		note(evidence, "bring it back with %s; a sweep starts nothing", resume)
+	}
 }
 
 func (e *exam) dormant() {
 	if why := e.Dormant(); why != "" {
-		e.add(Finding{Kind: Dormant, Severity: api.Note, Session: e.Session(), Evidence: why, Action: fmt.Sprintf("give it any prompt, as with `ca send %s 'Carry on'`", e.Name)})
+		e.add(Note(Dormant, why, "give it any prompt, as with %s", e.command("send", "Carry on")).about(e.Session()))
 	}
 }
 
-// expiryNotice outlasts a holiday.
+// expiryNotice is long enough for a user who is on holiday to see the note in time.
 const expiryNotice = 14 * 24 * time.Hour
 
 func (e *exam) expiring() {
@@ -209,28 +208,28 @@ func (e *exam) expiring() {
 	if at.Before(e.now) {
 		when = "at any moment"
 	}
-	evidence := fmt.Sprintf("%s deletes a conversation that is left alone, and may delete this one %s", e.Home.Name(), when)
-	e.add(Finding{Kind: Expiring, Severity: api.Note, Session: e.Conversation(), Evidence: evidence, Action: e.facts.KeepBy})
+	evidence := e.Home.Name() + " deletes a conversation that is left alone, and may delete this one " + when
+	e.add(Note(Expiring, evidence, "%s", e.facts.KeepBy).about(e.Conversation()))
 }
 
 func (e *exam) files() {
-	if e.facts.Checkup.Total > 0 {
-		f := Report(Damaged, e.facts.Checkup.Damage[0].String(), fmt.Sprintf("mend it with `ca repair %s`", e.Name))
-		f.Session = e.facts.Checked
-		if e.facts.Checkup.Total > 1 {
-			f.Evidence += fmt.Sprintf(" (and %d more)", e.facts.Checkup.Total-1)
+	if checkup := e.facts.Checkup; checkup.Total > 0 {
+		evidence := checkup.Damage[0].String()
+		if checkup.Total > 1 {
+			evidence += fmt.Sprintf(" (and %d more)", checkup.Total-1)
 		}
-		e.add(f)
+		e.add(Report(Damaged, evidence, "mend it with %s", e.command("repair")).about(e.facts.Checked))
 	}
-	if e.facts.WorkspaceErr != nil {
-		e.add(Report(Workspace, e.facts.WorkspaceErr.Error(), fmt.Sprintf("mount or restore it, or if it was moved run `ca move %s --dir <folder>`", e.Name)))
+	if err := e.facts.WorkspaceErr; err != nil {
+		const action = "mount or restore it, or if it was moved run `ca move %s --dir <folder>`"
+		e.add(Report(Workspace, err.Error(), action, e.Name))
 	}
-	oversized := func(what string, size, limit int64, action string) {
+	oversized := func(what string, size, limit int64, action string, command advice.Command) {
 		if limit > 0 && size > limit {
 			evidence := fmt.Sprintf("its %s is %s, past %s", what, render.Bytes(size), render.Bytes(limit))
-			e.add(Finding{Kind: Oversized, Severity: api.Note, Session: cmp.Or(e.Session(), e.Pin), Evidence: evidence, Action: action})
+			e.add(Note(Oversized, evidence, action, command).about(e.Conversation()))
 		}
 	}
-	oversized("event log", e.facts.LogBytes, e.facts.LogLimit, fmt.Sprintf("start afresh with `ca new %s --carry-over`", e.Name))
-	oversized("memory", e.facts.MemoryBytes, e.facts.MemoryLimit, fmt.Sprintf("free it with `ca restart %s`", e.Name))
+	oversized("event log", e.facts.LogBytes, e.facts.LogLimit, "start afresh with %s", e.command("new", "--carry-over"))
+	oversized("memory", e.facts.MemoryBytes, e.facts.MemoryLimit, "free it with %s", e.command("restart"))
 }

@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"ca/internal/advice"
+	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/supervisor/internal/fleet"
 )
@@ -20,6 +24,13 @@ func TestFindings(t *testing.T) {
 	shell := func(m *machine) proc.Process { return m.pane("alpha", "/ws/alpha", "-bash") }
 	host := func(m *machine) proc.Process {
 		return m.pane("alpha", "/ws/alpha", "ca", fleet.HostMode, "alpha", "pipe")
+	}
+	// A held agent has also moved to another session, which is fixed unless the hold is a fault.
+	held := func(kind api.HoldKind) func(*machine) {
+		return func(m *machine) {
+			m.holds = []api.Hold{{Kind: kind}}
+			m.copilot(shell(m), foreground, a, b)
+		}
 	}
 	for _, c := range []struct {
 		name  string
@@ -77,16 +88,60 @@ func TestFindings(t *testing.T) {
 		{"a namesake's stack", func(m *machine) {
 			m.copilot(m.copilot(m.pane("alpha", "/elsewhere", "-bash"), foreground, b, a), child, a, a)
 		}, ""},
+		{"a drain", held(api.HoldDrain), "note on-hold report, fault pin-drift pin"},
+		{"a fence", held(api.HoldFence), "note on-hold report, fault pin-drift pin"},
+		{"a pending on_create", held(api.HoldSetup), "note on-hold report, fault pin-drift pin"},
+		{"a migration", held(api.HoldMigration), "fault unfinished report"},
+		{"a rename", held(api.HoldRename), "fault unfinished report"},
+		{"a fork", held(api.HoldFork), "fault unfinished report"},
+		{"a move", held(api.HoldMove), "fault unfinished report"},
+		{"a departure", held(api.HoldDeparture), "fault unfinished report"},
+		{"an arrival", held(api.HoldArrival), "fault unfinished report"},
+		{"a hold that cannot be read", held(api.HoldUnreadable), "fault setup report"},
 	} {
 		m := newMachine(t.TempDir())
 		c.build(m)
 		var got []string
 		for _, f := range m.examine(t, map[string]string{"alpha": a}) {
 			got = append(got, fmt.Sprint(f.Severity, " ", f.Kind, " ", opNames[f.Fix.Op]))
+			checkAdvice(t, f)
 		}
 		if strings.Join(got, ", ") != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
+	}
+}
+
+// checkAdvice checks that a finding's advice is the commands in its action that have no placeholder.
+func checkAdvice(t *testing.T, f Finding) {
+	t.Helper()
+	inAction := regexp.MustCompile("`ca [^`<]*`").FindAllString(f.Action, -1)
+	if got := f.Plain().Advice; got == nil || fmt.Sprint(got) != fmt.Sprint(inAction) {
+		t.Errorf("%q has the advice %v", f.Action, got)
+	}
+}
+
+func TestAdviceIsTheCommandsInTheAction(t *testing.T) {
+	a := &fleet.Agent{Name: "alpha", Home: fleet.OpenHome("copilot", t.TempDir(), ""), Pin: session(1)}
+	a.Record.Running = true
+	facts := Facts{
+		PinLost: true, SharedWith: []string{"beta"}, WorkspaceErr: os.ErrNotExist,
+		LogBytes: 2, LogLimit: 1, MemoryBytes: 2, MemoryLimit: 1,
+	}
+	finish, giveUp := advice.CA("fork", "alpha", "beta"), advice.CA("forget", "beta")
+	found := slices.Concat(
+		Agent(&fleet.Snapshot{}, a, facts, time.Now()), Upgrade(a, Versions{OldHost: true}),
+		TmuxVersions("3.6a", "3.5a"), TmuxVersions("3.5a", "3.4"),
+		[]Finding{
+			LostSocket(&fleet.LostServer{Supplanted: true}),
+			Hold(api.Hold{Command: finish, GiveUp: giveUp, Remedy: fmt.Sprint(finish, " or ", giveUp)}),
+		},
+	)
+	if len(found) != 11 {
+		t.Errorf("got %+v", found)
+	}
+	for _, f := range found {
+		checkAdvice(t, f)
 	}
 }
 
@@ -200,7 +255,7 @@ func TestPlanSignalsExactlyTheGarbage(t *testing.T) {
 			for _, pid := range g.signalled(f) {
 				signalled[pid] = true
 			}
-			if f.Fix.Op == Replace && !g.replaced[f.Agent] {
+			if f.Fix.Op == Replace && !g.replaced[string(f.Agent)] {
 				t.Fatalf("seed %d: a healthy agent would be restarted: %+v", seed, f)
 			}
 		}

@@ -4,7 +4,9 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/internal/program"
@@ -41,17 +43,8 @@ const (
 
 // Finding is an api.Finding with the means to fix it.
 type Finding struct {
-	Kind     api.FindingKind
-	Severity api.Severity
-	// Agent and Session are empty where they do not apply.
-	Agent, Session string
-	// PIDs are the processes at fault, and never the live one.
-	PIDs     []int
-	Evidence string
-	// Action is what a fix does or did, or what the user can do.
-	Action  string
-	Outcome api.Resolution
-	Fix     Fix
+	api.Finding
+	Fix Fix
 }
 
 // Op is a kind of fix.
@@ -83,29 +76,47 @@ type Fix struct {
 	Stack   *fleet.Stack
 	Targets []proc.ID
 	Lock    program.StaleLock
-	// Wait is why it is not safe yet, and "" if it is.
-	Wait string
 }
 
 // Plain returns the finding as commands see it.
 func (f Finding) Plain() api.Finding {
-	return api.Finding{
-		Kind: f.Kind, Severity: f.Severity, Agent: api.OrNull(f.Agent), Session: api.OrNull(f.Session), PIDs: append([]int{}, f.PIDs...),
-		Evidence: f.Evidence, Action: f.Action, Outcome: f.Outcome, Fixable: f.Fix.Op != None, Wait: f.Fix.Wait,
-	}
+	f.PIDs, f.Advice = append([]int{}, f.PIDs...), append([]advice.Command{}, f.Advice...)
+	f.Fixable = f.Fix.Op != None
+	return f.Finding
 }
 
 // Key is the same for a finding and its repeat in a later look.
 func (f Finding) Key() string { return fmt.Sprint(f.Agent, f.Kind, f.Session, f.PIDs) }
 
-// Report returns a fault that has no fix.
-func Report(kind api.FindingKind, evidence, action string) Finding {
-	return Finding{Kind: kind, Severity: api.Fault, Evidence: evidence, Action: action, Outcome: api.Reported}
+// Report returns a fault that has no fix. Its action is a format, whose arguments may be commands.
+func Report(kind api.FindingKind, evidence, action string, args ...any) Finding {
+	f := Finding{Finding: api.Finding{Kind: kind, Severity: api.Fault, Evidence: evidence, Outcome: api.Reported}}
+	f.advise(action, args...)
+	return f
+}
+
+// Note is Report for what is only worth knowing.
+func Note(kind api.FindingKind, evidence, action string, args ...any) Finding {
+	f := Report(kind, evidence, action, args...)
+	f.Severity = api.Note
+	return f
+}
+
+// advise replaces the action, and keeps the commands among the arguments.
+func (f *Finding) advise(action string, args ...any) {
+	f.Action, f.Advice = fmt.Sprintf(action, args...), advice.In(args...)
+}
+
+// about returns the finding with the session that it concerns, and the processes at fault.
+func (f Finding) about(session string, pids ...int) Finding {
+	f.Session, f.PIDs = api.OrNull(session), pids
+	return f
 }
 
 // Hold returns the finding for a hold. One that the user has asked for, or that any start lifts, is only a note.
 func Hold(h api.Hold) Finding {
-	f := Report(Unfinished, h.Cause, h.Remedy)
+	f := Report(Unfinished, h.Cause, "%s", h.Remedy)
+	f.Advice = slices.DeleteFunc([]advice.Command{h.Command, h.GiveUp}, func(c advice.Command) bool { return c == nil })
 	switch h.Kind {
 	case api.HoldDrain, api.HoldFence, api.HoldSetup:
 		f.Kind, f.Severity = OnHold, api.Note

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/proc"
@@ -31,6 +32,8 @@ type machine struct {
 	locks map[int][]string
 	// run is every agent's run file.
 	run state.Run
+	// holds are on every agent.
+	holds []api.Hold
 }
 
 type processLog struct {
@@ -144,7 +147,7 @@ func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding
 	index.Survey(snap, home)
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
-		found = append(found, Agent(snap, a, Facts{Place: a.Place()}, now)...)
+		found = append(found, Agent(snap, a, Facts{Place: a.Place(), Holds: m.holds}, now)...)
 	}
 	return found
 }

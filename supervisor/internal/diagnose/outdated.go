@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/supervisor/internal/fleet"
 )
@@ -23,6 +24,9 @@ func (v Versions) IsOutdated() bool { return v.OldProgram || v.OldHost || v.Wake
 
 // Upgrade returns the note for an agent that IsOutdated, and otherwise nothing.
 func Upgrade(a *fleet.Agent, v Versions) []Finding {
+	if !v.IsOutdated() {
+		return nil
+	}
 	var parts []string
 	if v.OldProgram {
 		parts = append(parts, fmt.Sprintf("it runs %s %s, and %s is installed", a.Home.Name(), v.Running, v.Installed))
@@ -33,11 +37,8 @@ func Upgrade(a *fleet.Agent, v Versions) []Finding {
 	if v.OldHost {
 		parts = append(parts, "its host is an older ca than the one installed")
 	}
-	if len(parts) == 0 {
-		return nil
-	}
-	return []Finding{{
-		Kind: Outdated, Severity: api.Note, Agent: a.Name, Session: a.SessionInPane(), Outcome: api.Reported,
-		Evidence: strings.Join(parts, "; "), Action: "upgrade it with `ca restart --all --outdated --when-idle`",
-	}}
+	roll := advice.CA("restart", "--all", "--outdated", "--when-idle")
+	f := Note(Outdated, strings.Join(parts, "; "), "upgrade it with %s", roll).about(a.SessionInPane())
+	f.Agent = api.OrNull(a.Name)
+	return []Finding{f}
 }

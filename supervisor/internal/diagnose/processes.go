@@ -32,7 +32,7 @@ func (e *exam) stack() {
 	}
 	live, superseded := e.Live, e.Live.Superseded()
 	shown := live.Shown
-	f := Finding{Kind: Stacked, Severity: api.Note, Session: shown.Session, PIDs: pidsOf(superseded)}
+	f := Note(Stacked, "", "").about(shown.Session, pidsOf(superseded)...)
 	var parts []string
 	for _, c := range superseded {
 		on := "the same session"
@@ -46,20 +46,21 @@ func (e *exam) stack() {
 	case shown.Changing && e.now.Sub(live.Inner().Started) < policy.StartTime:
 		f.Severity, f.Action = api.Note, "nothing yet: a restart is under way"
 	case !shown.Settled() || e.unclear():
-		f.Severity, f.Action = api.Fault, unclearAction(e.Name)
+		f.Severity = api.Fault
+		f.advise(whenUnclear, e.Name, e.command("restart", "--force"))
 	case !live.OnTerminal:
 		f.Action = "nothing is killed while it is " + e.Reason
 	case e.Hosted():
 		f.Action, f.Fix = "kill the superseded in place", Fix{Op: Reap, Stack: live}
 	case f.Severity == api.Note:
-		f.Action = fmt.Sprintf("left alone; `ca restart %s` frees its memory", e.Name)
+		f.advise("left alone; %s frees its memory", e.command("restart"))
+	case len(e.Duplicates()) > 0:
+		// The replacement below would end the duplicates too.
+		f.Action = "nothing is killed until its second " + e.Home.Name() + " is gone"
 	default:
 		// Killing the outer ones would hand the terminal back to the shell.
-		f.Action, f.Fix = "restart it in its pane, under a host, on the session shown", Fix{Op: Replace, Wait: wait(live)}
-	}
-	// A replacement ends duplicates too, so they must be out of the way.
-	if f.Fix.Op == Replace && len(e.Duplicates()) > 0 {
-		f.Action, f.Fix = "nothing is killed until its second "+e.Home.Name()+" is gone", Fix{}
+		f.Action = "restart it in its pane, under a host, on the session shown"
+		f.Fix.Op, f.Wait = Replace, wait(live)
 	}
 	e.add(f)
 }
@@ -73,16 +74,15 @@ func (e *exam) duplicates() {
 		} else if !s.OnTerminal {
 			where = "in the background"
 		}
-		f := Finding{
-			Kind: Duplicate, Severity: api.Fault, Session: s.Shown.Session, PIDs: pidsOf(s.Members),
-			Evidence: fmt.Sprintf("pid %d in pane %s is %s, beside pid %d in pane %s", inner.PID, s.Pane.ID, where, live.Inner().PID, live.Pane.ID),
-			Action:   "nothing is killed, since it is unclear which one is on screen; exit one of them",
-		}
+		evidence := fmt.Sprintf("pid %d in pane %s is %s, beside pid %d in pane %s",
+			inner.PID, s.Pane.ID, where, live.Inner().PID, live.Pane.ID)
+		const action = "nothing is killed, since it is unclear which one is on screen; exit one of them"
+		f := Report(Duplicate, evidence, action)
 		hidden := !s.OnTerminal || live.Pane.Visible && !s.Pane.Visible
 		if hidden && live.OnTerminal && live.Shown.Settled() && s.Shown.Session != "" {
-			f.Action, f.Fix = "end the one that is not on screen", Fix{Op: EndStack, Stack: s, Wait: wait(s)}
+			f.Action, f.Fix, f.Wait = "end the one that is not on screen", Fix{Op: EndStack, Stack: s}, wait(s)
 		}
-		e.add(f)
+		e.add(f.about(s.Shown.Session, pidsOf(s.Members)...))
 	}
 }
 
@@ -95,30 +95,31 @@ func (e *exam) detached() {
 		if !o.Detached || !ours {
 			continue
 		}
-		f := Finding{
-			Kind: Detached, Severity: api.Fault, Session: o.Shown.Session, PIDs: pidsOf(o.Members),
-			Evidence: fmt.Sprintf("pid %d has no terminal; %s", inner.PID, o.Shown.Evidence),
-			Action:   "nothing is killed, since its session is unclear",
-		}
+		evidence := fmt.Sprintf("pid %d has no terminal; %s", inner.PID, o.Shown.Evidence)
+		f := Report(Detached, evidence, "nothing is killed, since its session is unclear")
 		if known {
-			f.Action, f.Fix = "end it", Fix{Op: EndStack, Stack: &o.Stack, Wait: wait(&o.Stack)}
+			f.Action, f.Fix, f.Wait = "end it", Fix{Op: EndStack, Stack: &o.Stack}, wait(&o.Stack)
 		}
-		e.add(f)
+		e.add(f.about(o.Shown.Session, pidsOf(o.Members)...))
 	}
 }
 
 func (e *exam) leftovers() {
-	f := Finding{Kind: Leftover, Severity: api.Fault, Action: "end them", Fix: Fix{Op: EndProcesses}}
+	var targets []proc.ID
 	var parts []string
 	for _, l := range e.snap.Leftovers {
-		// A host sweeps up before it starts the next run.
-		if sweeping := e.Hosted() && e.Live == nil && l.Processes[0].Group == e.Host.Group; l.Of(e.Agent) && !sweeping {
-			f.Fix.Targets = append(f.Fix.Targets, proc.IDs(l.Processes)...)
-			parts = append(parts, fmt.Sprintf("pid %d (%s)", l.Processes[0].PID, render.Clip(strings.Join(l.Argv[:min(len(l.Argv), 2)], " "), 60)))
+		// A host ends what is left in its own group before it starts the next run.
+		isHostsJob := e.Hosted() && e.Live == nil && l.Processes[0].Group == e.Host.Group
+		if l.Of(e.Agent) && !isHostsJob {
+			targets = append(targets, proc.IDs(l.Processes)...)
+			command := render.Clip(strings.Join(l.Argv[:min(len(l.Argv), 2)], " "), 60)
+			parts = append(parts, fmt.Sprintf("pid %d (%s)", l.Processes[0].PID, command))
 		}
 	}
 	if len(parts) > 0 {
-		f.PIDs, f.Evidence = proc.PIDs(f.Fix.Targets), strings.Join(parts, ", ")+" outlived the "+e.Home.Name()+" whose process group they are in"
+		evidence := strings.Join(parts, ", ") + " outlived the " + e.Home.Name() + " whose process group they are in"
+		f := Report(Leftover, evidence, "end them")
+		f.PIDs, f.Fix = proc.PIDs(targets), Fix{Op: EndProcesses, Targets: targets}
 		e.add(f)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"ca/internal/api"
+	"ca/internal/advice"
 	"ca/internal/render"
 	"ca/supervisor/internal/fleet"
 	"ca/tmux"
@@ -12,33 +12,32 @@ import (
 
 // The findings about tmux itself.
 
-const replaceServer = "run `ca drain`, `tmux kill-server` and `ca resume`, from outside tmux; that also ends your other tmux sessions"
-
 // TmuxVersions judges the installed tmux and the running server. Either version
 // is "" if it is not known.
 func TmuxVersions(installed, server string) []Finding {
+	const replace = "run %s, `tmux kill-server` and %s, from outside tmux; that also ends your other tmux sessions"
+	drain, resume := advice.CA("drain"), advice.CA("resume")
 	upgraded := server != "" && installed != "" && installed != server
 	switch inUse := cmp.Or(server, installed); {
 	case upgraded && tmux.CannotAttach(installed, server):
-		return []Finding{Report(TmuxUpgraded, fmt.Sprintf("tmux %s cannot attach to the running server, which is %s", installed, server), replaceServer)}
+		evidence := fmt.Sprintf("tmux %s cannot attach to the running server, which is %s", installed, server)
+		return []Finding{Report(TmuxUpgraded, evidence, replace, drain, resume)}
 	case tmux.TooOld(inUse):
-		return []Finding{Report(Setup, "tmux is version "+inUse, "upgrade it to "+tmux.Oldest+" or later")}
+		return []Finding{Report(Setup, "tmux is version "+inUse, "upgrade it to %s or later", tmux.Oldest)}
 	case upgraded:
-		f := Report(TmuxUpgraded, fmt.Sprintf("tmux is %s, and the running server is %s", installed, server), "nothing, unless attaching fails: then "+replaceServer)
-		f.Severity = api.Note
-		return []Finding{f}
+		evidence := fmt.Sprintf("tmux is %s, and the running server is %s", installed, server)
+		return []Finding{Note(TmuxUpgraded, evidence, "nothing, unless attaching fails: then "+replace, drain, resume)}
 	}
 	return nil
 }
 
 // LostSocket returns the finding for a tmux server whose socket was deleted.
 func LostSocket(lost *fleet.LostServer) Finding {
-	f := Report(SocketLost, lost.Cause(), "have the server make it again")
-	f.PIDs = []int{lost.Server.PID}
+	f := Report(SocketLost, lost.Cause(), "have the server make it again").about("", lost.Server.PID)
 	if lost.Supplanted {
 		// Making it again would cut off the second server in turn.
-		f.Action = fmt.Sprintf("stop any agents on the second server, and end it or move its socket aside with `%s`; then run `ca doctor --fix`",
-			render.Shell("mv", lost.Socket, lost.Socket+"-2"))
+		f.advise("stop any agents on the second server, and end it or move its socket aside with `%s`; then run %s",
+			render.Shell("mv", lost.Socket, lost.Socket+"-2"), advice.CA("doctor", "--fix"))
 	} else {
 		f.Fix.Op = RemakeSocket
 	}

@@ -51,7 +51,7 @@ func treesAtFault(snap *fleet.Snapshot, agents []*fleet.Agent, found []diagnose.
 	memory := sync.OnceValue(snap.Memory)
 	for _, a := range agents {
 		if slices.ContainsFunc(found, func(f diagnose.Finding) bool {
-			return f.Agent == a.Name && (f.Kind == diagnose.Stacked || f.Kind == diagnose.Duplicate)
+			return string(f.Agent) == a.Name && (f.Kind == diagnose.Stacked || f.Kind == diagnose.Duplicate)
 		}) {
 			byAgent[a.Name] = a.Trees(snap.Table, memory())
 		}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/proc"
@@ -40,8 +41,8 @@ func (d *Doctor) CheckDrained(ctx context.Context, agents []string, force bool) 
 	for i := range snap.Agents {
 		a := &snap.Agents[i]
 		if a.State != api.Drained && (a.Record.Away == nil || a.Running()) {
-			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run `ca drain` again")
-			f.Agent = a.Name
+			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run %s again", advice.CA("drain"))
+			f.Agent = api.OrNull(a.Name)
 			remains.Findings = append(remains.Findings, f.Plain())
 		}
 		remains.Occupants = append(remains.Occupants, occupants(a, dirs)...)

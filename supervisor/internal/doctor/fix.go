@@ -91,7 +91,7 @@ func (d *Doctor) fix(ctx context.Context, a *fleet.Agent, table *proc.Table, f d
 	busy, isBusy := errors.AsType[*api.BusyError](err)
 	switch code := api.CodeOf(err); {
 	case err == nil:
-		f.Outcome, f.Fix.Wait = api.Fixed, ""
+		f.Outcome, f.Wait = api.Fixed, ""
 	case isBusy:
 		f.Outcome, f.Action = api.Deferred, f.Action+": not yet, since "+busy.Blockers.String()
 	case code == api.ExitHeld || code == api.ExitBusy:

@@ -11,7 +11,8 @@ import (
 
 func TestAFixThatCannotGetTheLock(t *testing.T) {
 	for err, want := range map[error]api.Resolution{context.DeadlineExceeded: api.Deferred, errors.New("read-only"): api.Failed} {
-		found := giveUp([]diagnose.Finding{{Fix: diagnose.Fix{Op: diagnose.SetPin}, Outcome: api.Reported}, {Outcome: api.Reported}}, err)
+		reported := api.Finding{Outcome: api.Reported}
+		found := giveUp([]diagnose.Finding{{Finding: reported, Fix: diagnose.Fix{Op: diagnose.SetPin}}, {Finding: reported}}, err)
 		if found[0].Outcome != want || found[1].Outcome != api.Reported {
 			t.Errorf("%v: got %+v", err, found)
 		}

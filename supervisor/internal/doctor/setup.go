@@ -23,7 +23,7 @@ func (d *Doctor) examineSetup(ctx context.Context, snap *fleet.Snapshot, agents 
 	found := []diagnose.Finding{}
 	add := func(kind api.FindingKind, evidence, action string) {
 		if !slices.ContainsFunc(found, func(f diagnose.Finding) bool { return f.Evidence == evidence }) {
-			found = append(found, diagnose.Report(kind, evidence, action))
+			found = append(found, diagnose.Report(kind, evidence, "%s", action))
 		}
 	}
 	const blocked = "nothing is fixed until then"
@@ -53,9 +53,7 @@ func (d *Doctor) examineSetup(ctx context.Context, snap *fleet.Snapshot, agents 
 		add(diagnose.Setup, err.Error(), "an agent cannot start until then")
 	}
 	for _, warning := range d.Config.Warnings {
-		note := diagnose.Report(diagnose.Setup, warning, "rewrite or remove it")
-		note.Severity = api.Note
-		found = append(found, note)
+		found = append(found, diagnose.Note(diagnose.Setup, warning, "rewrite or remove it"))
 	}
 	for _, home := range d.Homes(nil) {
 		if f, locked := d.examineStore(ctx, home); locked {
@@ -123,8 +121,8 @@ func (d *Doctor) examineStore(ctx context.Context, home fleet.Home) (diagnose.Fi
 	if err != nil || pid < 0 {
 		return diagnose.Finding{}, false
 	}
-	action := "close the program that holds it; until then " + home.Name() + " starts slowly or not at all"
-	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", action)
+	const action = "close the program that holds it; until then %s starts slowly or not at all"
+	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", action, home.Name())
 	if argv := proc.Argv(pid); len(argv) > 0 {
 		f.PIDs, f.Evidence = []int{pid}, fmt.Sprintf("%s by pid %d (%s)", f.Evidence, pid, filepath.Base(argv[0]))
 	}

@@ -16,7 +16,7 @@ import (
 
 // Clear carries out a fix of the doctor's that removes such garbage.
 func (g *Gate) Clear(a *fleet.Agent, f diagnose.Finding, table *proc.Table, evidence string) error {
-	switch ender := g.ender(a, f.Session, evidence); f.Fix.Op {
+	switch ender := g.ender(a, string(f.Session), evidence); f.Fix.Op {
 	case diagnose.Reap:
 		return ender.Superseded(f.Fix.Stack.Instance, table)
 	case diagnose.EndProcesses:

@@ -27,10 +27,12 @@ func (s *Set) Examine(ctx context.Context, how api.Examination) (all api.Report,
 		own.Agents = p.agents
 		report, err := ask(ctx, p.machine, verb.With(own))
 		if lost, isLost := asUnreachable(err); isLost {
+			check := advice.CA("machines")
 			report.Findings, err = []api.Finding{{
 				Kind: api.Unreachable, Severity: api.Fault, Machine: p.Label, PIDs: []int{}, Outcome: api.Reported,
 				Evidence: lost.Why.Error(),
-				Action:   fmt.Sprintf("its agents were not examined; %s checks the way there", advice.CA("machines")),
+				Action:   fmt.Sprintf("its agents were not examined; %s checks the way there", check),
+				Advice:   advice.In(check),
 			}}, nil
 		}
 		return report, err
@@ -81,6 +83,7 @@ func twinFinding(a, other api.Agent) api.Finding {
 		Evidence: "its conversation is open in " + other.Address() +
 			" too, and the two histories cannot be joined again",
 		Action: fmt.Sprintf("stop one of them, or give it its own with %s", renew),
+		Advice: advice.In(renew),
 	}
 }
 
