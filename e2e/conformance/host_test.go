@@ -3,7 +3,11 @@ package conformance
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
+
+	"ca/e2e/internal/testbed"
 )
 
 func TestOnIdleFiresOnceATurn(t *testing.T) {
@@ -31,5 +35,26 @@ func TestOnIdleFiresOnceATurn(t *testing.T) {
 			}
 			return nil
 		})
+	})
+}
+
+func TestASignalAfterAKeyIsNoExit(t *testing.T) {
+	each(t, func(b bed) {
+		b.Set("CA_NO_SUBREAPER=1")
+		b.ca(0, "up alpha")
+		b.ca(0, "send alpha first --wait")
+		before := b.Await("alpha", "idle")
+		b.Type("alpha", "my draft")
+		b.See("alpha", "my draft")
+		if b.Program.Name == "1.0.63" {
+			// It leaves no record of why it ended, so its host has to see it go on after the key.
+			time.Sleep(3 * time.Second)
+		}
+		b.Must(syscall.Kill(before.PID, syscall.SIGTERM))
+		b.await("alpha", "it is back", func(a testbed.Agent) bool {
+			return a.State == "idle" && a.PID != before.PID && a.Session == before.Session
+		})
+		b.enter("alpha", "/exit")
+		b.See("alpha", "has exited")
 	})
 }

@@ -141,8 +141,8 @@ type Origin struct {
 type Exit struct {
 	// Status is nil if the last process was not the host's child.
 	Status *syscall.WaitStatus
-	// Launch is how it was started, at Started.
-	Launch  Launch
+	// Session is the one that it had on screen, or was started on at Started.
+	Session string
 	Started time.Time
 	// Last and Env are its last live process's, and are empty if none was seen.
 	Last Member
@@ -152,9 +152,25 @@ type Exit struct {
 	WasUp, AtDialog bool
 	// Closed is as in its last Status.
 	Closed bool
+	Keys   Keys
 	// Output returns what it left on the screen.
 	Output func() string
 }
+
+// Keys is what a program had read from its terminal before it ended. Only a person presses keys first.
+type Keys int
+
+// The kinds, from the least likely to have asked for the end.
+const (
+	// NoKey means none lately.
+	NoKey Keys = iota
+	// SpentKey means that the last key was seen to do something else.
+	SpentKey
+	// FreshKey means that the program was not seen to go on after the last key.
+	FreshKey
+	// QueuedKey means that a key came during the last turn, and the program ended with that turn.
+	QueuedKey
+)
 
 // Ending is what an Exit meant.
 type Ending struct {
@@ -171,8 +187,8 @@ type EndKind int
 // The ways of ending.
 const (
 	Died EndKind = iota
-	// Orderly is a clean shutdown. A person may have asked for it, or a signal.
-	Orderly
+	// Left is an exit that its user asked for.
+	Left
 	// Restart is an exit in order to be started again.
 	Restart
 	// Transient is a failed start that may work if it is tried again.

@@ -108,6 +108,7 @@ func (c *copilot) show(id string) {
 	c.open = append(c.open, s)
 	c.tools = os.Getenv("COPILOT_ALLOW_ALL") == "true" || slices.Contains(c.args, "--allow-all-tools")
 	c.startServers(id)
+	c.listSessions(true)
 	c.logf("Registering foreground session: %s", id)
 }
 
@@ -119,6 +120,13 @@ func (c *copilot) shutDown() {
 	}
 	c.stopServers()
 	c.leaveScreen()
+}
+
+// leave is an exit that the user has asked for.
+func (c *copilot) leave() {
+	fmt.Print("\x1b[H\x1b[2JResume  copilot --resume=" + c.current().id)
+	c.listSessions(false)
+	c.exit(0)
 }
 
 func (c *copilot) exit(status int) {

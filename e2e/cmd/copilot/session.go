@@ -32,6 +32,25 @@ func (c *copilot) logf(format, id string) {
 	}
 }
 
+// listSessions keeps the file from which Copilot restores the sessions that its user did not close.
+func (c *copilot) listSessions(areOpen bool) {
+	f, err := os.OpenFile(c.home+"/open-sessions-state.json", os.O_CREATE|os.O_RDWR, 0o600)
+	must(err)
+	defer f.Close()
+	must(syscall.Flock(int(f.Fd()), syscall.LOCK_EX))
+	list := map[string]map[string]string{}
+	_ = json.NewDecoder(f).Decode(&list)
+	for _, s := range c.open {
+		list[s.id] = map[string]string{"openedAt": stamp()}
+		if !areOpen {
+			delete(list, s.id)
+		}
+	}
+	text, _ := json.Marshal(list)
+	_ = f.Truncate(0)
+	_, _ = f.WriteAt(text, 0)
+}
+
 type session struct {
 	id, dir string
 	// hold is nil until the session is locked.

@@ -224,7 +224,7 @@ func (c *copilot) submit(text string) {
 	case command == "/restart":
 		c.restart()
 	case command == "/exit" || text == "exit":
-		c.exit(0)
+		c.leave()
 	case text[0] == '/':
 		c.say("Unknown command: " + command)
 	case text[0] == '!':

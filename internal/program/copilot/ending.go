@@ -20,20 +20,18 @@ const (
 	exitInterrupted = 128 + int(syscall.SIGINT)
 )
 
-// Ended implements program.Program. /exit and a SIGTERM are alike in status,
-// log and events, so both are Orderly.
+// Ended implements program.Program.
 func (p Program) Ended(exit program.Exit) program.Ending {
 	// Without a status, which only a parent learns, the log tells: Copilot lets
 	// go of its session on every orderly exit, and before a restart.
-	end, orderly, mayRestart := program.Ending{How: "ended"}, exit.Closed, exit.Closed
-	if s := exit.Status; s != nil && s.Signaled() {
-		end.How = fmt.Sprintf("was ended by a signal (%s)", s.Signal())
-		orderly, mayRestart = s.Signal() == syscall.SIGINT, false
-	} else if s != nil {
+	end, orderly, mayRestart := program.Ending{How: kit.How(exit.Status)}, exit.Closed, exit.Closed
+	if s := exit.Status; s != nil {
 		code := s.ExitStatus()
-		refusedDialog := code == 1 && exit.AtDialog && exit.Closed
-		end.How = fmt.Sprintf("exited with status %d", code)
-		orderly, mayRestart = code == 0 || code == exitInterrupted || refusedDialog, code == exitRestart
+		if code == 1 && exit.AtDialog && exit.Closed && exit.Keys != program.NoKey {
+			// Its user has refused the dialog.
+			return program.Ending{Kind: program.Left, How: end.How}
+		}
+		orderly, mayRestart = code == 0 || code == exitInterrupted || s.Signal() == syscall.SIGINT, code == exitRestart
 	}
 	if mayRestart && exit.WasUp {
 		args, isAsked := Home(p).restartRequest(originOf(exit.Env).Loader, exit.Last.Started)
@@ -45,10 +43,13 @@ func (p Program) Ended(exit program.Exit) program.Ending {
 	}
 	log := exit.Last.Log
 	if log == "" && !exit.WasUp {
-		log = Home(p).failedStartLog(exit.Started, exit.Launch.Session)
+		log = Home(p).failedStartLog(exit.Started, exit.Session)
 	}
-	if orderly && (exit.WasUp || exit.Closed || letGoOf(exit.Launch.Session, log)) {
-		end.Kind = program.Orderly
+	if orderly && (exit.WasUp || exit.Closed || letGoOf(exit.Session, log)) {
+		if !Home(p).wasLeft(exit, time.Now()) {
+			return kit.ShutDown
+		}
+		end.Kind = program.Left
 		return end
 	}
 	end.Words = lastWords(exit, log)
@@ -57,6 +58,43 @@ func (p Program) Ended(exit program.Exit) program.Ending {
 		end.Kind = program.Transient
 	}
 	return end
+}
+
+// wasLeft tells /exit from a SIGTERM, which are alike in status, process log and events.
+func (h Home) wasLeft(exit program.Exit, now time.Time) bool {
+	if exit.Keys == program.NoKey || exit.Keys == program.QueuedKey {
+		return exit.Keys == program.QueuedKey
+	}
+	// Every Copilot writes both files, so only a recent change can be this one's exit.
+	isRecent := func(written time.Time) bool { return written.After(exit.Started) && now.Sub(written) < 5*time.Second }
+	// 1.0.102 lists its sessions in order to restore them. A signal leaves the list alone. A user's
+	// exit takes them off it, but for those that are at work.
+	var open map[string]struct {
+		OpenedAt time.Time `json:"openedAt"`
+		Working  bool      `json:"working"`
+	}
+	written := readJSON(string(h)+"/open-sessions-state.json", &open)
+	entry, isListed := open[exit.Session]
+	if isListed && !entry.Working && entry.OpenedAt.After(exit.Started) {
+		return false
+	}
+	wasUnlisted := !isListed && isRecent(written)
+	var history struct {
+		Latest [1]string `json:"commandHistory"`
+	}
+	written = readJSON(string(h)+"/command-history-state.json", &history)
+	wasTyped := kit.StartsWith(history.Latest[0], "/exit", "/quit") && isRecent(written)
+	return exit.Keys == program.FreshKey || wasUnlisted || wasTyped
+}
+
+// readJSON decodes a file, and returns when it was written. The time is zero if it cannot be read.
+func readJSON[T any](path string, into *T) time.Time {
+	info, statErr := os.Stat(path)
+	data, err := files.Read(path, maxCheckedLine)
+	if statErr != nil || err != nil || json.Unmarshal(data, into) != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 // letGoOf reports whether a process log ends with the session closed. Copilot
@@ -69,15 +107,13 @@ func letGoOf(session, log string) bool {
 
 // restartRequest returns the flags that Copilot has left for its loader.
 func (h Home) restartRequest(loader int, since time.Time) ([]string, bool) {
-	path := fmt.Sprintf("%s/restart/%d.json", h, loader)
-	if info, err := os.Stat(path); err != nil || info.ModTime().Before(since) {
-		return nil, false
-	}
 	var request struct {
 		Args []string `json:"argv"`
 	}
-	data, err := files.Read(path, maxInfoSize)
-	return request.Args, err == nil && json.Unmarshal(data, &request) == nil
+	if written := readJSON(fmt.Sprintf("%s/restart/%d.json", h, loader), &request); written.IsZero() || written.Before(since) {
+		return nil, false
+	}
+	return request.Args, true
 }
 
 // lastWords returns what Copilot printed, and the errors at the end of its log.

@@ -3,12 +3,13 @@ package kit
 import (
 	"fmt"
 	"strings"
+	"syscall"
 
 	"ca/internal/program"
 )
 
-// Printed returns what a program left on the screen. It drops blank lines, and the advice to reinstall that npm's wrapper
-// gives after a signal.
+// Printed returns what a program left on the screen. It drops blank lines, and the advice to reinstall
+// that npm's wrapper gives after a signal.
 func Printed(screen string) string {
 	var lines []string
 	for line := range strings.SplitSeq(screen, "\n") {
@@ -22,20 +23,32 @@ func Printed(screen string) string {
 	return strings.Join(lines, "\n")
 }
 
-// Ended is for a program that exits with status 0 when its user leaves it, and with 1 if
-// they refuse a dialog at its start.
+// ShutDown is the Ending of a program that has exited cleanly, but not at its user's wish.
+var ShutDown = program.Ending{How: "was shut down from outside, as by SIGTERM"}
+
+// How words the end of a process, whose status only its parent learns.
+func How(status *syscall.WaitStatus) string {
+	switch {
+	case status == nil:
+		return "ended"
+	case status.Signaled():
+		return fmt.Sprintf("was ended by a signal (%s)", status.Signal())
+	}
+	return fmt.Sprintf("exited with status %d", status.ExitStatus())
+}
+
+// Ended is for a program that exits with status 0 when its user leaves it, with 1 if they refuse a
+// dialog at its start, and with another at a SIGTERM. A SIGINT may give 0 too.
 func Ended(exit program.Exit) program.Ending {
-	// Without a status, its host goes by whether keys were pressed.
-	end, orderly := program.Ending{How: "ended"}, true
-	if s := exit.Status; s != nil && s.Signaled() {
-		end.How, orderly = fmt.Sprintf("was ended by a signal (%s)", s.Signal()), false
-	} else if s != nil {
-		end.How, orderly = fmt.Sprintf("exited with status %d", s.ExitStatus()), s.ExitStatus() == 0 || s.ExitStatus() == 1 && exit.AtDialog
+	isClean, isByKey := true, exit.Keys >= program.FreshKey
+	if s := exit.Status; s != nil {
+		isClean, isByKey = s.ExitStatus() == 0 || s.ExitStatus() == 1 && exit.AtDialog, exit.Keys != program.NoKey
 	}
-	if orderly && exit.WasUp {
-		end.Kind = program.Orderly
-	} else {
-		end.Words = Printed(exit.Output())
+	switch {
+	case !isClean || !exit.WasUp:
+		return program.Ending{How: How(exit.Status), Words: Printed(exit.Output())}
+	case !isByKey:
+		return ShutDown
 	}
-	return end
+	return program.Ending{Kind: program.Left, How: How(exit.Status)}
 }

@@ -251,12 +251,18 @@ func TestEndings(t *testing.T) {
 	const exit0, exit1, sigkill = syscall.WaitStatus(0), syscall.WaitStatus(1 << 8), syscall.WaitStatus(syscall.SIGKILL)
 	for _, kind := range kitPrograms {
 		for _, c := range []struct {
-			status                     syscall.WaitStatus
-			wasUp, atDialog, isOrderly bool
+			status                   syscall.WaitStatus
+			wasUp, atDialog, wasLeft bool
 		}{{exit0, true, false, true}, {exit1, true, true, true}, {exit1, true, false, false}, {exit0, false, false, false}, {sigkill, true, true, false}} {
-			end := Open(kind, "/nonexistent").Ended(program.Exit{Status: &c.status, WasUp: c.wasUp, AtDialog: c.atDialog, Output: func() string { return "boom" }})
-			if (end.Kind == program.Orderly) != c.isOrderly || (end.Words == "") != c.isOrderly {
+			exit := program.Exit{Status: &c.status, WasUp: c.wasUp, AtDialog: c.atDialog, Keys: program.SpentKey}
+			exit.Output = func() string { return "boom" }
+			end := Open(kind, "/nonexistent").Ended(exit)
+			if (end.Kind == program.Left) != c.wasLeft || (end.Words == "") != c.wasLeft {
 				t.Errorf("%s, %+v: got %+v", kind, c, end)
+			}
+			exit.Keys = program.NoKey
+			if end := Open(kind, "/nonexistent").Ended(exit); end.Kind != program.Died {
+				t.Errorf("%s, %+v: with no key pressed, got %+v", kind, c, end)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/internal/program"
 	"ca/supervisor/internal/fleet"
@@ -43,15 +44,16 @@ func (r *run) explainEnd() event {
 	noticed := time.Now()
 	r.lookAtSettings()
 	r.cleanUp()
-	exit := program.Exit{Status: r.status, Launch: r.launch, Started: r.began, Env: r.liveEnv, WasUp: r.up, AtDialog: r.startDialog, Output: r.paneText}
+	exit := program.Exit{
+		Status: r.status, Session: r.Session, Started: r.began, Env: r.liveEnv,
+		WasUp: r.up, AtDialog: r.startDialog, Output: r.paneText,
+	}
+	var outcome api.TurnOutcome
 	if r.stack != nil {
-		exit.Last, exit.Closed = *r.stack.Inner(), r.stack.Closed
+		exit.Last, exit.Closed, outcome = *r.stack.Inner(), r.stack.Closed, r.stack.Activity.Outcome
 	}
-	ending := r.home.Ended(exit)
-	if ending.Kind == program.Orderly && !r.keys.explainExit(r.term.tellsOfKeys(), noticed) {
-		ending = program.Ending{Kind: program.Died, How: "was shut down from outside, as by SIGTERM"}
-	}
-	return event{kind: ended, ending: ending, lasted: noticed.Sub(r.began)}
+	exit.Keys = r.keys.atExit(outcome, !r.term.timesWork, noticed)
+	return event{kind: ended, ending: r.home.Ended(exit), lasted: noticed.Sub(r.began)}
 }
 
 // cleanUp ends what the program left in the group, takes a last look at its

@@ -17,7 +17,7 @@ var events = map[string]event{
 	"sleep": {kind: askedToSleep}, "wake": {kind: woken},
 	"died":      {kind: ended},
 	"died-late": {kind: ended, lasted: time.Hour},
-	"left":      {kind: ended, ending: program.Ending{Kind: program.Orderly}},
+	"left":      {kind: ended, ending: program.Ending{Kind: program.Left}},
 	"busy":      {kind: ended, ending: program.Ending{Kind: program.Transient}},
 	"restart":   {kind: ended, ending: program.Ending{Kind: program.Restart, Flags: []string{"asked"}}},
 }
@@ -202,38 +202,47 @@ func play(script string, do func(word string, now time.Time)) time.Time {
 	return now
 }
 
-func TestWhoseExit(t *testing.T) {
-	for script, byUser := range map[string]bool{
-		"1h":                            false,
-		"key 1s":                        true,
-		"key 10s":                       true,
-		"key 1m":                        false,
-		"key prompt working cut":        false,
-		"key prompt working 5s reply":   false,
-		"key prompt reply 1s":           true,
-		"key prompt working key cut":    true,
-		"key prompt key 5m working 1s":  true,
-		"key prompt key 5m working cut": false,
-		"key prompt key 5m working 1m":  false,
-		"blind 1h":                      true,
-		"blind prompt working cut":      false,
+func TestKeysAtAnExit(t *testing.T) {
+	// box is a look that finds the program going on, and working is one that finds a turn as well.
+	for script, want := range map[string]program.Keys{
+		"1h":                              program.NoKey,
+		"key 1m":                          program.NoKey,
+		"key":                             program.FreshKey,
+		"key 10s":                         program.FreshKey,
+		"key 150ms box":                   program.FreshKey,
+		"key 500ms box":                   program.SpentKey,
+		"key 500ms box key":               program.FreshKey,
+		"key prompt working":              program.SpentKey,
+		"key working prompt working done": program.SpentKey,
+		"key prompt working key":          program.FreshKey,
+		"key prompt working key working 1s working":             program.SpentKey,
+		"key prompt working key working 5m working done":        program.QueuedKey,
+		"key prompt working key working steer 5m working done":  program.QueuedKey,
+		"key prompt working key working 5m working":             program.NoKey,
+		"key prompt working key working 5m working done 1s box": program.NoKey,
+		"blind 1h":             program.QueuedKey,
+		"blind prompt working": program.NoKey,
 	} {
 		var k keyTrail
-		tells := true
+		var outcome api.TurnOutcome
 		now := play(script, func(word string, now time.Time) {
-			switch kind, isEvent := map[string]program.EventKind{"prompt": program.Prompted, "reply": program.Replied, "cut": program.Failed}[word]; {
-			case isEvent:
-				k.saw([]program.Event{{Kind: kind}}, false, now)
-			case word == "working":
-				k.saw(nil, true, now)
-			case word == "key":
+			switch word {
+			case "key":
 				k.pressed(now)
-			default:
-				tells = false
+			case "prompt", "steer":
+				k.sawRecords([]program.Event{{Kind: program.Prompted, NewTurn: word == "prompt"}}, true, now)
+				outcome = api.TurnInterrupted
+			case "working":
+				k.sawRecords(nil, true, now)
+				k.sawGoingOn(now)
+			case "box":
+				k.sawGoingOn(now)
+			case "done":
+				outcome = api.TurnDone
 			}
 		})
-		if got := k.explainExit(tells, now); got != byUser {
-			t.Errorf("%q: got %t", script, got)
+		if got := k.atExit(outcome, strings.HasPrefix(script, "blind"), now); got != want {
+			t.Errorf("%q: got %d, want %d", script, got, want)
 		}
 	}
 }

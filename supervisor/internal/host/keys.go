@@ -3,55 +3,63 @@ package host
 import (
 	"time"
 
+	"ca/internal/api"
 	"ca/internal/program"
 )
 
-// keyTrail tells a person's exit from a signal's. A program shuts down alike for
-// both, but only a person has to press keys first.
+// keyTrail follows whether a key may be why the program ends. A key that asks for an exit takes the
+// input box away at once, or at the end of the turn in which it was typed.
 type keyTrail struct {
 	// last is when the program last read its terminal.
 	last time.Time
-	// unexplained is true if that was after the latest prompt.
-	unexplained bool
-	// inTurn is when a turn was last seen under way, and cut is true if the
-	// latest turn ended badly.
+	// isFresh is true until the last key has been seen to do something else.
+	isFresh bool
+	// isQueued is true from a key in a turn until the program has been seen to outlive that turn.
+	isQueued bool
+	// inTurn is when a turn was last seen under way.
 	inTurn time.Time
-	cut    bool
 }
 
 const (
-	// slowExit is how long a shutdown may take after the key that asked for it.
+	// keyEffect is how long a program may go on showing its input box once it has been asked to exit.
+	keyEffect = 400 * time.Millisecond
+	// slowExit is how long a shutdown may take.
 	slowExit = 15 * time.Second
-	// quickExit is a gap so short that the key and the exit belong together. It
-	// also covers an /exit that was typed during a turn, and ran at its end.
-	quickExit = 3 * time.Second
 )
 
-func (k *keyTrail) pressed(now time.Time) { k.last, k.unexplained = now, true }
+func (k *keyTrail) pressed(now time.Time) { k.last, k.isFresh = now, true }
 
-func (k *keyTrail) saw(events []program.Event, inTurn bool, now time.Time) {
+// sawRecords takes in what the program has logged.
+func (k *keyTrail) sawRecords(events []program.Event, inTurn bool, now time.Time) {
 	for _, e := range events {
-		k.cut = e.Kind == program.Failed
 		if e.Kind == program.Prompted && !e.Automatic {
-			k.unexplained = false
+			k.isFresh, k.isQueued = false, k.isQueued && !e.NewTurn
 		}
 	}
 	if inTurn {
-		k.inTurn = now
+		k.inTurn, k.isQueued = now, k.isQueued || k.isFresh
 	}
 }
 
-// explainExit reports whether an orderly exit was the user's doing. Where the
-// terminal does not tell of keys, it was, unless it cut a turn short.
-func (k *keyTrail) explainExit(terminalTells bool, now time.Time) bool {
-	switch sinceKey := now.Sub(k.last); {
-	case k.unexplained && sinceKey < slowExit:
-		return true
-	case k.cut:
-		return false
-	case k.unexplained && now.Sub(k.inTurn) < quickExit:
-		return true
-	default:
-		return !terminalTells || sinceKey < quickExit
+// isInDoubt reports whether sawGoingOn has anything to settle.
+func (k *keyTrail) isInDoubt() bool { return k.isFresh || k.isQueued }
+
+// sawGoingOn is for a program that showed its input box or a dialog at a time, and had nothing left to do.
+func (k *keyTrail) sawGoingOn(at time.Time) {
+	k.isFresh = k.isFresh && at.Sub(k.last) < keyEffect
+	k.isQueued = k.isQueued && at.Sub(k.inTurn) < keyEffect
+}
+
+// atExit sums the trail up. outcome is that of the last turn: one that was cut short never reached
+// what was queued for its end. A terminal that isBlind does not tell of keys, so any may have come.
+func (k *keyTrail) atExit(outcome api.TurnOutcome, isBlind bool, now time.Time) program.Keys {
+	switch isQueued := k.isQueued && now.Sub(k.inTurn) < slowExit; {
+	case (isQueued || isBlind) && outcome != api.TurnInterrupted:
+		return program.QueuedKey
+	case now.Sub(k.last) >= slowExit:
+		return program.NoKey
+	case k.isFresh:
+		return program.FreshKey
 	}
+	return program.SpentKey
 }

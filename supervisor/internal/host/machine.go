@@ -204,7 +204,7 @@ func (m machine) afterEnd(e event) machine {
 	case m.slept && (kind != program.Transient || !mayRetry):
 		// Giving up would lose the environment, and the next wake may work.
 		return m.fallAsleep()
-	case kind == program.Orderly && m.everUp:
+	case kind == program.Left && m.everUp:
 		m.phase = exited
 	case m.everUp && mayRetry:
 		m.phase, m.cause, m.crashes = backingOff, crash, m.crashes+1

@@ -167,6 +167,7 @@ func (r *run) look() (goesOn bool) {
 	if r.readScreen(now); r.stack.NeedsPoll() {
 		r.poll(now)
 	}
+	r.settleKeys(now)
 	r.readShells()
 	r.stack.Pin, r.stack.HostStarting = r.pinFacts(), r.upProcess != r.stack.Inner().ID
 	r.stack.Judge(now)
@@ -207,7 +208,7 @@ func (r *run) poll(now time.Time) {
 	r.swallow("reading the session's events", r.stack.Err)
 	r.followSettings()
 	r.events = append(r.events, events...)
-	r.keys.saw(events, r.stack.Activity.Turn, now)
+	r.keys.sawRecords(events, r.stack.Activity.Turn, now)
 	if !r.stack.Activity.Last.Equal(last) {
 		r.shellsStale = true
 	}
@@ -236,6 +237,20 @@ func (r *run) readScreen(now time.Time) {
 	r.captured, r.screenStale = now, err != nil || r.up && !s.ScreenIsFinal()
 	r.shellsStale = r.shellsStale || s.Screen != before
 	r.startDialog = !s.Drew && (r.startDialog || s.Screen.Dialog != "")
+}
+
+// settleKeys tells the key trail that the program has gone on. A program that waits for a processor
+// may not have got round to its keys.
+func (r *run) settleKeys(now time.Time) {
+	if !r.keys.isInDoubt() || !r.stack.Screen.Recognised() || r.stack.Closed {
+		return
+	}
+	if r.screenStale {
+		now = r.captured
+	}
+	if p, isAlive := proc.Lookup(r.stack.Inner().PID); isAlive && !p.Runnable {
+		r.keys.sawGoingOn(now)
+	}
 }
 
 // readShells reads the process table when a turn has ended, and again only when

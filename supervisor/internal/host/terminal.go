@@ -67,9 +67,6 @@ func (t *terminal) activity(now time.Time) (input, output bool) {
 	return input, output
 }
 
-// tellsOfKeys reports whether activity can be trusted to have seen every key.
-func (t *terminal) tellsOfKeys() bool { return t.timesWork }
-
 const (
 	// modesOff undoes what a killed program leaves on: the alternate screen,
 	// mouse, focus and paste reports, extended keys, margins and colours.
