@@ -127,7 +127,7 @@ func (c *Config) locate() error {
 	c.legacyPath = filepath.Join(configHome, "remote-agent-stack", "config")
 	for _, kind := range registry.Kinds() {
 		p := registry.Open(kind, "")
-		c.programs[kind] = &programSettings{home: chosen(p.HomeVariable(), filepath.Clean(p.HomeOf(c.env.Only("HOME"))))}
+		c.programs[kind] = &programSettings{home: chosen(p.DataVariable, filepath.Clean(p.DataDirOf(c.env.Only("HOME"))))}
 	}
 	c.CopilotHome = c.HomeOf(registry.Default)
 	c.StateDir = filepath.Join(xdg("XDG_STATE_HOME", ".local/state"), "ca")
@@ -198,7 +198,7 @@ func (c *Config) Environ() []string { return c.env }
 func placeVariables() []string {
 	names := []string{"HOME", fileVariable}
 	for _, kind := range registry.Kinds() {
-		names = append(names, registry.Open(kind, "").HomeVariable())
+		names = append(names, registry.Open(kind, "").DataVariable)
 	}
 	return append(names, "XDG_CONFIG_HOME", "XDG_STATE_HOME", "TMUX_TMPDIR")
 }

@@ -81,7 +81,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 // argsOf returns the flags that the settings give a fresh agent.
 func argsOf(c *Config, name string, kind Program) []string {
 	p := registry.Open(kind, "")
-	r, _ := recipe.Next(recipe.Recipe{}, recipe.Inputs{Panel: p.Panel(), Flags: c.Flags(name, p, program.Surroundings{})}, nil, recipe.Fresh)
+	r, _ := recipe.Next(recipe.Recipe{}, recipe.Inputs{Panel: p.Panel, Flags: c.Flags(name, p, program.Surroundings{})}, nil, recipe.Fresh)
 	return r.Args()
 }
 

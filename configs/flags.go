@@ -15,7 +15,7 @@ const allowAllKey, remoteKey = "allow_all", "remote"
 
 // Flags returns those of the global keys or their variables, and those of the agent's table.
 func (c *Config) Flags(name string, p program.Program, at program.Surroundings) []recipe.Flag {
-	own, table, argsKey := c.file.Agents[name], recipe.Origin{Source: recipe.Table, From: c.Path}, keyOf(p.Kind(), "args")
+	own, table, argsKey := c.file.Agents[name], recipe.Origin{Source: recipe.Table, From: c.Path}, keyOf(p.Kind, "args")
 	var all []recipe.Flag
 	add := func(key string, origin recipe.Origin, flags []recipe.Flag) {
 		for _, f := range recipe.From(origin, flags) {
@@ -25,7 +25,7 @@ func (c *Config) Flags(name string, p program.Program, at program.Surroundings) 
 	}
 	allowAll := func(isOn bool) []recipe.Flag {
 		if isOn {
-			return p.Explain([]string{p.Panel().AllowAll}, at)
+			return p.Explain([]string{p.Panel.AllowAll}, at)
 		}
 		return []recipe.Flag{recipe.NoAllowAll()}
 	}
@@ -36,13 +36,13 @@ func (c *Config) Flags(name string, p program.Program, at program.Surroundings) 
 	if own.AllowAll != nil {
 		add(allowAllKey, table, allowAll(*own.AllowAll))
 	}
-	if p.Kind() == registry.Default && (c.remote || c.settings[remoteKey].layer == fromEnv) {
+	if p.Kind == registry.Default && (c.remote || c.settings[remoteKey].layer == fromEnv) {
 		add(remoteKey, c.originOf(remoteKey), remoteFlag(p, c.remote))
 	}
-	if p.Kind() == registry.Default && own.Remote != nil {
+	if p.Kind == registry.Default && own.Remote != nil {
 		add(remoteKey, table, remoteFlag(p, *own.Remote))
 	}
-	add(argsKey, c.originOf(argsKey), p.Explain(c.programs[p.Kind()].flags, at))
+	add(argsKey, c.originOf(argsKey), p.Explain(c.programs[p.Kind].flags, at))
 	add(argsKey, table, p.Explain(own.Args, at))
 	return all
 }

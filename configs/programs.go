@@ -145,7 +145,7 @@ func (c *Config) uses(kind Program) bool {
 }
 
 func (c *Config) isInstalled(kind Program) bool {
-	return slices.ContainsFunc(append([]string{c.programs[kind].bin}, registry.Open(kind, "").OffPath(c.env)...), func(bin string) bool {
+	return slices.ContainsFunc([]string{c.programs[kind].bin, registry.Open(kind, "").OffPath(c.env)}, func(bin string) bool {
 		_, found := files.Executable(bin, c.env.Get("PATH"))
 		return found
 	})
@@ -209,7 +209,7 @@ type ProgramHome struct {
 func (c *Config) Programs() (all []ProgramHome) {
 	for _, kind := range registry.Kinds() {
 		if kind == c.program || c.uses(kind) {
-			all = append(all, ProgramHome{kind, registry.Open(kind, "").Name(), c.HomeOf(kind)})
+			all = append(all, ProgramHome{kind, registry.Open(kind, "").Name, c.HomeOf(kind)})
 		}
 	}
 	return all

@@ -21,7 +21,7 @@ func id(n int) string { return fmt.Sprintf("abcdef%02d-0000-4000-8000-0000000000
 
 func newStore(t *testing.T) Store {
 	p := registry.Open(registry.Default, t.TempDir())
-	return Store{Dir: p.PinDir(), Sessions: p.Sessions()}
+	return Store{Dir: p.DataDir + "/" + p.PinFolder, Sessions: p.Sessions()}
 }
 
 func write(t *testing.T, path, text string) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/segmentio/encoding/json"
 	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -155,3 +156,7 @@ func UnchangedSince(path string, t time.Time) bool {
 	var st unix.Stat_t
 	return unix.Stat(path, &st) == nil && time.Unix(st.Ctim.Unix()).Before(t)
 }
+
+// DecodeJSON reads JSON as the standard library does, but faster. A
+// listing decodes several of ca's own files for each agent.
+func DecodeJSON[Pointer any](data []byte, value Pointer) error { return json.Unmarshal(data, value) }

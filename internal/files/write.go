@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Write replaces path with data, so that a reader or a crash sees the old
@@ -23,6 +25,23 @@ func WriteFrom(path string, fill func(io.Writer) error) error {
 // for the disk, so a power cut may leave the file empty.
 func WriteCache(path string, data []byte) error {
 	return writeError(path, replace(path, content(data), func(*os.File) error { return nil }))
+}
+
+// Copy is Write for the content of another file. If that is executable, so is the copy.
+func Copy(from, to string) error {
+	f, err := Open(from)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	err = WriteFrom(to, func(w io.Writer) error {
+		_, err := io.Copy(w, io.NewSectionReader(f, 0, f.Size))
+		return err
+	})
+	if err == nil && unix.Access(from, unix.X_OK) == nil {
+		return os.Chmod(to, 0o700)
+	}
+	return err
 }
 
 func content(data []byte) func(io.Writer) error {

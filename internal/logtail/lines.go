@@ -6,9 +6,13 @@ package logtail
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
+	"iter"
 	"sync"
+
+	"ca/internal/files"
 )
 
 // endSize is how much of each end of an over-long line is kept.
@@ -117,4 +121,25 @@ func Forward(r io.ReaderAt, from, size int64, limit int, visit func(Line) error)
 		}
 	}
 	return nil
+}
+
+// Last yields the lines at the end of a file as Back visits them. A file that cannot be read has none.
+func Last(path string, budget int64, limit int) iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		if f, err := files.Open(path); err == nil {
+			defer f.Close()
+			_ = Back(f, f.Size, budget, limit, yield)
+		}
+	}
+}
+
+// Copy writes a line of r and a newline. An over-long line is read again, and any other is its Head.
+func (l Line) Copy(w io.Writer, r io.ReaderAt) (err error) {
+	if l.Tail == nil {
+		_, err = w.Write(l.Head)
+	} else {
+		_, err = io.Copy(w, io.NewSectionReader(r, l.Start, l.End-l.Start))
+	}
+	_, endErr := io.WriteString(w, "\n")
+	return cmp.Or(err, endErr)
 }

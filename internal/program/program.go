@@ -5,7 +5,6 @@
 package program
 
 import (
-	"context"
 	"syscall"
 	"time"
 
@@ -14,68 +13,30 @@ import (
 	"ca/internal/recipe"
 )
 
-// Program is one coding agent's command line, with one data folder: its home.
-type Program interface {
-	Kind() Kind
-	// Name is what messages call it.
-	Name() string
-	Traits() Traits
-	Home() string
-	// PinDir is the folder in its home that holds pins, or "" if ca is to keep them.
-	PinDir() string
-	// HomeOf returns the home of a process that has the environment.
-	HomeOf(environ.List) string
-	// HomeVariable is the variable that chooses a home.
-	HomeVariable() string
+// Program is one coding agent's command line, with one data folder.
+type Program struct {
+	*Traits
+	Driver
+	DataDir string
+}
 
+// Driver is what each program has code of its own for.
+type Driver interface {
 	Launcher
+	Typist
+	Sessions() Sessions
 	// Finder returns a finder that may cache what it reads, for one look.
 	Finder(*proc.Table, proc.System) Finder
 	ParseScreen(Capture) Screen
 	// ShownSettings returns those that its screen tells of. isBlank is true if the session has
 	// had no prompt, so that nothing on screen is a model's.
 	ShownSettings(c Capture, isBlank bool) recipe.Settings
-	Typist
-	// Ended says what the end of a process meant.
-	Ended(Exit) Ending
-	Sessions() Sessions
-}
-
-// Kind names a program in the config and in JSON. It is also its executable's name.
-type Kind string
-
-// Traits are the ways in which programs differ that the code around them must allow for.
-type Traits struct {
-	// ChoosesID is true if it gives a new session an id of its own, whatever a Launch says.
-	ChoosesID bool
-	// WritesLate is true if a session has no files until its first prompt.
-	WritesLate bool
-	// AsksFirst is true if it may show a dialog while nothing, not even its argv, names a session.
-	AsksFirst bool
-	// TellsInTitle is true if its Watcher needs the pane's title.
-	TellsInTitle bool
-	// HidesCursor is true if it parks the cursor in its input box without showing it.
-	HidesCursor bool
-	// Styled is true if reading its screen takes a Capture's Solid.
-	Styled bool
-	// InterruptClears is true if InterruptKey would clear a draft, were the turn to end first.
-	InterruptClears bool
-	// ClearKey, unless empty, empties the box of a prompt that an interrupt has put back there.
-	ClearKey string
 }
 
 // Launcher knows a program's command line.
 type Launcher interface {
-	// Install is how a user gets or upgrades the program.
-	Install() string
-	// OffPath returns where installers put the executable without adding it to PATH.
-	OffPath(env environ.List) []string
-	// Version returns the one that the executable would run, or "" if it does not say.
-	// It fails if that is too old, and may take seconds.
-	Version(ctx context.Context, bin string, env environ.List) (string, error)
 	// CheckFlags refuses flags from the user that would defeat supervision.
 	CheckFlags(flags []string) error
-	Panel() recipe.Panel
 	// Explain says what each flag does. One that names a file of settings is followed by the
 	// implied flags that stand for those.
 	Explain(args []string, at Surroundings) []recipe.Flag
@@ -85,10 +46,8 @@ type Launcher interface {
 	GivenFlags(in Instance) []string
 	// Command says how to start it by a recipe. It fails if that cannot be asked for.
 	Command(Launch) (Start, error)
-	// Unmarked returns env without what the program sets for its children.
-	Unmarked(env environ.List) environ.List
-	// OriginOf reads those marks.
-	OriginOf(env environ.List) Origin
+	// Ended says what the end of a process meant.
+	Ended(Exit) Ending
 }
 
 // Surroundings are what a program reads its settings in.
@@ -123,18 +82,6 @@ type Start struct {
 	Corrected recipe.Settings
 	// Interim is true if that takes too much away, so that it is then started again.
 	Interim bool
-}
-
-// Origin is what a process's environment says of the program that started it.
-type Origin struct {
-	// Session is set for tools and MCP servers.
-	Session string
-	// Loader is the pid of the program's outermost process, wrappers aside.
-	Loader int
-	// Tool is true below a tool's shell, and false for an MCP server.
-	Tool bool
-	// Helper is true for the program's own detached helpers.
-	Helper bool
 }
 
 // Exit is what a host knows of a program that has gone.

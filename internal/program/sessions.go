@@ -35,9 +35,6 @@ type Sessions interface {
 	Title(id string) string
 	// LastActivity is as Activity.Active, and zero if there has been none.
 	LastActivity(id string) time.Time
-	// LastShown returns what a process that is gone had on screen at the end,
-	// and the folder that it was working in.
-	LastShown(Trace) (shown Shown, dir string)
 	// Remembered returns the settings that a session has recorded since a time.
 	Remembered(id string, since time.Time) recipe.Settings
 	// CarryOverPrompt tells a fresh session where an old one left its notes.
@@ -53,14 +50,30 @@ type Sessions interface {
 	// PlaceFor returns where one of those belongs in this home, for a session that is to work in dir.
 	PlaceFor(f File, id, dir string) string
 
-	Conversations
+	// LastTurn reads the end of a session. Like the next two, it takes constant memory. The texts are
+	// whole only if asked for, since they may be megabytes.
+	LastTurn(id string, whole bool) Turn
+	// Transcript returns a reader of a span. Finding its start costs no more than reading it.
+	Transcript(id string, span api.Span) Transcript
+	// Search visits what matches in the sessions, in order, and uses every core.
+	Search(ctx context.Context, ids []string, q *Query, visit func(api.Said) error) error
 
 	// Claims returns who has a session open without showing it, and its locks
 	// that mean nothing. running are the known instances, by innermost pid.
 	Claims(id string, running Running) ([]Claim, []StaleLock, error)
+}
+
+// Locker is for Sessions whose locks outlast their holders.
+type Locker interface {
 	// LockLeftBy returns the lock that a process that has ended left on a session.
 	LockLeftBy(pid int, id string) (StaleLock, bool)
 	Unlock(StaleLock) error
+}
+
+// Rememberer is for Sessions that tell what a process that is gone had on screen at the end.
+type Rememberer interface {
+	// LastShown also returns the folder that it was working in.
+	LastShown(Trace) (shown Shown, dir string)
 }
 
 // Ever is the time since which a session has recorded all that it has.
@@ -182,4 +195,23 @@ func ParseID(text string) (string, bool) {
 		return "", false
 	}
 	return strings.ToLower(text), true
+}
+
+// Turn is how a session's last turn stands. It is the zero value if there was none.
+type Turn struct {
+	// Outcome is the turn's if nothing more comes of it. ID and Time are those of
+	// the record that says so.
+	Outcome api.TurnOutcome
+	ID      string
+	Time    time.Time
+	// Error is what ended it, if one did.
+	Error string
+	// Reply is the latest one, which may be an earlier turn's.
+	Reply api.Said
+}
+
+// Transcript reads one session as it grows.
+type Transcript interface {
+	// Read visits what it has not visited before, until visit fails.
+	Read(visit func(api.Said) error) error
 }

@@ -12,18 +12,26 @@ import (
 // them: hosts, commands and sends all see what it sees.
 type Watcher interface {
 	// Poll reads what has been written since the last call.
-	Poll(now time.Time) (Status, []Event)
-	// SeeTitle gives it the title of the instance's pane, for the next Poll.
-	SeeTitle(title string)
-	// Others reads the sessions that the instance has open off screen.
-	Others(now time.Time) []Other
-	// WholeText makes later events carry even very long prompts and replies.
-	WholeText()
+	Poll(Look) (Status, []Event)
 	// Request returns what the dialog in a capture asks, and false if there is none.
 	Request(Capture) (Request, bool)
 	// Decision returns what the records say has become of a request.
 	Decision(Request) Decision
 	Cursor() Cursor
+}
+
+// Look is what a Poll is given.
+type Look struct {
+	Now time.Time
+	// Title is that of the instance's pane.
+	Title string
+	// WholeText makes events carry even very long prompts and replies.
+	WholeText bool
+}
+
+// Juggler is for a Watcher whose program may have sessions open off screen.
+type Juggler interface {
+	Others(now time.Time) []Other
 }
 
 // Cursor is how far a watcher has read, and what it has made of that. Only its

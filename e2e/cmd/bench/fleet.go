@@ -169,7 +169,7 @@ func (r *bench) resolve() {
 		addHistory(b, 0, 10_000)
 		times := inTurn(15, timed(func() {
 			p := registry.Open(registry.Default, b.Home+"/.copilot")
-			session, _, err := resolver.Store{Dir: p.PinDir(), Sessions: p.Sessions()}.Choose(resolver.Agent{Name: "a007", Workspace: b.Workspace("a007")})
+			session, _, err := resolver.Store{Dir: p.DataDir + "/" + p.PinFolder, Sessions: p.Sessions()}.Choose(resolver.Agent{Name: "a007", Workspace: b.Workspace("a007")})
 			if b.Must(err); session != sessionID(7) {
 				b.T.Fatalf("it chose %s", session)
 			}

@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -102,9 +101,3 @@ func (h home) Claims(id string, running program.Running) (claims []program.Claim
 	}
 	return claims, nil, err
 }
-
-// LockLeftBy implements program.Sessions.
-func (home) LockLeftBy(int, string) (program.StaleLock, bool) { return program.StaleLock{}, false }
-
-// Unlock implements program.Sessions. It is never given a lock.
-func (home) Unlock(program.StaleLock) error { return errors.ErrUnsupported }

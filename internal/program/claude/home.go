@@ -32,6 +32,7 @@ type sessions struct {
 
 var _ interface {
 	program.Sessions
+	program.Rememberer
 	program.Expirer
 	program.Forwarder
 	program.Anchored

@@ -26,9 +26,6 @@ var panel = recipe.Panel{
 	Covers:    coversModel,
 }
 
-// Panel implements program.Launcher.
-func (Program) Panel() recipe.Panel { return panel }
-
 // longContext ends the name of a model that is asked for with its larger window.
 const longContext = "[1m]"
 
@@ -94,7 +91,7 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 var options = plainOptions.With("--settings", kit.Option{Value: kit.Path, IsPath: true, Single: true, Read: readSettingsFlag})
 
 // Explain implements program.Launcher.
-func (Program) Explain(args []string, at program.Surroundings) []recipe.Flag {
+func (Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
 	flags, _ := arity.Split(syntax.Parse(args))
 	return options.Explain(flags, at)
 }
@@ -165,7 +162,7 @@ func readSettings(text string) (implied []recipe.Flag, effect recipe.Effect) {
 }
 
 // Configured implements program.Launcher. Claude reads a project's settings where it is started.
-func (p Program) Configured(at program.Surroundings) (flags []recipe.Flag) {
+func (p Driver) Configured(at program.Surroundings) (flags []recipe.Flag) {
 	in := func(path string) []recipe.Flag {
 		implied, _ := readSettings(kit.ReadConfig(path))
 		return implied

@@ -13,7 +13,7 @@ import (
 
 // Request implements program.Watcher. The words are the screen's.
 func (w *watcher) Request(c program.Capture) (program.Request, bool) {
-	screen := Program("").ParseScreen(c)
+	screen := Driver("").ParseScreen(c)
 	if screen.Dialog == "" {
 		return program.Request{}, false
 	}
@@ -68,7 +68,7 @@ func (*watcher) Decision(program.Request) program.Decision { return program.Clos
 
 // Toward implements program.Typist. Enter takes whichever choice has the cursor, so a digit
 // is used where there is one.
-func (Program) Toward(r program.Request, response program.Response) (program.Move, error) {
+func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
 	at, enter := r.Cursor, program.Move{Key: "Enter", Final: true}
 	switch {
 	case r.Refuses(response):

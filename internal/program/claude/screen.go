@@ -18,8 +18,8 @@ import (
 // then go to the draft.
 const besideDraft = "Send or clear your message"
 
-// ParseScreen implements program.Program.
-func (Program) ParseScreen(c program.Capture) program.Screen {
+// ParseScreen implements program.Driver.
+func (Driver) ParseScreen(c program.Capture) program.Screen {
 	lines := kit.Lines(c.Text)
 	top, bottom, isBox := kit.BoxAround(lines, c.CursorY)
 	// The first line of a tall draft is scrolled away.

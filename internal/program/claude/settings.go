@@ -18,7 +18,7 @@ import (
 
 // Command implements program.Launcher. --resume fails for a session that has had no prompt,
 // and --session-id for one that has a file.
-func (p Program) Command(l program.Launch) (program.Start, error) {
+func (p Driver) Command(l program.Launch) (program.Start, error) {
 	h := home(p).sessions()
 	// The left arrow and /background would move the conversation into a daemon.
 	start := program.Start{Args: []string{"--resume", l.Session}, Dir: l.Dir, Env: l.Env.With("CLAUDE_CODE_DISABLE_AGENT_VIEW=1")}
@@ -154,9 +154,9 @@ var footerModes = map[string]string{
 	"plan": plan, "don't": dontAsk, "manual": manual, "accept": acceptEdits, "auto": auto, "bypass": bypass,
 }
 
-// ShownSettings implements program.Program. Only the footer tells of a change of mode before the
+// ShownSettings implements program.Driver. Only the footer tells of a change of mode before the
 // next prompt. It comes after the user's status line, which may say anything.
-func (Program) ShownSettings(c program.Capture, _ bool) recipe.Settings {
+func (Driver) ShownSettings(c program.Capture, _ bool) recipe.Settings {
 	lines := kit.Lines(c.Text)
 	_, bottom, isBox := kit.BoxAround(lines, c.CursorY)
 	if !isBox {

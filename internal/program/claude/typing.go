@@ -20,7 +20,7 @@ var commands = kit.Commands{
 }
 
 // Compose implements program.Typist. A bare Enter approves, so it is pressed only once.
-func (Program) Compose(text string, command bool) (program.Input, error) {
+func (Driver) Compose(text string, command bool) (program.Input, error) {
 	in, err := commands.Compose(program.Input{Submit: "Enter", SubmitOnce: true, Erase: []string{"C-u", "BSpace"}}, text, command, asPrompt)
 	in.Pieces = pieces(in.Head)
 	return in, err
@@ -66,17 +66,12 @@ func pieces(text string) (all []string) {
 
 // MakeRoom implements program.Typist. The draft comes back after the next prompt, or at
 // Ctrl+S on an empty box.
-func (Program) MakeRoom(s program.Screen) (program.Step, bool) {
+func (Driver) MakeRoom(s program.Screen) (program.Step, bool) {
 	if !s.Draft {
 		return program.Step{}, false
 	}
 	return program.Step{Key: "C-s", Undo: "C-s"}, true
 }
 
-// Recorded implements program.Typist.
-func (Program) Recorded(in program.Input, logged string) bool {
-	return strings.Contains(program.Squeeze(logged), program.Squeeze(in.Head))
-}
-
 // InterruptKey implements program.Typist.
-func (Program) InterruptKey(s program.Screen) (string, bool) { return "Escape", s.Recognised() }
+func (Driver) InterruptKey(s program.Screen) (string, bool) { return "Escape", s.Recognised() }

@@ -23,8 +23,8 @@ type finder struct {
 	system proc.System
 }
 
-// Finder implements program.Program.
-func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
+// Finder implements program.Driver.
+func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
 	return finder{home(p).sessions(), table, system}
 }
 
@@ -71,13 +71,6 @@ func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher 
 	return w
 }
 
-func (*watcher) SeeTitle(string) {}
-
-func (*watcher) WholeText() {}
-
-// Others is empty, since Claude has one session open at a time.
-func (*watcher) Others(time.Time) []program.Other { return nil }
-
 func (w *watcher) Cursor() program.Cursor {
 	data, _ := json.Marshal(w.cursor)
 	return data
@@ -115,7 +108,8 @@ func (w *watcher) shown() program.Shown {
 // warmUp is how long after a switch its screen may still be the old session's.
 const warmUp = 500 * time.Millisecond
 
-func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
+func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
+	now := look.Now
 	w.readEntry()
 	shown, e := w.shown(), w.Entry
 	if shown.Session != w.Log.Session {
@@ -157,7 +151,7 @@ func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
 	return status, events
 }
 
-// LastShown implements program.Sessions. Only a process that was killed leaves its entry.
+// LastShown implements program.Rememberer. Only a process that was killed leaves its entry.
 func (s sessions) LastShown(trace program.Trace) (program.Shown, string) {
 	var last cursor
 	e, err := readEntry(trace.Log)

@@ -29,7 +29,7 @@ func TestOnlyAKnownStatusEndsATurn(t *testing.T) {
 		}
 		inner := program.Member{Process: proc.Process{Started: started}, Log: h.entryPath(7), StartedOn: id}
 		w := &watcher{sessions: h.sessions(), inner: inner, hosted: true}
-		got, _ := w.Poll(started.Add(time.Hour))
+		got, _ := w.Poll(program.Look{Now: started.Add(time.Hour)})
 		if got.Activity.Turn != want.turn || got.Activity.Shell != want.shell || (got.Err != nil) != want.unreadable {
 			t.Errorf("%s: got %+v and %v, want %+v", status, got.Activity, got.Err, want)
 		}
@@ -46,7 +46,7 @@ func TestASwitchIsAsOldAsItsEntry(t *testing.T) {
 		w := &watcher{sessions: h.sessions(), inner: program.Member{Process: proc.Process{Started: started}, Log: h.entryPath(7)}}
 		w.Entry.Session = "an earlier one"
 		stamp, _ := files.StampOf(h.entryPath(7))
-		if got, _ := w.Poll(time.Unix(0, stamp.Modified).Add(age)); got.WarmingUp != want {
+		if got, _ := w.Poll(program.Look{Now: time.Unix(0, stamp.Modified).Add(age)}); got.WarmingUp != want {
 			t.Errorf("after %s: warming up is %t", age, got.WarmingUp)
 		}
 	}

@@ -52,12 +52,12 @@ func recognise(argv, aliases []string) (kit.Recognised, bool) {
 }
 
 // CheckFlags implements program.Launcher.
-func (p Program) CheckFlags(args []string) error {
-	return kit.CheckStart(p.Name(), syntax, arity, args, onceFlags, batchFlags)
+func (Driver) CheckFlags(args []string) error {
+	return kit.CheckStart(Traits.Name, syntax, arity, args, onceFlags, batchFlags)
 }
 
 // GivenFlags implements program.Launcher.
-func (Program) GivenFlags(in program.Instance) []string {
+func (Driver) GivenFlags(in program.Instance) []string {
 	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
 	return syntax.Minus(flags.Without(onceFlags...), kit.Flags{{"--no-daemon"}, {"-c", titleSetting}}).Args()
 }

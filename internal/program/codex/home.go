@@ -173,9 +173,6 @@ func (h home) Title(id string) string {
 	return named.Name
 }
 
-// LastShown implements program.Sessions. Codex leaves no word of that.
-func (home) LastShown(program.Trace) (program.Shown, string) { return program.Shown{}, "" }
-
 // Fork implements program.Sessions. Unlike /fork's, the copy does not need the first's file,
 // though it needs any that the first does.
 func (s sessions) Fork(ctx context.Context, from, to, _ string) (program.Duties, error) {

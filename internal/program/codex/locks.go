@@ -1,7 +1,6 @@
 package codex
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,9 +54,3 @@ func (h home) Claims(id string, running program.Running) ([]program.Claim, []pro
 	}
 	return nil, nil, nil
 }
-
-// LockLeftBy implements program.Sessions. A flock dies with its holder.
-func (home) LockLeftBy(int, string) (program.StaleLock, bool) { return program.StaleLock{}, false }
-
-// Unlock implements program.Sessions. It is never given a lock.
-func (home) Unlock(program.StaleLock) error { return errors.ErrUnsupported }

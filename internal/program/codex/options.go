@@ -35,9 +35,6 @@ var panel = recipe.Panel{
 	AllowAll:      "--dangerously-bypass-approvals-and-sandbox",
 }
 
-// Panel implements program.Launcher.
-func (Program) Panel() recipe.Panel { return panel }
-
 // otherWords are other spellings of values. The older approval policies all leave it to the user.
 var otherWords = map[string]string{
 	":read-only": readOnly, ":workspace": workspaceWrite, ":danger-full-access": fullAccess, ":danger-no-sandbox": fullAccess,
@@ -67,7 +64,7 @@ var plainOptions = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]k
 }}
 
 // Explain implements program.Launcher.
-func (p Program) Explain(args []string, at program.Surroundings) []recipe.Flag {
+func (p Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
 	readProfile := func(m *recipe.Meaning, values []string, _ program.Surroundings) (implied []recipe.Flag) {
 		path := string(p) + "/" + values[0] + ".config.toml"
 		implied, m.Effect = readConfig(path)
@@ -158,7 +155,7 @@ func readConfig(path string) (implied []recipe.Flag, effect recipe.Effect) {
 }
 
 // Configured implements program.Launcher. A project's config may be in any folder up to its top.
-func (p Program) Configured(at program.Surroundings) []recipe.Flag {
+func (p Driver) Configured(at program.Surroundings) []recipe.Flag {
 	var project []recipe.Flag
 	for dir := at.Dir; filepath.IsAbs(dir) && dir != "/" && dir != at.Env.Get("HOME"); dir = filepath.Dir(dir) {
 		implied, _ := readConfig(dir + "/.codex/config.toml")

@@ -43,7 +43,7 @@ func (*watcher) Decision(program.Request) program.Decision { return program.Clos
 
 // Toward implements program.Typist. A digit does not take every kind of choice, so it is
 // always the arrows and then Enter.
-func (Program) Toward(r program.Request, response program.Response) (program.Move, error) {
+func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
 	at, enter := r.Cursor, program.Move{Key: "Enter", Final: true}
 	switch {
 	case r.Refuses(response) && r.Kind == api.DialogTrust:

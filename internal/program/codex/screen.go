@@ -42,9 +42,9 @@ func parseTitle(text string) title {
 	return title{working, m[2]}
 }
 
-// ParseScreen implements program.Program. Codex draws its input box between two rules, with
+// ParseScreen implements program.Driver. Codex draws its input box between two rules, with
 // the cursor in it, and its dialogs in the box's place.
-func (Program) ParseScreen(c program.Capture) program.Screen {
+func (Driver) ParseScreen(c program.Capture) program.Screen {
 	lines := kit.Lines(c.Text)
 	top, bottom, isBox := kit.BoxAround(lines, c.CursorY)
 	if !isBox || !c.Cursor {

@@ -18,7 +18,7 @@ import (
 // Command implements program.Launcher. A session that has had no prompt cannot be resumed,
 // so it gives way to a new one. Without --no-daemon, turns would run in a shared process that
 // outlives the pane, and in the environment of whichever agent started that.
-func (p Program) Command(l program.Launch) (program.Start, error) {
+func (p Driver) Command(l program.Launch) (program.Start, error) {
 	var args []string
 	if p.Sessions().Has(l.Session) {
 		args = []string{"resume", l.Session}
@@ -125,9 +125,9 @@ var presets = map[string]recipe.Settings{
 
 var modelNotice = kit.LazyRegexp(`^• Model changed to (\S+)(?: (minimal|low|medium|high|xhigh|max))?`)
 
-// ShownSettings implements program.Program. Until the first prompt there is no transcript, and
+// ShownSettings implements program.Driver. Until the first prompt there is no transcript, and
 // only the notices tell of a change. After it, a reply could imitate them.
-func (Program) ShownSettings(c program.Capture, isBlank bool) (shown recipe.Settings) {
+func (Driver) ShownSettings(c program.Capture, isBlank bool) (shown recipe.Settings) {
 	if !isBlank {
 		return nil
 	}

@@ -1,8 +1,6 @@
 package codex
 
 import (
-	"strings"
-
 	"ca/internal/program"
 	"ca/internal/program/kit"
 )
@@ -14,7 +12,7 @@ var commands = kit.Commands{
 }
 
 // Compose implements program.Typist.
-func (Program) Compose(text string, command bool) (program.Input, error) {
+func (Driver) Compose(text string, command bool) (program.Input, error) {
 	return commands.Compose(program.Input{Submit: "Enter", SubmitOnce: true, Erase: []string{"C-u", "BSpace"}}, text, command, asPrompt)
 }
 
@@ -29,14 +27,9 @@ func asPrompt(text string) string {
 }
 
 // MakeRoom implements program.Typist. Codex cannot put a draft aside, so a send waits.
-func (Program) MakeRoom(program.Screen) (program.Step, bool) { return program.Step{}, false }
-
-// Recorded implements program.Typist.
-func (Program) Recorded(in program.Input, logged string) bool {
-	return strings.Contains(program.Squeeze(logged), program.Squeeze(in.Head))
-}
+func (Driver) MakeRoom(program.Screen) (program.Step, bool) { return program.Step{}, false }
 
 // InterruptKey implements program.Typist. One Ctrl+C on an empty box would end Codex.
-func (Program) InterruptKey(s program.Screen) (string, bool) {
+func (Driver) InterruptKey(s program.Screen) (string, bool) {
 	return "Escape", s.Dialog != "" || s.Busy != program.NotBusy
 }

@@ -23,8 +23,8 @@ type finder struct {
 	system proc.System
 }
 
-// Finder implements program.Program.
-func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
+// Finder implements program.Driver.
+func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
 	return finder{home(p).sessions(), table, system}
 }
 
@@ -83,16 +83,14 @@ func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher 
 	return w
 }
 
-func (w *watcher) SeeTitle(text string) { w.title = parseTitle(text) }
-
-func (*watcher) WholeText() {}
-
 func (w *watcher) Cursor() program.Cursor {
 	data, _ := json.Marshal(w.cursor)
 	return data
 }
 
-func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
+func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
+	now := look.Now
+	w.title = parseTitle(look.Title)
 	stamp, _ := files.StampOf(w.finder.lockDir())
 	// A lock's file may be there before this process takes it.
 	if stamp != w.Stamp || len(w.withPrefix()) != 1 {
@@ -259,7 +257,7 @@ func (w *watcher) version() string {
 		env := w.finder.system.Environ(w.inner.PID)
 		version := ""
 		if bin, found := files.Executable(w.inner.Path, env.Get("PATH")); found && files.UnchangedSince(bin, w.inner.Started) {
-			version = kit.AskVersion(context.Background(), bin, env)
+			version, _ = Traits.Version(context.Background(), bin, env)
 		}
 		w.Version = &version
 	}

@@ -13,7 +13,7 @@ import (
 
 // Toward implements program.Typist. Copilot takes only one of several keys that
 // come together, so each is a move of its own.
-func (Program) Toward(r program.Request, response program.Response) (program.Move, error) {
+func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
 	at := r.Cursor
 	if len(response.Choices) == 0 {
 		return towardText(r, response)

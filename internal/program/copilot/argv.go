@@ -1,6 +1,9 @@
 package copilot
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,4 +84,69 @@ func startArgs(session, dir string, extra []string, prompt string) []string {
 		args = append(args, "-i", prompt)
 	}
 	return args
+}
+
+var (
+	// batchFlags make Copilot something other than an interactive agent.
+	batchFlags = []string{"-p", "--prompt", "--headless", "--stdio", "--server", "--acp", "-v", "--version", "-h", "--help"}
+	// onceFlags belong to one start, and must not be handed to the next.
+	onceFlags = []string{
+		"--session-id", "-r", "--resume", "--continue", "--connect", "-C", "-i", "--interactive",
+		"-n", "--name", "-w", "--worktree", "--attachment",
+	}
+	// elsewhereFlags put the conversation where ca does not look: in another home,
+	// or on another machine.
+	elsewhereFlags = []string{"--config-dir", "--cloud", "--relay", "--environment-id", "--environment-host", "--ahp", "--ahp-host", "--managed-server"}
+)
+
+var syntax = kit.Syntax{
+	Text: []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"},
+	// /restart rewrites --allow-all to --yolo.
+	Synonyms: map[string]string{"--yolo": "--allow-all", "--effort": "--reasoning-effort"},
+}
+
+// portable returns the options that a replacement process should get.
+func portable(f kit.Flags) kit.Flags {
+	return syntax.Minus(f.Without(onceFlags...), kit.Flags{{"--log-level=info"}})
+}
+
+// CheckExtra refuses arguments that a config file may not hold.
+func CheckExtra(args []string) error { return syntax.Check(args, "Copilot", onceFlags, batchFlags) }
+
+// CheckFlags implements program.Launcher. It is stricter than CheckExtra, since a stored config must
+// still open.
+func (Driver) CheckFlags(args []string) error {
+	flags := syntax.Parse(args)
+	if flags.Has("--config-dir") {
+		return errors.New("--config-dir cannot be passed to Copilot, because ca would not find its sessions; set COPILOT_HOME instead")
+	}
+	if i := slices.IndexFunc(elsewhereFlags, func(name string) bool { return flags.Has(name) }); i >= 0 {
+		return fmt.Errorf("%s cannot be passed to Copilot, because ca supervises only a session on this machine; remove it", elsewhereFlags[i])
+	}
+	return cmp.Or(CheckExtra(flags.ShortOptions()), CheckExtra(args))
+}
+
+// GivenFlags implements program.Launcher. It reads the outermost member, since the
+// argv of a restarted child is Copilot's own work.
+func (Driver) GivenFlags(in program.Instance) []string {
+	flags := syntax.Parse(in.Members[0].Args)
+	if writtenByRestart(flags) {
+		flags = flags.Without(restartFlags...)
+	}
+	return portable(flags).Args()
+}
+
+// restartFlags are what /restart and /update add: allow-all, if it is on at that
+// moment for any reason, and a version that turns updates off.
+var restartFlags = []string{"--yolo", "--prefer-version"}
+
+// writtenByRestart recognises a restarted child whose parents are gone. Copilot
+// puts the session last, as two words. A person who does the same loses --yolo
+// at the next start, which is the safe mistake.
+func writtenByRestart(flags kit.Flags) bool {
+	if len(flags) == 0 {
+		return false
+	}
+	last := flags[len(flags)-1]
+	return flags.Has("--prefer-version") || len(last) == 2 && slices.Contains(last, "--session-id")
 }

@@ -70,7 +70,7 @@ func TestGivenFlags(t *testing.T) {
 		for args := range strings.SplitSeq(members, " > ") {
 			in.Members = append(in.Members, program.Member{Args: strings.Fields(args)})
 		}
-		if got := strings.Join(Program("").GivenFlags(in), " "); got != want {
+		if got := strings.Join(Driver("").GivenFlags(in), " "); got != want {
 			t.Errorf("%s: got %q, want %q", members, got, want)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"ca/internal/api"
-	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
 	"ca/internal/program/kit"
@@ -61,12 +60,8 @@ func (w *watcher) openRecords(open []dialog) (records map[string]asking, follows
 
 // eachAsking visits the lines of the session on screen with their types, last first.
 func (w *watcher) eachAsking(visit func(l logtail.Line, kind string) bool) {
-	f, err := files.Open(w.home.events(w.onScreen))
-	if err != nil {
-		return
-	}
-	defer f.Close()
-	_ = logtail.Back(f, f.Size, maxTail, maxCheckedLine, func(l logtail.Line) bool { return l.Open || visit(l, string(typeOf(l))) })
+	lines := logtail.Last(w.home.events(w.onScreen), maxTail, maxCheckedLine)
+	lines(func(l logtail.Line) bool { return l.Open || visit(l, string(typeOf(l))) })
 }
 
 func parseAsking(l logtail.Line) (a asking) {

@@ -86,14 +86,14 @@ func (h Home) embedsCopilot(p proc.Process, argv []string) bool {
 	return isCopilot || strings.Contains(strings.ToLower(filepath.Base(argv[0])), "copilot") || logs.find(program.Member{Process: p}, false) != ""
 }
 
-// LockLeftBy implements program.Sessions.
+// LockLeftBy implements program.Locker.
 func (h Home) LockLeftBy(pid int, id string) (program.StaleLock, bool) {
 	l := h.lockOf(id, pid)
 	_, reused := proc.Lookup(pid)
 	return program.StaleLock{PID: pid, Path: l.path, Evidence: "its process has ended"}, !reused && files.Exists(l.path) && !l.held()
 }
 
-// Unlock implements program.Sessions. The .hold goes first, so that an
+// Unlock implements program.Locker. The .hold goes first, so that an
 // interrupted removal is found again.
 func (Home) Unlock(stale program.StaleLock) error {
 	if err := files.Remove(lock{stale.PID, stale.Path}.holdPath()); err != nil {

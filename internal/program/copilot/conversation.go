@@ -13,19 +13,14 @@ import (
 // maxReplySearch is how far before a turn's end a listing looks for a reply.
 const maxReplySearch = 1 << 20
 
-// LastTurn implements program.Conversations.
+// LastTurn implements program.Sessions.
 func (h Home) LastTurn(id string, whole bool) (turn program.Turn) {
-	f, err := files.Open(h.events(id))
-	if err != nil {
-		return turn
-	}
-	defer f.Close()
 	limit, reach := maxEventLine, int64(maxReplySearch)
 	if whole {
 		limit, reach = maxCheckedLine, maxTail
 	}
 	var ended int64
-	_ = logtail.Back(f, f.Size, maxTail, limit, func(l logtail.Line) bool {
+	logtail.Last(h.events(id), maxTail, limit)(func(l logtail.Line) bool {
 		e, ok := parseEvent(l, outcomeTypes)
 		if !ok || l.Open || !e.inMain() {
 			return ended-l.Start < reach
@@ -61,28 +56,15 @@ func markOfLine(l logtail.Line) string {
 
 var eventID = kit.LazyRegexp(`"id": ?"([^"]+)"`)
 
-// Transcript implements program.Conversations.
+// Transcript implements program.Sessions.
 func (h Home) Transcript(id string, span api.Span) program.Transcript {
 	return &kit.Transcript{ID: id, Path: func() string { return h.events(id) }, Span: span, Said: parseSaid, Mark: markOfLine}
 }
 
-// Search implements program.Conversations.
+// Search implements program.Sessions.
 func (h Home) Search(ctx context.Context, ids []string, q *program.Query, visit func(api.Said) error) error {
-	paths := make([]string, len(ids))
-	for i, id := range ids {
-		paths[i] = h.events(id)
-	}
-	keep := func(f files.File, l logtail.Line) bool {
-		_, found := match(f, l, q)
-		return found
-	}
-	return logtail.Filter(ctx, paths, maxEventLine, keep, func(i int, f files.File, l logtail.Line) error {
-		said, found := match(f, l, q)
-		if said.Session = ids[i]; !found {
-			return nil
-		}
-		return visit(said)
-	})
+	matches := func(f files.File, l logtail.Line) (api.Said, bool) { return match(f, l, q) }
+	return kit.Search(ctx, ids, h.events, maxEventLine, visit, matches)
 }
 
 // match returns what a line says, if that matches. Of an over-long text it returns

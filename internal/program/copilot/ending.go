@@ -20,8 +20,8 @@ const (
 	exitInterrupted = 128 + int(syscall.SIGINT)
 )
 
-// Ended implements program.Program.
-func (p Program) Ended(exit program.Exit) program.Ending {
+// Ended implements program.Launcher.
+func (p Driver) Ended(exit program.Exit) program.Ending {
 	// Without a status, which only a parent learns, the log tells: Copilot lets
 	// go of its session on every orderly exit, and before a restart.
 	end, orderly, mayRestart := program.Ending{How: kit.How(exit.Status)}, exit.Closed, exit.Closed
@@ -34,7 +34,7 @@ func (p Program) Ended(exit program.Exit) program.Ending {
 		orderly, mayRestart = code == 0 || code == exitInterrupted || s.Signal() == syscall.SIGINT, code == exitRestart
 	}
 	if mayRestart && exit.WasUp {
-		args, isAsked := Home(p).restartRequest(originOf(exit.Env).Loader, exit.Last.Started)
+		args, isAsked := Home(p).restartRequest(Traits.Marks.Origin(exit.Env).Loader, exit.Last.Started)
 		if isAsked || exit.Status != nil {
 			// The recipe gives all else that it asks for.
 			flags := kit.WithValue("--prefer-version", syntax.Parse(args).Value("--prefer-version"))

@@ -28,7 +28,7 @@ func TestKindOfEnding(t *testing.T) {
 		"it was killed":                  {program.Exit{Status: &killed, WasUp: true}, program.Died},
 	} {
 		c.exit.Output, c.exit.Keys = func() string { return "" }, program.FreshKey
-		if got := Program(t.TempDir()).Ended(c.exit).Kind; got != c.want {
+		if got := Driver(t.TempDir()).Ended(c.exit).Kind; got != c.want {
 			t.Errorf("%s: got kind %d, want %d", name, got, c.want)
 		}
 	}
@@ -50,7 +50,7 @@ func TestExitOfAProcessThatWasNeverSeen(t *testing.T) {
 		write(t, fmt.Sprintf("%s/process-%d-%d.log", home.logs(), started.UnixMilli(), deadPID), c.log)
 		exit := program.Exit{Status: &clean, Session: sessionID(1), Started: started, Keys: program.FreshKey}
 		exit.Output = func() string { return "" }
-		if got := Program(home).Ended(exit).Kind; got != c.want {
+		if got := Driver(home).Ended(exit).Kind; got != c.want {
 			t.Errorf("%s: got kind %d, want %d", name, got, c.want)
 		}
 	}
@@ -82,7 +82,7 @@ func TestExitOrSignal(t *testing.T) {
 			}
 		}
 		exit := program.Exit{Status: &clean, Session: sessionID(1), Started: time.Now().Add(-time.Hour), WasUp: true, Keys: c.keys}
-		if got := Program(home).Ended(exit).Kind; got != c.want {
+		if got := Driver(home).Ended(exit).Kind; got != c.want {
 			t.Errorf("%s: got kind %d, want %d", name, got, c.want)
 		}
 	}

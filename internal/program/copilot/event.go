@@ -174,9 +174,6 @@ func (e event) completesTask() bool {
 	return e.Type == taskComplete && !refused
 }
 
-// aborted is how an abort is worded.
-const aborted = "the turn was aborted"
-
 // outcomeTypes are the events that have an outcome.
 var outcomeTypes = []string{userMessage, turnStart, assistantMessage, taskComplete, abort, sessionError}
 

@@ -73,7 +73,7 @@ func (f *finder) Shells(in program.Instance) []proc.Process {
 		}
 		argv := f.system.Argv(p.PID)
 		keptForNextCommand := proc.IsShell(argv) && len(f.table.Children(p.PID)) == 0
-		return keptForNextCommand || keepsAwake(argv) || originOf(f.system.Environ(p.PID)).Helper
+		return keptForNextCommand || keepsAwake(argv) || Traits.Marks.Origin(f.system.Environ(p.PID)).Helper
 	})
 }
 

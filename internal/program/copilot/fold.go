@@ -203,7 +203,7 @@ func (f *fold) applyMain(e event) (program.Event, bool) {
 		f.applyHook(e)
 	case abort:
 		f.cutShort()
-		return program.Event{Kind: program.Failed, Text: aborted}, true
+		return program.Event{Kind: program.Failed, Text: kit.Aborted}, true
 	case sessionError:
 		f.cutShort()
 		if e.Data.MayRetry {

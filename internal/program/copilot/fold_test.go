@@ -37,14 +37,14 @@ func replay(t *testing.T, log string) (states []string, events []program.Event, 
 	t.Helper()
 	p := newProcess(t)
 	running := p.watch(nil)
-	running.Poll(now)
+	running.Poll(program.Look{Now: now})
 	written := ""
 	for line := range strings.Lines(log) {
 		cursor := running.Cursor()
 		written += line
 		p.events(written + `{"type":"user.mes`)
-		status, told := running.Poll(now)
-		resumed, _ := p.watch(cursor).Poll(now)
+		status, told := running.Poll(program.Look{Now: now})
+		resumed, _ := p.watch(cursor).Poll(program.Look{Now: now})
 		want := summary(status.Activity)
 		if got, scanned := summary(resumed.Activity), summary(p.status().Activity); got != want || scanned != want {
 			t.Errorf("after %.70s: followed %s, resumed %s, scanned %s", line, want, got, scanned)
@@ -181,12 +181,12 @@ func TestEarlierProcessesEventsAreIgnored(t *testing.T) {
 	killed := eventLog("start prompt begin call tool request")
 	p.events(killed)
 	w := p.watch(nil)
-	if status, told := w.Poll(now); summary(status.Activity) != "idle" || !status.Shown.Untouched || !status.HasHistory || len(told) > 0 || status.Dir != "/ws" {
+	if status, told := w.Poll(program.Look{Now: now}); summary(status.Activity) != "idle" || !status.Shown.Untouched || !status.HasHistory || len(told) > 0 || status.Dir != "/ws" {
 		t.Fatalf("got %+v and %v", status, told)
 	}
 	// These events are stamped before the others, as after a step of the clock.
 	p.events(killed + eventLog("resume prompt"))
-	if status, told := w.Poll(now); summary(status.Activity) != "turn" || status.Shown.Untouched || describe(told) != "prompt" {
+	if status, told := w.Poll(program.Look{Now: now}); summary(status.Activity) != "turn" || status.Shown.Untouched || describe(told) != "prompt" {
 		t.Fatalf("got %+v and %v", status, told)
 	}
 }
@@ -211,7 +211,7 @@ func TestScanReadsOnlyTheTail(t *testing.T) {
 func TestWatcherSurvivesRewritesAndBacklogs(t *testing.T) {
 	p := newProcess(t)
 	w := p.watch(nil)
-	w.Poll(now)
+	w.Poll(program.Look{Now: now})
 	backlog := eventLog("start prompt begin answer end " + strings.Repeat("prompt huge-result ", 10))
 	for _, step := range []struct{ name, log, state, told string }{
 		{"begun", eventLog("start prompt"), "turn", "prompt"},
@@ -222,7 +222,7 @@ func TestWatcherSurvivesRewritesAndBacklogs(t *testing.T) {
 		{"after that", backlog + eventLog("abort"), "idle", "failed"},
 	} {
 		p.events(step.log)
-		if status, told := w.Poll(now); summary(status.Activity) != step.state || describe(told) != step.told {
+		if status, told := w.Poll(program.Look{Now: now}); summary(status.Activity) != step.state || describe(told) != step.told {
 			t.Fatalf("%s: got %s, and told %s", step.name, summary(status.Activity), describe(told))
 		}
 	}
@@ -232,7 +232,7 @@ func TestCursorHoldsNoConversation(t *testing.T) {
 	p := newProcess(t)
 	p.events(captured(t, "1.0.102", "events/stop-hook.jsonl"))
 	w := p.watch(nil)
-	if _, told := w.Poll(now); len(told) == 0 || kit.ContainsAny(string(w.Cursor()), "keep going", "hooked") {
+	if _, told := w.Poll(program.Look{Now: now}); len(told) == 0 || kit.ContainsAny(string(w.Cursor()), "keep going", "hooked") {
 		t.Errorf("told %v, and the cursor is %s", told, w.Cursor())
 	}
 }

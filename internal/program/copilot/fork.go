@@ -89,22 +89,16 @@ func (h Home) forkEvents(ctx context.Context, from, to, staging string) (program
 	var open unfinished
 	var end int64
 	err = files.WriteFrom(staging+"/events.jsonl", func(w io.Writer) error {
-		err := logtail.Forward(f, 0, f.Size, maxEventLine, func(l logtail.Line) (err error) {
-			if end = l.End + 1; l.Open {
+		err := logtail.Forward(f, 0, f.Size, maxEventLine, func(l logtail.Line) error {
+			end = l.End + 1
+			if l.Open {
 				return nil
 			}
 			open.apply(l)
-			if l.Tail != nil {
-				_, err = io.Copy(w, io.NewSectionReader(f, l.Start, l.End-l.Start))
-			} else if _, isStart := parseEvent(l, []string{sessionStart}); isStart {
-				_, err = w.Write(bytes.Replace(l.Head, []byte(`"`+from+`"`), []byte(`"`+to+`"`), 1))
-			} else {
-				_, err = w.Write(l.Head)
+			if _, isStart := parseEvent(l, []string{sessionStart}); isStart {
+				l.Head = bytes.Replace(l.Head, []byte(`"`+from+`"`), []byte(`"`+to+`"`), 1)
 			}
-			if err == nil {
-				_, err = io.WriteString(w, "\n")
-			}
-			return cmp.Or(err, ctx.Err())
+			return cmp.Or(l.Copy(w, f), ctx.Err())
 		})
 		if err == nil && end < f.Size {
 			err = errors.New("the log was rewritten as it was read")
@@ -160,7 +154,7 @@ func copyNotes(ctx context.Context, from, to string) error {
 		case entry.Type().IsRegular():
 			var info fs.FileInfo
 			if info, err = entry.Info(); err == nil {
-				err = cmp.Or(copyFile(source, copied), os.Chmod(copied, info.Mode().Perm()))
+				err = cmp.Or(files.Copy(source, copied), os.Chmod(copied, info.Mode().Perm()))
 			}
 		}
 		if files.Missing(err) {

@@ -40,7 +40,7 @@ func TestForkIsWholeAndHasNoDuties(t *testing.T) {
 		}
 	}
 	duties := func(id string) program.Duties {
-		finder := Program(home).Finder(proc.NewTable(nil), proc.Local)
+		finder := Driver(home).Finder(proc.NewTable(nil), proc.Local)
 		found, err := finder.Duties(t.Context(), program.Instance{Members: []program.Member{{}}}, []string{id})
 		if err != nil {
 			t.Fatal(err)

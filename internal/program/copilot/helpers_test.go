@@ -125,6 +125,6 @@ func (p *process) watch(cursor program.Cursor) program.Watcher {
 }
 
 func (p *process) status() program.Status {
-	status, _ := p.watch(nil).Poll(now)
+	status, _ := p.watch(nil).Poll(program.Look{Now: now})
 	return status
 }

@@ -22,6 +22,8 @@ type Home string
 
 var _ interface {
 	program.Sessions
+	program.Locker
+	program.Rememberer
 	program.Repairer
 	program.SharedStore
 } = Home("")

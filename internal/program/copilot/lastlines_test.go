@@ -22,7 +22,7 @@ func TestLastWords(t *testing.T) {
 		if err := os.WriteFile(path, []byte(c.log), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		words := Program("").Ended(program.Exit{WasUp: true, Last: program.Member{Log: path}, Output: func() string { return "on screen" }}).Words
+		words := Driver("").Ended(program.Exit{WasUp: true, Last: program.Member{Log: path}, Output: func() string { return "on screen" }}).Words
 		if !strings.HasPrefix(words, "on screen") || !strings.Contains(words, c.want) || strings.Contains(words, c.unwanted) {
 			t.Errorf("%s: got %q", name, words)
 		}

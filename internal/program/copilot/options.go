@@ -41,9 +41,6 @@ var panel = recipe.Panel{
 	AllowAll: "--allow-all",
 }
 
-// Panel implements program.Launcher.
-func (Program) Panel() recipe.Panel { return panel }
-
 var options = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]kit.Option{
 	"--allow-all":        {Sets: recipe.Settings{recipe.Permission: allowAll}},
 	"--allow-all-tools":  {Sets: recipe.Settings{toolsDial: allowed}},
@@ -97,7 +94,7 @@ var options = kit.Options{Syntax: syntax, Panel: panel, Known: map[string]kit.Op
 }}
 
 // Explain implements program.Launcher.
-func (Program) Explain(args []string, at program.Surroundings) []recipe.Flag {
+func (Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
 	return options.Explain(syntax.Parse(args), at)
 }
 
@@ -105,7 +102,7 @@ func (Program) Explain(args []string, at program.Surroundings) []recipe.Flag {
 const allowAllVariable = "COPILOT_ALLOW_ALL"
 
 // Configured implements program.Launcher.
-func (p Program) Configured(at program.Surroundings) (flags []recipe.Flag) {
+func (p Driver) Configured(at program.Surroundings) (flags []recipe.Flag) {
 	for _, path := range []string{string(p) + "/config.json", string(p) + "/settings.json"} {
 		flags = append(flags, kit.FromProgram(path, settingsIn(path))...)
 	}

@@ -108,17 +108,14 @@ func (p *processLog) apply(line []byte) {
 
 // scanLog visits a log's lines, newest first, until visit returns false.
 func scanLog(path string, visit func(line []byte) bool) {
-	more := path != ""
+	if path == "" {
+		return
+	}
 	for _, part := range []string{path, keptTail(path)} {
-		if !more {
-			return
-		}
-		if f, err := files.Open(part); err == nil {
-			_ = logtail.Back(f, f.Size, maxLogScan, maxLogLine, func(l logtail.Line) bool {
-				more = visit(l.Head)
-				return more
-			})
-			f.Close()
+		for l := range logtail.Last(part, maxLogScan, maxLogLine) {
+			if !visit(l.Head) {
+				return
+			}
 		}
 	}
 }

@@ -3,79 +3,47 @@
 package copilot
 
 import (
-	"slices"
+	"cmp"
 
 	"ca/internal/environ"
 	"ca/internal/proc"
 	"ca/internal/program"
-	"ca/internal/program/kit"
 )
 
-// Program is Copilot with one $COPILOT_HOME.
-type Program string
+// Driver is Copilot with one $COPILOT_HOME.
+type Driver string
 
-var _ program.Program = Program("")
-
-// Name implements program.Program.
-func (Program) Name() string { return "Copilot" }
-
-// Kind implements program.Program.
-func (Program) Kind() program.Kind { return "copilot" }
-
-// Traits implements program.Program.
-func (Program) Traits() program.Traits {
-	return program.Traits{InterruptClears: true}
+// Traits are Copilot's.
+var Traits = program.Traits{
+	Kind: "copilot", Name: "Copilot", Install: "npm install -g @github/copilot", Oldest: "1.0.51",
+	DataVariable: "COPILOT_HOME", DataFolder: ".copilot", PinFolder: "agents", Panel: panel, InterruptClears: true,
+	// `gh copilot` downloads Copilot into gh's own data folder.
+	OffPath: func(env environ.List) string {
+		return cmp.Or(env.Get("XDG_DATA_HOME"), env.Get("HOME")+"/.local/share") + "/gh/copilot/copilot"
+	},
+	Marks: program.Marks{
+		Session: "COPILOT_AGENT_SESSION_ID", Loader: "COPILOT_LOADER_PID", Tool: "COPILOT_CLI",
+		Helper: []string{"COPILOT_DETACHED_SESSION", "COPILOT_SHUTDOWN_FLUSH", "COPILOT_VOICE_SERVER_BOOT"},
+		Variables: []string{
+			"COPILOT_AGENT_SESSION_ID", "COPILOT_CLI", "COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR",
+			"COPILOT_DETACHED_PARENT_ENGAGEMENT_ID", "COPILOT_DETACHED_PARENT_SESSION_ID", "COPILOT_DETACHED_SESSION",
+			"COPILOT_LOADER_PID", "COPILOT_PROCESS_LOG_FILE", restartMarker, "COPILOT_RUN_APP",
+			"COPILOT_SHUTDOWN_FLUSH", "COPILOT_SUPERVISED",
+		},
+	},
 }
 
-// PinDir implements program.Program.
-func (p Program) PinDir() string { return string(p) + "/agents" }
+const (
+	// restartMarker is set for a child that takes over after /restart.
+	restartMarker = "COPILOT_RESTART_BOOTSTRAP"
+	// Before this version, Ctrl+S ran a command.
+	firstWithStash = "1.0.60"
+)
 
-// Home implements program.Program.
-func (p Program) Home() string { return string(p) }
+// Sessions implements program.Driver.
+func (p Driver) Sessions() program.Sessions { return Home(p) }
 
-// HomeVariable implements program.Program.
-func (Program) HomeVariable() string { return "COPILOT_HOME" }
-
-// HomeOf implements program.Program.
-func (p Program) HomeOf(env environ.List) string {
-	if dir := env.Get(p.HomeVariable()); dir != "" {
-		return dir
-	}
-	return env.Get("HOME") + "/.copilot"
-}
-
-// Sessions implements program.Program.
-func (p Program) Sessions() program.Sessions { return Home(p) }
-
-// Finder implements program.Program.
-func (p Program) Finder(table *proc.Table, system proc.System) program.Finder {
+// Finder implements program.Driver.
+func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
 	return &finder{table, system, &logFinder{home: Home(p), system: system}}
-}
-
-// CheckFlags implements program.Launcher.
-func (Program) CheckFlags(flags []string) error { return checkStart(flags) }
-
-// GivenFlags implements program.Launcher. It reads the outermost member, since the
-// argv of a restarted child is Copilot's own work.
-func (Program) GivenFlags(in program.Instance) []string {
-	flags := syntax.Parse(in.Members[0].Args)
-	if writtenByRestart(flags) {
-		flags = flags.Without(restartFlags...)
-	}
-	return portable(flags).Args()
-}
-
-// restartFlags are what /restart and /update add: allow-all, if it is on at that
-// moment for any reason, and a version that turns updates off.
-var restartFlags = []string{"--yolo", "--prefer-version"}
-
-// writtenByRestart recognises a restarted child whose parents are gone. Copilot
-// puts the session last, as two words. A person who does the same loses --yolo
-// at the next start, which is the safe mistake.
-func writtenByRestart(flags kit.Flags) bool {
-	if len(flags) == 0 {
-		return false
-	}
-	last := flags[len(flags)-1]
-	return flags.Has("--prefer-version") || len(last) == 2 && slices.Contains(last, "--session-id")
 }

@@ -28,7 +28,7 @@ func (h Home) Repair(session string, opts program.CheckOptions, backup string, u
 
 func (h Home) mend(session string, c checkup, backup string, unheld func() error) error {
 	for _, path := range []string{h.events(session), h.workspaceFile(session)} {
-		if err := copyFile(path, filepath.Join(backup, filepath.Base(path))); err != nil && !files.Missing(err) {
+		if err := files.Copy(path, filepath.Join(backup, filepath.Base(path))); err != nil && !files.Missing(err) {
 			return fmt.Errorf("the backup failed, so nothing was changed: %w", err)
 		}
 	}
@@ -49,18 +49,6 @@ func (h Home) mend(session string, c checkup, backup string, unheld func() error
 	return nil
 }
 
-func copyFile(from, to string) error {
-	f, err := files.Open(from)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return files.WriteFrom(to, func(w io.Writer) error {
-		_, err := io.Copy(w, io.NewSectionReader(f, 0, f.Size))
-		return err
-	})
-}
-
 func (h Home) rewrite(w io.Writer, session string, c checkup) error {
 	f, err := files.Open(h.events(session))
 	if err != nil {
@@ -73,20 +61,12 @@ func (h Home) rewrite(w io.Writer, session string, c checkup) error {
 		}
 	}
 	out, number := nulFilter{w}, 0
-	return logtail.Forward(f, 0, f.Size, maxCheckedLine, func(l logtail.Line) (err error) {
+	return logtail.Forward(f, 0, f.Size, maxCheckedLine, func(l logtail.Line) error {
 		number++
 		if !c.judge(l, number).keep {
 			return nil
 		}
-		if l.Tail == nil {
-			_, err = out.Write(l.Head)
-		} else {
-			_, err = io.Copy(out, io.NewSectionReader(f, l.Start, l.End-l.Start))
-		}
-		if err == nil {
-			_, err = io.WriteString(w, "\n")
-		}
-		return err
+		return l.Copy(out, f)
 	})
 }
 

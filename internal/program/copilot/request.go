@@ -17,7 +17,7 @@ import (
 
 // Request implements program.Watcher.
 func (w *watcher) Request(c program.Capture) (program.Request, bool) {
-	kind := Program(w.home).ParseScreen(c).Dialog
+	kind := Driver(w.home).ParseScreen(c).Dialog
 	if kind == "" {
 		return program.Request{}, false
 	}

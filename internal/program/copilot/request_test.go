@@ -16,7 +16,7 @@ func requestOf(t *testing.T, version, screen, events string) program.Request {
 	p := newProcess(t)
 	p.events(captured(t, version, "requests/"+events+".jsonl"))
 	w := p.watch(nil)
-	w.Poll(now)
+	w.Poll(program.Look{Now: now})
 	r, asks := w.Request(parseCapture(t, captured(t, version, "requests/"+screen+".txt")))
 	if !asks {
 		t.Fatalf("%s %s asks nothing", version, screen)
@@ -131,7 +131,7 @@ func TestFirstMoves(t *testing.T) {
 			r, move := requestOf(t, versions[i], c.name, c.name), program.Move{}
 			response, err := r.Resolve(api.Answer{Choice: c.choice, Text: c.text})
 			if err == nil {
-				move, err = Program("").Toward(r, response)
+				move, err = Driver("").Toward(r, response)
 			}
 			got := move.Key + move.Text + map[bool]string{true: "!"}[move.Final]
 			if err != nil {
@@ -197,7 +197,7 @@ func TestARecordThatTheScreenOnlyQuotesIsNotTheRequest(t *testing.T) {
 		p := newProcess(t)
 		p.events(eventLog("prompt begin call") + `{"type":"` + record + `,"timestamp":"2026-01-01T00:00:09Z"}` + "\n")
 		w := p.watch(nil)
-		w.Poll(now)
+		w.Poll(program.Look{Now: now})
 		if r, _ := w.Request(screen); canSayYes(r) {
 			t.Errorf("%s gave %+v", record, r)
 		}
@@ -209,7 +209,7 @@ func TestAnApprovalFollowsAQuestionToo(t *testing.T) {
 		p := newProcess(t)
 		p.events(eventLog(words))
 		w := p.watch(nil).(*watcher)
-		w.Poll(now)
+		w.Poll(program.Look{Now: now})
 		if _, follows := w.openRecords([]dialog{{"r", api.DialogApproval}}); follows.IsZero() == want {
 			t.Errorf("%q: got %s", words, follows)
 		}

@@ -101,7 +101,7 @@ func (s spoken) words() (api.Speaker, string) {
 	case sessionError:
 		return api.FromError, d.Message
 	case abort:
-		return api.FromError, aborted
+		return api.FromError, kit.Aborted
 	case toolStart:
 		if dialogTools[d.ToolName] != "" {
 			args := parseAsk(d.Arguments)

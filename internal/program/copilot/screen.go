@@ -15,9 +15,9 @@ import (
 // last can hold anything, so neither is trusted. Only the box's edges start in
 // the first column above the status line, and the cursor is in the box.
 
-// ParseScreen implements program.Program. No file says whether Copilot is ready
+// ParseScreen implements program.Driver. No file says whether Copilot is ready
 // for input, is at a start-up dialog, or holds a draft.
-func (Program) ParseScreen(c program.Capture) program.Screen {
+func (Driver) ParseScreen(c program.Capture) program.Screen {
 	lines, sidebar := linesOf(c)
 	c.CursorX -= sidebar
 	if _, isForm := findForm(lines); isForm {

@@ -67,7 +67,7 @@ func TestCapturedScreens(t *testing.T) {
 			if version == "1.0.63" && (wanted.Busy == program.BusyTurn || wanted.Busy == program.BusyShells) {
 				wanted.Busy = program.BusyTurnOrShells
 			}
-			if got := Program("").ParseScreen(capturedScreen(t, version, name)); got != wanted || !known {
+			if got := Driver("").ParseScreen(capturedScreen(t, version, name)); got != wanted || !known {
 				t.Errorf("%s %s: got %+v, want %+v", version, name, got, wanted)
 			}
 		}
@@ -81,7 +81,7 @@ func TestStatusLineIsNeverTheBox(t *testing.T) {
 			c := capturedScreen(t, version, name)
 			for row := range strings.Count(c.Text, "\n") {
 				c.Cursor, c.CursorY = false, row
-				if got := Program("").ParseScreen(c); got.Dialog == "" {
+				if got := Driver("").ParseScreen(c); got.Dialog == "" {
 					t.Errorf("%s %s, with the cursor hidden in row %d: got %+v", version, name, row, got)
 				}
 			}
@@ -111,7 +111,7 @@ func TestScreensThatAreNotCopilots(t *testing.T) {
 		"a shell":                       {Text: "shell$ \n", Cursor: true, CursorX: 7},
 		"a copy of the frame in a file": {Text: idle.Text, Cursor: true},
 	} {
-		if got := Program("").ParseScreen(c); got.Recognised() {
+		if got := Driver("").ParseScreen(c); got.Recognised() {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
@@ -121,7 +121,7 @@ func FuzzScreen(f *testing.F) {
 	f.Add("a│────\nb│❯ x\nc│────\n", true, 4, 1)
 	f.Add("╭\n────\n┃\n╹▀", false, 0, 0)
 	f.Fuzz(func(t *testing.T, text string, cursor bool, x, y int) {
-		got := Program("").ParseScreen(program.Capture{Text: text, Cursor: cursor, CursorX: x, CursorY: y})
+		got := Driver("").ParseScreen(program.Capture{Text: text, Cursor: cursor, CursorX: x, CursorY: y})
 		if got.Box && got.Dialog != "" || !got.Box && got != (program.Screen{Dialog: got.Dialog}) {
 			t.Fatalf("got %+v", got)
 		}

@@ -9,6 +9,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 const (
@@ -119,7 +120,7 @@ func (s *sessionLog) recover(f files.File, r reading) ([]program.Event, error) {
 	_, err := s.scan(f, r)
 	if wasInTurn && !s.Fold.inTurn() {
 		s.Fold.Outcome = api.TurnInterrupted
-		return []program.Event{{Kind: program.Failed, Text: aborted}}, err
+		return []program.Event{{Kind: program.Failed, Text: kit.Aborted}}, err
 	}
 	return nil, err
 }
@@ -175,28 +176,21 @@ func (s *sessionLog) scan(f files.File, r reading) ([]program.Event, error) {
 		told = s.apply(e, told)
 	}
 	s.LastID, s.Fold.Last = last.ID, last.Time
-	if s.Fold.Active = last.Time; !last.isActivity() {
-		s.Fold.Active = lastActive(f)
+	s.Fold.Active = last.Time
+	if !last.isActivity() {
+		s.Fold.Active = lastActive(r.path)
 	}
 	return told, nil
 }
 
 // LastActivity implements program.Sessions.
-func (h Home) LastActivity(id string) time.Time {
-	f, err := files.Open(h.events(id))
-	if err != nil {
-		return time.Time{}
-	}
-	defer f.Close()
-	return lastActive(f)
-}
+func (h Home) LastActivity(id string) time.Time { return lastActive(h.events(id)) }
 
-func lastActive(f files.File) (at time.Time) {
-	_ = logtail.Back(f, f.Size, maxTail, maxEventLine, func(l logtail.Line) bool {
+func lastActive(path string) time.Time {
+	for l := range logtail.Last(path, maxTail, maxEventLine) {
 		if e, ok := parseEvent(l, knownTypes); ok && !l.Open && e.isActivity() {
-			at = e.Time
+			return e.Time
 		}
-		return at.IsZero()
-	})
-	return at
+	}
+	return time.Time{}
 }

@@ -3,6 +3,7 @@ package copilot
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ import (
 const obeysFirstCommand = "1.0.102"
 
 // Command implements program.Launcher.
-func (p Program) Command(l program.Launch) (program.Start, error) {
+func (p Driver) Command(l program.Launch) (program.Start, error) {
 	a, wanted := kit.AskingFor(l, p.Sessions()), l.Recipe.Settings
 	flags := slices.Concat(l.Recipe.Args(), l.Extra, kit.WithValue("--reasoning-effort", a.Unless(recipe.Effort, "")))
 	// 1.0.63 restores neither a model nor a mode.
@@ -88,16 +89,12 @@ func (e event) settings() recipe.Settings {
 // resumes a session: allow-all can have been turned on at its very start.
 func (h Home) Remembered(id string, since time.Time) recipe.Settings {
 	found := recipe.Settings{}
-	f, err := files.Open(h.events(id))
-	if err != nil {
-		return found
-	}
-	defer f.Close()
-	if time.Unix(0, f.Modified).Before(since) {
+	stamp, err := files.StampOf(h.events(id))
+	if err != nil || time.Unix(0, stamp.Modified).Before(since) {
 		return found
 	}
 	unseen := slices.Clone(settingTypes)
-	_ = logtail.Back(f, f.Size, f.Size, 4<<10, func(l logtail.Line) bool {
+	logtail.Last(h.events(id), math.MaxInt64, 4<<10)(func(l logtail.Line) bool {
 		e, ok := parseEvent(l, unseen)
 		if ok && e.inMain() && e.Time.After(since) {
 			found = e.settings().With(found)
@@ -124,8 +121,8 @@ var (
 	modelNotice    = kit.LazyRegexp(`● Model changed (?:from \S+ (?:\(\w+\) )?)?to:? ([\w.:/-]*\w)`)
 )
 
-// ShownSettings implements program.Program.
-func (Program) ShownSettings(c program.Capture, isBlank bool) recipe.Settings {
+// ShownSettings implements program.Driver.
+func (Driver) ShownSettings(c program.Capture, isBlank bool) recipe.Settings {
 	lines, _ := linesOf(c)
 	for top := range lines {
 		if bottom, isBox := boxAt(lines, top); isBox {

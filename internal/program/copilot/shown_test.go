@@ -71,11 +71,11 @@ func TestGoingBackBetweenTwoLooksIsUnclearOnceTheLogIsCleaned(t *testing.T) {
 	p.open(idB)
 	p.log(logLine("Registering", idA) + logLine("Registering", idB))
 	w := p.watch(nil)
-	w.Poll(now)
+	w.Poll(program.Look{Now: now})
 	p.remove(p.instance.Inner().Log)
 	for _, c := range []struct{ events, want string }{{"", "B by memory"}, {"start prompt begin answer end", "none by nothing"}} {
 		p.events(strings.ReplaceAll(eventLog(c.events), "2026-01-01", now.Format(time.DateOnly)))
-		if got, _ := p.watch(w.Cursor()).Poll(now); describeShown(got.Shown) != c.want {
+		if got, _ := p.watch(w.Cursor()).Poll(program.Look{Now: now}); describeShown(got.Shown) != c.want {
 			t.Errorf("after %q in A: got %s, want %s", c.events, describeShown(got.Shown), c.want)
 		}
 	}
@@ -87,18 +87,18 @@ func TestWatcherOutlastsItsLog(t *testing.T) {
 	p.open(idB)
 	p.log(logLine("Registering", idA) + logLine("Registering", idB))
 	w := p.watch(nil)
-	w.Poll(now)
+	w.Poll(program.Look{Now: now})
 	expect := func(want string) {
 		t.Helper()
-		status, _ := w.Poll(now)
-		resumed, _ := p.watch(w.Cursor()).Poll(now)
+		status, _ := w.Poll(program.Look{Now: now})
+		resumed, _ := p.watch(w.Cursor()).Poll(program.Look{Now: now})
 		if describeShown(status.Shown) != want || resumed.Shown != status.Shown {
 			t.Fatalf("got %+v and %+v, want %s", status.Shown, resumed.Shown, want)
 		}
 	}
 	p.remove(p.home.logs())
 	expect("B by memory")
-	if others := w.Others(now); len(others) != 1 || others[0].Session != idA {
+	if others := w.(program.Juggler).Others(now); len(others) != 1 || others[0].Session != idA {
 		t.Errorf("the others are %v", others)
 	}
 	p.log("Copilot makes the log again\n")

@@ -1,7 +1,6 @@
 package copilot
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -20,8 +19,9 @@ var commands = kit.Commands{
 }
 
 // Compose implements program.Typist.
-func (Program) Compose(text string, command bool) (program.Input, error) {
-	in, err := commands.Compose(program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}, NeedsFocus: true}, text, command, asPrompt)
+func (Driver) Compose(text string, command bool) (program.Input, error) {
+	in := program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}, NeedsFocus: true, Expand: expandPastes}
+	in, err := commands.Compose(in, text, command, asPrompt)
 	if !command {
 		in.Head, in.Rest = splitPaste(in.Head)
 		// Copilot holds a paste back for 200 ms, in case there is more, unless a key follows.
@@ -31,7 +31,7 @@ func (Program) Compose(text string, command bool) (program.Input, error) {
 }
 
 // MakeRoom implements program.Typist.
-func (Program) MakeRoom(s program.Screen) (program.Step, bool) {
+func (Driver) MakeRoom(s program.Screen) (program.Step, bool) {
 	switch {
 	case s.Mode == program.SearchMode:
 		// Esc would put the match in the draft's place.
@@ -48,7 +48,7 @@ func (Program) MakeRoom(s program.Screen) (program.Step, bool) {
 
 // InterruptKey implements program.Typist. Esc would have to come twice within a
 // moment, and means something else for each thing that runs in the background.
-func (Program) InterruptKey(s program.Screen) (string, bool) {
+func (Driver) InterruptKey(s program.Screen) (string, bool) {
 	if s.Dialog != "" {
 		return "Escape", true
 	}
@@ -87,16 +87,10 @@ func splitPaste(text string) (head, rest string) {
 
 var pastedFile = kit.LazyRegexp(`<pasted_content file="([^"]+)"[^>]*>`)
 
-// Recorded implements program.Typist. Copilot changes white space, and may log
-// only the name of a file that holds the text.
-func (Program) Recorded(in program.Input, logged string) bool {
-	want := program.Squeeze(in.Head + in.Rest)
-	return strings.Contains(program.Squeeze(logged), want) || strings.Contains(program.Squeeze(expandPastes(pastedFile(), logged)), want)
-}
-
-func expandPastes(reference *regexp.Regexp, logged string) string {
-	return reference.ReplaceAllStringFunc(logged, func(tag string) string {
-		data, _ := files.Read(reference.FindStringSubmatch(tag)[1], maxCheckedLine)
+// expandPastes puts back the text of a long paste, for which Copilot logs only the name of a file.
+func expandPastes(logged string) string {
+	return pastedFile().ReplaceAllStringFunc(logged, func(tag string) string {
+		data, _ := files.Read(pastedFile().FindStringSubmatch(tag)[1], maxCheckedLine)
 		return string(data)
 	})
 }

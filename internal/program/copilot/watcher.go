@@ -56,16 +56,16 @@ func newWatcher(home Home, system proc.System, in program.Instance, trace progra
 	return w
 }
 
-func (*watcher) SeeTitle(string) {}
-
-func (w *watcher) WholeText() { w.limit = maxCheckedLine }
-
 func (w *watcher) Cursor() program.Cursor {
 	data, _ := json.Marshal(w.cursor)
 	return data
 }
 
-func (w *watcher) Poll(now time.Time) (program.Status, []program.Event) {
+func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
+	now := look.Now
+	if look.WholeText {
+		w.limit = maxCheckedLine
+	}
 	w.Log.poll(w.inner.Log)
 	fg := w.Log.Foreground
 	status := program.Status{
@@ -172,7 +172,7 @@ func (w *watcher) Others(now time.Time) (others []program.Other) {
 	return others
 }
 
-// LastShown implements program.Sessions.
+// LastShown implements program.Rememberer.
 func (h Home) LastShown(trace program.Trace) (program.Shown, string) {
 	w := newWatcher(h, nil, program.Instance{Members: []program.Member{{Log: trace.Log}}}, trace)
 	w.Log.poll(trace.Log)

@@ -122,12 +122,7 @@ func (g Logs) record(l logtail.Line) Record {
 
 // Back visits a session's records, newest first, until visit returns false.
 func (g Logs) Back(id string, visit func(Record) bool) {
-	f, err := files.Open(g.Path(id))
-	if err != nil {
-		return
-	}
-	defer f.Close()
-	_ = logtail.Back(f, f.Size, maxReach, MaxLine, func(l logtail.Line) bool { return visit(g.record(l)) })
+	logtail.Last(g.Path(id), maxReach, MaxLine)(func(l logtail.Line) bool { return visit(g.record(l)) })
 }
 
 // Size implements program.Sessions.
@@ -167,7 +162,7 @@ func (g Logs) SettingsSince(id string, since time.Time, needed ...recipe.Dial) r
 	return found
 }
 
-// LastTurn implements program.Conversations.
+// LastTurn implements program.Sessions.
 func (g Logs) LastTurn(id string, _ bool) (turn program.Turn) {
 	// A listing does not look far for the reply of an earlier turn.
 	const mostRecords = 2000
@@ -188,7 +183,7 @@ func (g Logs) LastTurn(id string, _ bool) (turn program.Turn) {
 	return turn
 }
 
-// Transcript implements program.Conversations.
+// Transcript implements program.Sessions.
 func (g Logs) Transcript(id string, span api.Span) program.Transcript {
 	return &Transcript{
 		ID: id, Span: span, Path: func() string { return g.Path(id) },
@@ -197,26 +192,35 @@ func (g Logs) Transcript(id string, span api.Span) program.Transcript {
 	}
 }
 
-// Search implements program.Conversations.
+// Search implements program.Sessions.
 func (g Logs) Search(ctx context.Context, ids []string, q *program.Query, visit func(api.Said) error) error {
-	paths := make([]string, len(ids))
-	for i, id := range ids {
-		paths[i] = g.Path(id)
-	}
-	match := func(l logtail.Line) (said api.Said, found bool) {
+	return Search(ctx, ids, g.Path, MaxLine, visit, func(_ files.File, l logtail.Line) (said api.Said, found bool) {
 		if !q.MayMatch(l.Head) {
 			return said, false
 		}
 		r := g.record(l)
-		if said, found = r.said(q.Tools); !found || r.Kind == Abort || said.Time.Before(q.Since) {
+		said, spoke := r.said(q.Tools)
+		if !spoke || r.Kind == Abort || said.Time.Before(q.Since) {
 			return said, false
 		}
 		said.Excerpt, found = q.Match(said.Text)
 		return said, found
+	})
+}
+
+// Search visits what match finds in the lines of the sessions' files, in order, and uses every core.
+func Search(ctx context.Context, ids []string, pathOf func(id string) string, limit int,
+	visit func(api.Said) error, match func(files.File, logtail.Line) (api.Said, bool)) error {
+	paths := make([]string, len(ids))
+	for i, id := range ids {
+		paths[i] = pathOf(id)
 	}
-	keep := func(_ files.File, l logtail.Line) bool { _, found := match(l); return found }
-	return logtail.Filter(ctx, paths, MaxLine, keep, func(i int, _ files.File, l logtail.Line) error {
-		said, _ := match(l)
+	keep := func(f files.File, l logtail.Line) bool { _, found := match(f, l); return found }
+	return logtail.Filter(ctx, paths, limit, keep, func(i int, f files.File, l logtail.Line) error {
+		said, found := match(f, l)
+		if !found {
+			return nil
+		}
 		said.Session = ids[i]
 		return visit(said)
 	})
@@ -248,17 +252,12 @@ func (g Logs) Copy(ctx context.Context, id, to string, edit func(line []byte) []
 	}
 	defer f.Close()
 	return files.WriteFrom(to, func(w io.Writer) error {
-		return logtail.Forward(f, 0, f.Size, MaxLine, func(l logtail.Line) (err error) {
-			switch {
-			case l.Open:
+		return logtail.Forward(f, 0, f.Size, MaxLine, func(l logtail.Line) error {
+			if l.Open {
 				return nil
-			case l.Tail == nil:
-				_, err = w.Write(edit(l.Head))
-			default:
-				_, err = io.Copy(w, io.NewSectionReader(f, l.Start, l.End-l.Start))
 			}
-			_, endErr := io.WriteString(w, "\n")
-			return cmp.Or(err, endErr, ctx.Err())
+			l.Head = edit(l.Head)
+			return cmp.Or(l.Copy(w, f), ctx.Err())
 		})
 	})
 }
@@ -288,12 +287,7 @@ func FirstLines(path string, visit func(line []byte) bool) {
 // LastLines visits the lines within so many bytes of a file's end, newest first, until
 // visit returns false.
 func LastLines(path string, reach int64, visit func(line []byte) bool) {
-	f, err := files.Open(path)
-	if err != nil {
-		return
-	}
-	defer f.Close()
-	_ = logtail.Back(f, f.Size, reach, markLine, func(l logtail.Line) bool { return visit(l.Head) })
+	logtail.Last(path, reach, markLine)(func(l logtail.Line) bool { return visit(l.Head) })
 }
 
 // Unprompted implements program.Sessions.

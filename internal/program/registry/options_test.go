@@ -62,7 +62,7 @@ func TestOnlyKnownShapesAreHarmless(t *testing.T) {
 func TestADenyRuleOutlastsTheFlagThatHeldIt(t *testing.T) {
 	p, general := explain("", `claude|--settings|{"permissions":{"deny":["Bash"],"defaultMode":"bypassPermissions"}}`)
 	_, own := explain("", `claude|--settings|{"theme":"dark"}`)
-	asked := recipe.Inputs{Panel: p.Panel(), Flags: append(recipe.From(recipe.Origin{Source: recipe.Global}, general), own...)}
+	asked := recipe.Inputs{Panel: p.Panel, Flags: append(recipe.From(recipe.Origin{Source: recipe.Global}, general), own...)}
 	r, err := recipe.Next(recipe.Recipe{}, asked, nil, recipe.Fresh)
 	if got := fmt.Sprint(r.Args(), r.Settings, err); got != `[--disallowedTools Bash --settings {"theme":"dark"}] map[] <nil>` {
 		t.Errorf("got %s", got)
@@ -72,7 +72,7 @@ func TestADenyRuleOutlastsTheFlagThatHeldIt(t *testing.T) {
 func TestSettingsInCapturedRecords(t *testing.T) {
 	for _, kind := range kitPrograms {
 		p := withTranscript(t, kind, testdata(t, kind, "transcript.jsonl"))
-		if had := p.Sessions().Remembered(sessionID, program.Ever); p.Panel().Word(had) != recipe.All || had[recipe.Model] == "" {
+		if had := p.Sessions().Remembered(sessionID, program.Ever); p.Panel.Word(had) != recipe.All || had[recipe.Model] == "" {
 			t.Errorf("%s: its session remembers %v", kind, had)
 		}
 	}
@@ -91,8 +91,8 @@ func TestClaudesAskRulesGoAlong(t *testing.T) {
 		"claude|--settings|{}": "--disallowedTools Bash(touch:*)",
 	} {
 		p, own := explain(t.TempDir(), line)
-		last, _ := recipe.Next(recipe.Recipe{}, recipe.Inputs{Panel: p.Panel(), Flags: p.Configured(program.Surroundings{Dir: old}), Dir: old}, nil, recipe.Fresh)
-		next, _ := recipe.Next(last, recipe.Inputs{Panel: p.Panel(), Flags: own, Dir: "/new"}, nil, recipe.Same)
+		last, _ := recipe.Next(recipe.Recipe{}, recipe.Inputs{Panel: p.Panel, Flags: p.Configured(program.Surroundings{Dir: old}), Dir: old}, nil, recipe.Fresh)
+		next, _ := recipe.Next(last, recipe.Inputs{Panel: p.Panel, Flags: own, Dir: "/new"}, nil, recipe.Same)
 		if start, _ := p.Command(program.Launch{Recipe: next}); !strings.HasSuffix(strings.Join(start.Args, " "), want) {
 			t.Errorf("%s: got %q", line, start.Args)
 		}

@@ -190,7 +190,7 @@ func FuzzTranscripts(f *testing.F) {
 			p := withTranscript(t, kind, text)
 			sessions := p.Sessions()
 			// A start reads it too, for the permissions that it was last used with.
-			if start, _ := p.Command(program.Launch{Session: sessionID}); slices.Contains(start.Args, p.Panel().AllowAll) {
+			if start, _ := p.Command(program.Launch{Session: sessionID}); slices.Contains(start.Args, p.Panel.AllowAll) {
 				t.Errorf("%s: it starts with %q", kind, start.Args)
 			}
 			_, infoErr := sessions.Info(sessionID)
@@ -217,7 +217,7 @@ func FuzzWatchers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte, entry, title string) {
 		for _, kind := range kitPrograms {
 			p := withTranscript(t, kind, text)
-			member := program.Member{Process: proc.Process{ID: proc.ID{PID: 7}}, Log: p.Home() + "/entry.json", StartedOn: sessionID}
+			member := program.Member{Process: proc.Process{ID: proc.ID{PID: 7}}, Log: p.DataDir + "/entry.json", StartedOn: sessionID}
 			if err := os.WriteFile(member.Log, []byte(entry), 0o600); err != nil {
 				t.Fatal(err)
 			}
@@ -226,11 +226,9 @@ func FuzzWatchers(f *testing.F) {
 				t.Errorf("%s: %v", kind, err)
 			}
 			first := finder.Watch(in, program.Trace{})
-			first.SeeTitle(title)
-			want, _ := first.Poll(now)
+			want, _ := first.Poll(program.Look{Now: now, Title: title})
 			second := finder.Watch(in, program.Trace{Cursor: first.Cursor()})
-			second.SeeTitle(title)
-			if got, _ := second.Poll(now); got.Shown.Session != want.Shown.Session || got.Activity.Turn != want.Activity.Turn {
+			if got, _ := second.Poll(program.Look{Now: now, Title: title}); got.Shown.Session != want.Shown.Session || got.Activity.Turn != want.Activity.Turn {
 				t.Errorf("%s: a reader that goes on from the cursor has %+v, not %+v", kind, got, want)
 			}
 		}

@@ -16,10 +16,10 @@ import (
 // Default is the program of an agent whose record names none.
 const Default program.Kind = "copilot"
 
-var openers = map[program.Kind]func(home string) program.Program{
-	Default:  func(home string) program.Program { return copilot.Program(home) },
-	"claude": func(home string) program.Program { return claude.Program(home) },
-	"codex":  func(home string) program.Program { return codex.Program(home) },
+var openers = map[program.Kind]func(dir string) (*program.Traits, program.Driver){
+	Default:  func(dir string) (*program.Traits, program.Driver) { return &copilot.Traits, copilot.Driver(dir) },
+	"claude": func(dir string) (*program.Traits, program.Driver) { return &claude.Traits, claude.Driver(dir) },
+	"codex":  func(dir string) (*program.Traits, program.Driver) { return &codex.Traits, codex.Driver(dir) },
 }
 
 // Kinds lists the programs, Default first.
@@ -33,15 +33,16 @@ func ParseKind(text string) (program.Kind, error) {
 	return "", fmt.Errorf("%.60q is not a program that ca runs; use copilot, claude or codex", text)
 }
 
-// Open returns a program with the given home. The kind is one of Kinds, or "" for Default.
-func Open(kind program.Kind, home string) program.Program {
-	return openers[cmp.Or(kind, Default)](home)
+// Open returns a program with the given data folder. The kind is one of Kinds, or "" for Default.
+func Open(kind program.Kind, dir string) program.Program {
+	traits, driver := openers[cmp.Or(kind, Default)](dir)
+	return program.Program{Traits: traits, Driver: driver, DataDir: dir}
 }
 
 // Unmarked returns env without what any program sets for its children.
 func Unmarked(env environ.List) environ.List {
 	for _, kind := range Kinds() {
-		env = Open(kind, "").Unmarked(env)
+		env = Open(kind, "").Marks.Remove(env)
 	}
 	return env
 }
@@ -49,7 +50,7 @@ func Unmarked(env environ.List) environ.List {
 // OriginOf reads the marks of whichever program has set some.
 func OriginOf(env environ.List) (origin program.Origin) {
 	for _, kind := range Kinds() {
-		origin = cmp.Or(origin, Open(kind, "").OriginOf(env))
+		origin = cmp.Or(origin, Open(kind, "").Marks.Origin(env))
 	}
 	return origin
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ type Target struct {
 // Plan checks that the unpacked paths are one session's, and that they would overwrite no
 // history. It changes nothing.
 func Plan(unpacked program.Program, paths []string, id string, to Target) (*Merge, error) {
-	here, m := to.Program.Sessions(), &Merge{home: to.Program.Home()}
+	here, m := to.Program.Sessions(), &Merge{home: to.Program.DataDir}
 	if id == "" && len(paths) == 0 {
 		return m, nil
 	}
@@ -63,7 +62,7 @@ func Plan(unpacked program.Program, paths []string, id string, to Target) (*Merg
 				continue
 			}
 		}
-		c := fileCopy{from: unpacked.Home() + "/" + f.Path, to: here.PlaceFor(f, id, to.Dir)}
+		c := fileCopy{from: unpacked.DataDir + "/" + f.Path, to: here.PlaceFor(f, id, to.Dir)}
 		if isParent := f.Transcript != "" && f.Transcript != id; isParent && startsWith(c.to, c.from) {
 			// Another agent may be writing to it.
 			continue
@@ -88,7 +87,7 @@ func Plan(unpacked program.Program, paths []string, id string, to Target) (*Merg
 // Apply writes the files. What they replace is first copied into backup, unless they hold all of it.
 func (m *Merge) Apply(backup string) (backedUp bool, _ error) {
 	for _, path := range m.aside {
-		if err := copyFile(path, backup+strings.TrimPrefix(path, m.home)); err != nil {
+		if err := files.Copy(path, backup+strings.TrimPrefix(path, m.home)); err != nil {
 			return false, err
 		}
 		if !slices.ContainsFunc(m.copies, func(c fileCopy) bool { return c.to == path }) {
@@ -98,27 +97,11 @@ func (m *Merge) Apply(backup string) (backedUp bool, _ error) {
 		}
 	}
 	for _, c := range m.copies {
-		if err := copyFile(c.from, c.to); err != nil {
+		if err := files.Copy(c.from, c.to); err != nil {
 			return false, err
 		}
 	}
 	return len(m.aside) > 0, nil
-}
-
-func copyFile(from, to string) error {
-	f, err := files.Open(from)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	err = files.WriteFrom(to, func(w io.Writer) error {
-		_, err := io.Copy(w, io.NewSectionReader(f, 0, f.Size))
-		return err
-	})
-	if _, runs := files.Executable(from, ""); runs && err == nil {
-		return os.Chmod(to, 0o700)
-	}
-	return err
 }
 
 // startsWith reports whether one file begins with all of another.

@@ -30,7 +30,7 @@ func runAt(a *fleet.Agent, place fleet.Place, had recipe.Settings) state.Run {
 func (c *Core) SettlePlace(a *fleet.Agent) (fleet.Place, error) {
 	place := a.Place()
 	had := c.Had(a, place.Session)
-	isReal := a.Home.Sessions().Has(place.Session) || a.Live != nil && a.Home.Traits().WritesLate
+	isReal := a.Home.Sessions().Has(place.Session) || a.Live != nil && a.Home.WritesLate
 	if place.Decision == policy.Move && isReal {
 		if err := c.SetPin(a, place.Session, place.Evidence); err != nil {
 			return place, err

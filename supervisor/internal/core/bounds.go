@@ -34,14 +34,14 @@ func (c *Caller) findBounds() *api.Bounds {
 	if a == nil {
 		return nil
 	}
-	panel, r := a.Home.Panel(), *c.core.RecordOf(a).Recipe
+	panel, r := a.Home.Panel, *c.core.RecordOf(a).Recipe
 	settings := panel.Usual.With(a.Settings())
 	// The file that counts is the one that it was started by, and not one that this command names.
 	config, err := c.core.Config.Reread(r.Config)
 	if panel.Word(settings) == recipe.All || err == nil && config.MayApprove(a.Name) {
 		return nil
 	}
-	return &api.Bounds{Agent: a.Name, Reach: recipe.ReachOf(string(a.Home.Kind()), panel, r, settings)}
+	return &api.Bounds{Agent: a.Name, Reach: recipe.ReachOf(string(a.Home.Kind), panel, r, settings)}
 }
 
 // callingAgent returns the agent that runs this command, or nil.
@@ -98,7 +98,7 @@ func (c *Caller) CheckMayStart(name string, home fleet.Home, config *configs.Con
 	if b == nil {
 		return nil
 	}
-	panel, kind := home.Panel(), string(home.Kind())
+	panel, kind := home.Panel, string(home.Kind)
 	settings := panel.Usual.With(r.Settings)
 	if kind == b.Reach.Program {
 		settings = panel.Usual.With(panel.ByDefault, r.Settings)

@@ -56,7 +56,7 @@ func (c *Caller) IsOwnDoing(a *fleet.Agent) bool {
 
 func (c *Caller) isOwnDoingIn(a *fleet.Agent, table *proc.Table) bool {
 	env := c.core.Env()
-	origin := a.Home.OriginOf(env)
+	origin := a.Home.Marks.Origin(env)
 	if origin.Session != "" && (a.Owns(origin.Session) || env.Get(fleet.AgentVariable) == a.Name) {
 		return true
 	}

@@ -144,7 +144,7 @@ func (c *Core) EnvironOf(a *fleet.Agent) (environ.List, error) {
 	switch {
 	case a.Live != nil:
 		return nil, advice.Errorf("cannot read the environment of %s's %s; use %s, then %s",
-			a.Name, a.Home.Name(), advice.CA("stop", a.Name), advice.CA(a.Name))
+			a.Name, a.Home.Name, advice.CA("stop", a.Name), advice.CA(a.Name))
 	case a.Asleep():
 		return nil, advice.Errorf("cannot get %s's environment from its host; wake it first with %s",
 			a.Name, advice.CA("up", a.Name))

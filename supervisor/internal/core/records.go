@@ -19,7 +19,7 @@ import (
 // RecordOf returns the record of an agent that runs as it does now.
 func (c *Core) RecordOf(a *fleet.Agent) state.Record {
 	r := a.Record
-	r.Running, r.Home = true, a.Home.Home()
+	r.Running, r.Home = true, a.Home.DataDir
 	if r.Workspace != a.Workspace {
 		r.Workspace, r.Real = a.Workspace, files.Real(a.Workspace)
 	}
@@ -94,7 +94,7 @@ func (c *Core) LastRecord(a *fleet.Agent) (state.Record, error) {
 			if other := &a.Stacks[i]; !slices.Contains(a.OwnStacks(), other) {
 				r.Spared = append(r.Spared, other.Inner().ID)
 				c.User.Say("%s: leaving the other %s in pane %s (pid %d) alone",
-					a.Name, a.Home.Name(), other.Pane.ID, other.Inner().PID)
+					a.Name, a.Home.Name, other.Pane.ID, other.Inner().PID)
 			}
 		}
 	}

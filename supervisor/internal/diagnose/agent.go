@@ -175,7 +175,7 @@ func (e *exam) down() {
 	}
 	switch resume := advice.CA("resume"); {
 	case e.Live != nil && !e.Live.OnTerminal:
-		evidence := fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name(), e.Live.Inner().PID, e.Reason)
+		evidence := fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name, e.Live.Inner().PID, e.Reason)
 		note(evidence, "run fg in its shell, or %s", e.command("restart", "--force"))
 	case e.Asleep() && e.Run.Error != "":
 		note(e.Run.Error, "mend that, and run %s", e.command("restart"))
@@ -208,7 +208,7 @@ func (e *exam) expiring() {
 	if at.Before(e.now) {
 		when = "at any moment"
 	}
-	evidence := e.Home.Name() + " deletes a conversation that is left alone, and may delete this one " + when
+	evidence := e.Home.Name + " deletes a conversation that is left alone, and may delete this one " + when
 	e.add(Note(Expiring, evidence, "%s", e.facts.KeepBy).about(e.Conversation()))
 }
 

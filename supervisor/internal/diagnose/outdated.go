@@ -29,7 +29,7 @@ func Upgrade(a *fleet.Agent, v Versions) []Finding {
 	}
 	var parts []string
 	if v.OldProgram {
-		parts = append(parts, fmt.Sprintf("it runs %s %s, and %s is installed", a.Home.Name(), v.Running, v.Installed))
+		parts = append(parts, fmt.Sprintf("it runs %s %s, and %s is installed", a.Home.Name, v.Running, v.Installed))
 	}
 	if v.WakesOn != "" {
 		parts = append(parts, "it would wake on "+v.WakesOn+", and a restart would give it another")

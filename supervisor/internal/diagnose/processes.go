@@ -56,7 +56,7 @@ func (e *exam) stack() {
 		f.advise("left alone; %s frees its memory", e.command("restart"))
 	case len(e.Duplicates()) > 0:
 		// The replacement below would end the duplicates too.
-		f.Action = "nothing is killed until its second " + e.Home.Name() + " is gone"
+		f.Action = "nothing is killed until its second " + e.Home.Name + " is gone"
 	default:
 		// Killing the outer ones would hand the terminal back to the shell.
 		f.Action = "restart it in its pane, under a host, on the session shown"
@@ -117,7 +117,7 @@ func (e *exam) leftovers() {
 		}
 	}
 	if len(parts) > 0 {
-		evidence := strings.Join(parts, ", ") + " outlived the " + e.Home.Name() + " whose process group they are in"
+		evidence := strings.Join(parts, ", ") + " outlived the " + e.Home.Name + " whose process group they are in"
 		f := Report(Leftover, evidence, "end them")
 		f.PIDs, f.Fix = proc.PIDs(targets), Fix{Op: EndProcesses, Targets: targets}
 		e.add(f)

@@ -12,7 +12,7 @@ import (
 func (d *Doctor) examineDisks(agents []*fleet.Agent) (found []diagnose.Finding) {
 	dirs := []string{string(d.State)}
 	for _, a := range agents {
-		dirs = append(dirs, a.Home.Home(), a.Workspace)
+		dirs = append(dirs, a.Home.DataDir, a.Workspace)
 	}
 	slices.Sort(dirs[1:])
 	dirs = slices.Compact(dirs)

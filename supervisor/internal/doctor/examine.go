@@ -50,7 +50,7 @@ func (d *Doctor) examine(snap *fleet.Snapshot, agents []*fleet.Agent, deep bool)
 	e := d.newExaminer(snap)
 	facts := files.Each(agents, 2*files.Patience, e.facts, func(a *fleet.Agent) diagnose.Facts {
 		return diagnose.Facts{FileErr: fmt.Errorf("its session's folder %w; check the drive that holds %s",
-			files.ErrHung, a.Home.Home())}
+			files.ErrHung, a.Home.DataDir)}
 	})
 	found := make([][]diagnose.Finding, len(agents))
 	for i, a := range agents {

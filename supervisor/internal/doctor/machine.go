@@ -35,10 +35,10 @@ func (d *Doctor) Describe(ctx context.Context) (info api.MachineInfo, _ error) {
 	env := fleet.Unmarked(d.Env())
 	usual, _ := d.Config.ProgramOf("")
 	for _, home := range d.Homes(nil) {
-		switch bin, err := launch.FindExecutable(home, d.Config.AgentOf("", home.Kind()), "", env, false); {
+		switch bin, err := launch.FindExecutable(home.Program, d.Config.AgentOf("", home.Kind), "", env, false); {
 		case err == nil:
-			info.Programs[string(home.Kind())] = d.launcher.Executables.VersionOf(ctx, home, bin, env, launch.VersionTime)
-		case home.Kind() == usual:
+			info.Programs[string(home.Kind)] = d.launcher.Executables.VersionOf(ctx, home.Program, bin, env, launch.VersionTime)
+		case home.Kind == usual:
 			info.Problems = append(info.Problems, err.Error())
 		}
 	}

@@ -49,7 +49,7 @@ func (d *Doctor) repair(ctx context.Context, a *fleet.Agent, r *api.Repaired, dr
 	repairer, canRepair := a.Home.Sessions().(program.Repairer)
 	if !canRepair {
 		return advice.Errorf("ca cannot repair %s's sessions; start afresh with %s",
-			a.Home.Name(), advice.CA("new", a.Name))
+			a.Home.Name, advice.CA("new", a.Name))
 	}
 	unlock, err := d.Locks.Session(ctx, r.Session)
 	if err != nil {

@@ -81,18 +81,18 @@ func (d *Doctor) checkExecutables(ctx context.Context, agents []*fleet.Agent) (e
 	}
 	last := map[program.Kind]string{}
 	for _, a := range agents {
-		last[a.Home.Kind()] = cmp.Or(last[a.Home.Kind()], core.LastExecutable(a))
+		last[a.Home.Kind] = cmp.Or(last[a.Home.Kind], core.LastExecutable(a))
 	}
 	checked := map[[2]string]bool{}
 	for _, a := range agents {
 		// An agent that has never run would be started from the user's shell,
 		// whose PATH a sweep from cron lacks, so another's executable vouches for it.
-		settings, own := d.Settings(a), cmp.Or(core.LastExecutable(a), last[a.Home.Kind()])
+		settings, own := d.Settings(a), cmp.Or(core.LastExecutable(a), last[a.Home.Kind])
 		if key := [2]string{settings.Bin, own}; !checked[key] {
 			checked[key] = true
-			bin, err := launch.FindExecutable(a.Home, settings, own, env, false)
+			bin, err := launch.FindExecutable(a.Home.Program, settings, own, env, false)
 			if err == nil && a.Live == nil {
-				err = d.launcher.Executables.CheckVersion(ctx, a.Home, bin, env)
+				err = d.launcher.Executables.CheckVersion(ctx, a.Home.Program, bin, env)
 			}
 			if err != nil {
 				errs = append(errs, err)
@@ -122,7 +122,7 @@ func (d *Doctor) examineStore(ctx context.Context, home fleet.Home) (diagnose.Fi
 		return diagnose.Finding{}, false
 	}
 	const action = "close the program that holds it; until then %s starts slowly or not at all"
-	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", action, home.Name())
+	f := diagnose.Report(diagnose.StoreLocked, store.Store()+" has stayed locked", action, home.Name)
 	if argv := proc.Argv(pid); len(argv) > 0 {
 		f.PIDs, f.Evidence = []int{pid}, fmt.Sprintf("%s by pid %d (%s)", f.Evidence, pid, filepath.Base(argv[0]))
 	}

@@ -166,7 +166,7 @@ func (a *Agent) Dormant() string {
 	if a.Live == nil || !a.Live.Screen.Scheduled || a.Live.Prompted {
 		return ""
 	}
-	return "after a start, " + a.Home.Name() + " runs a session's schedules only once it has had a prompt"
+	return "after a start, " + a.Home.Name + " runs a session's schedules only once it has had a prompt"
 }
 
 // Describe gives the state with its reason.

@@ -49,7 +49,7 @@ func (x *ProcessIndex) Claim(a *Agent) {
 }
 
 func (x *ProcessIndex) claimStacks(a *Agent, pane tmux.Pane, root proc.Process, hosted bool) {
-	finder, aliases := x.finder(a.Home), x.aliases[a.Home.Kind()]
+	finder, aliases := x.finder(a.Home), x.aliases[a.Home.Kind]
 	if a.Record.Bin != "" {
 		aliases = append(slices.Clip(aliases), filepath.Base(a.Record.Bin))
 	}
@@ -110,7 +110,7 @@ func (x *ProcessIndex) isBystander(a *Agent, s *Stack) (bool, error) {
 		err = errors.New("its folder cannot be read")
 	}
 	if err = cmp.Or(err, startErr); err != nil && !inWorkspace {
-		return true, fmt.Errorf("pid %d in pane %s may be its %s: %w", s.Inner().PID, s.Pane.ID, a.Home.Name(), err)
+		return true, fmt.Errorf("pid %d in pane %s may be its %s: %w", s.Inner().PID, s.Pane.ID, a.Home.Name, err)
 	}
 	return !inWorkspace, nil
 }
@@ -151,7 +151,7 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 		}
 	}
 	// The shell launcher names its tmux sessions <program>-<name>, and once did so for Copilot too.
-	for _, name := range []string{a.Name, string(a.Home.Kind()) + "-" + a.Name} {
+	for _, name := range []string{a.Name, string(a.Home.Kind) + "-" + a.Name} {
 		panes := x.bySession[name]
 		if len(panes) == 0 {
 			continue

@@ -101,7 +101,7 @@ func UseOf(home Home, session string, aliases ...string) (Use, error) {
 	}
 	snap := &Snapshot{Table: table}
 	index := NewProcessIndex(table, proc.Local, nil)
-	index.aliases = map[program.Kind][]string{home.Kind(): aliases}
+	index.aliases = map[program.Kind][]string{home.Kind: aliases}
 	index.Survey(snap, home)
 	return snap.Holders().Of(home, session)
 }

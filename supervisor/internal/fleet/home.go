@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 
 	"ca/internal/environ"
@@ -21,12 +20,16 @@ type Home struct {
 // OpenHome returns a program's home in a folder.
 func OpenHome(kind program.Kind, dir string, own state.Dir) Home {
 	p := registry.Open(kind, dir)
-	return Home{p, resolver.Store{Dir: cmp.Or(p.PinDir(), own.Pins(string(p.Kind()))), Sessions: p.Sessions()}}
+	pins := own.Pins(string(p.Kind))
+	if p.PinFolder != "" {
+		pins = dir + "/" + p.PinFolder
+	}
+	return Home{p, resolver.Store{Dir: pins, Sessions: p.Sessions()}}
 }
 
 // FreshID returns the id for a new session, or "" if the program will choose it.
 func (h Home) FreshID() string {
-	if h.Traits().ChoosesID {
+	if h.ChoosesID {
 		return ""
 	}
 	return h.Sessions().NewID()
@@ -50,7 +53,7 @@ func (f *Fleet) Homes(agents []Agent) (homes []Home) {
 
 // ConfiguredHome returns the folder that an agent's [env] gives as a program's home, or "".
 func (f *Fleet) ConfiguredHome(name string, p program.Program) string {
-	return environ.List(f.Config.Agent(name).Env).Get(p.HomeVariable())
+	return environ.List(f.Config.Agent(name).Env).Get(p.DataVariable)
 }
 
 // homeOf returns an agent's home. It keeps the one that it was started with,
@@ -58,11 +61,11 @@ func (f *Fleet) ConfiguredHome(name string, p program.Program) string {
 func (f *Fleet) homeOf(kind program.Kind, r state.Record, run state.Run) Home {
 	usual := f.HomeOf(kind)
 	if r.Workspace == "" && !files.Exists(usual.Pins.PinPath(r.Name)) {
-		if dir := f.ConfiguredHome(r.Name, usual); dir != "" {
+		if dir := f.ConfiguredHome(r.Name, usual.Program); dir != "" {
 			return OpenHome(kind, dir, f.State)
 		}
 	}
-	if r.Home == "" || r.Home == usual.Home() {
+	if r.Home == "" || r.Home == usual.DataDir {
 		return usual
 	}
 	own := OpenHome(kind, r.Home, f.State)

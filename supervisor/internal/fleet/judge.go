@@ -48,7 +48,7 @@ func (a *Agent) judgeAbsence(now time.Time) {
 	case a.ObserveErr != nil:
 		absence.Unseen, a.Since = a.ObserveErr.Error(), time.Time{}
 	case a.Hosted() && a.Run.Host == a.Host.ID && a.HostStarting() && now.Sub(a.Run.At) > policy.StartTime:
-		absence.Unseen = "what its host started is not recognised as " + a.Home.Name()
+		absence.Unseen = "what its host started is not recognised as " + a.Home.Name
 	case a.Hosted():
 	case outside != nil && outside.PaneClosed:
 		absence.Unseen = fmt.Sprintf("its pane is gone, and pid %d is still shutting down", outside.PID)

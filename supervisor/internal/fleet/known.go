@@ -86,7 +86,7 @@ func (f *Fleet) Workspace(r state.Record) string {
 
 // UsualWorkspace returns the one that the settings would give a new agent like a.
 func (f *Fleet) UsualWorkspace(a *Agent) string {
-	return cmp.Or(f.launcherDir(a.Home.Kind(), a.Name), f.baseDir(a.Name))
+	return cmp.Or(f.launcherDir(a.Home.Kind, a.Name), f.baseDir(a.Name))
 }
 
 // Load reads an agent's own files, and looks at no process.

@@ -27,7 +27,7 @@ func (f *Fleet) recipeOfFlags(a *Agent) recipe.Recipe {
 		flags = *a.Run.Flags
 	}
 	s := Sources{Agent: a.Name, Config: f.Config, Home: a.Home, Env: f.Config.Environ(), Dir: a.Cwd()}
-	given := s.Config.Flags(a.Name, a.Home, s.surroundings())
+	given := s.Config.Flags(a.Name, a.Home.Program, s.surroundings())
 	configured := recipe.From(recipe.Origin{Source: recipe.Global, From: f.Config.Path}, a.Home.Explain(flags.Config, s.surroundings()))
 	for i, flag := range configured {
 		// It may have come by a variable or another file, and is then kept like any such restriction.
@@ -42,7 +42,7 @@ func (f *Fleet) recipeOfFlags(a *Agent) recipe.Recipe {
 // GuessRecipe returns that of a program that someone has started by hand.
 func (f *Fleet) GuessRecipe(a *Agent) recipe.Recipe {
 	s := Sources{Agent: a.Name, Config: f.Config, Home: a.Home, Env: f.Config.Environ(), Dir: a.Cwd()}
-	configured := s.Config.Flags(a.Name, a.Home, s.surroundings())
+	configured := s.Config.Flags(a.Name, a.Home.Program, s.surroundings())
 	flags := s.Explain(a.Home.GivenFlags(a.Live.Instance))
 	for i, flag := range flags {
 		// One that the config gives too is taken to be the config's, and so follows a change there.
@@ -67,13 +67,13 @@ func (a *Agent) Settings() recipe.Settings {
 	case a.hasRecipeHost():
 		return a.Run.Settings.With(a.Live.Sight.Now)
 	}
-	return a.Home.Panel().Usual.With(a.Live.Given(), a.Live.Sight.Now)
+	return a.Home.Panel.Usual.With(a.Live.Given(), a.Live.Sight.Now)
 }
 
 // Had returns the settings that the agent comes back from, on the session of its Place. They are
 // nil if it has not run that.
 func (f *Fleet) Had(a *Agent, session string) recipe.Settings {
-	panel, sessions := a.Home.Panel(), a.Home.Sessions()
+	panel, sessions := a.Home.Panel, a.Home.Sessions()
 	switch {
 	case a.Live != nil && session == a.Session() && !a.isUnchecked():
 		return a.Settings()
@@ -103,5 +103,5 @@ func (a *Agent) isUnchecked() bool {
 	if !a.hasRecipeHost() || a.Live == nil {
 		return false
 	}
-	return a.Run.Checked != a.Live.Inner().ID || a.Run.Recipe != nil && a.Run.Recipe.Regained(a.Home.Panel(), a.Live.Sight.Now) != ""
+	return a.Run.Checked != a.Live.Inner().ID || a.Run.Recipe != nil && a.Run.Recipe.Regained(a.Home.Panel, a.Live.Sight.Now) != ""
 }

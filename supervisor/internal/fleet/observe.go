@@ -94,7 +94,7 @@ func (f *Fleet) list(ctx context.Context, names []string) (*Snapshot, error) {
 }
 
 func (f *Fleet) hung(a Agent) Agent {
-	a.ObserveErr = fmt.Errorf("its files %w; check the drives that hold %s and %s", files.ErrHung, a.Home.Home(), f.State)
+	a.ObserveErr = fmt.Errorf("its files %w; check the drives that hold %s and %s", files.ErrHung, a.Home.DataDir, f.State)
 	return a
 }
 

@@ -55,7 +55,7 @@ func (x *ProcessIndex) Survey(snap *Snapshot, homes ...Home) {
 	}
 	rest := slices.DeleteFunc(slices.Clone(x.table.All()), func(p proc.Process) bool { return v.claimed[p.PID] })
 	for _, kind := range registry.Kinds() {
-		own := slices.DeleteFunc(slices.Clone(homes), func(h Home) bool { return h.Kind() != kind })
+		own := slices.DeleteFunc(slices.Clone(homes), func(h Home) bool { return h.Kind != kind })
 		if len(own) == 0 {
 			continue
 		}
@@ -122,7 +122,7 @@ func (v survey) homeOf(pid int, env environ.List, homes []Home) (Home, bool) {
 	}
 	for _, home := range homes {
 		// What cannot be read, or a relative home, leaves only the user to go by.
-		if dir := home.HomeOf(env); env == nil || !filepath.IsAbs(dir) || !files.Differ(dir, home.Home()) {
+		if dir := home.DataDirOf(env); env == nil || !filepath.IsAbs(dir) || !files.Differ(dir, home.DataDir) {
 			return home, true
 		}
 	}

@@ -92,7 +92,10 @@ func (a *Agent) lastShown() (program.Shown, string) {
 	if a.view.Log == trace.Log {
 		trace.Cursor = a.view.Cursor
 	}
-	return a.Home.Sessions().LastShown(trace)
+	if sessions, remembers := a.Home.Sessions().(program.Rememberer); remembers {
+		return sessions.LastShown(trace)
+	}
+	return program.Shown{}, ""
 }
 
 // Cwd returns the folder that the agent works in or would come back in. Unlike
@@ -140,7 +143,7 @@ func CheckHistory(home Home, agent, session string, run state.Run) error {
 // LostHistory is CheckHistory's error.
 func LostHistory(home Home, agent, session string) error {
 	return fmt.Errorf("%s's conversation %s is missing from %s, and would start blank; put it back, or check %s, "+
-		"or choose another with `ca sessions %[1]s` and `ca pin %[1]s <id>`, or start afresh with `ca new %[1]s`", agent, session, home.Home(), home.HomeVariable())
+		"or choose another with `ca sessions %[1]s` and `ca pin %[1]s <id>`, or start afresh with `ca new %[1]s`", agent, session, home.DataDir, home.DataVariable)
 }
 
 // FolderGone says why an agent does not come back where it was working.

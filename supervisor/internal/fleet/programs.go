@@ -53,7 +53,7 @@ func (f *Fleet) launcherDir(kind program.Kind, agent string) string {
 }
 
 // HasLauncherDir reports whether the agent's workspace is by default the shell launcher's.
-func (f *Fleet) HasLauncherDir(a *Agent) bool { return f.launcherDir(a.Home.Kind(), a.Name) != "" }
+func (f *Fleet) HasLauncherDir(a *Agent) bool { return f.launcherDir(a.Home.Kind, a.Name) != "" }
 
 // assign sets all that follows from an agent's program.
 func (f *Fleet) assign(a *Agent, kind program.Kind) {
@@ -73,7 +73,7 @@ func (f *Fleet) claimAny(x *ProcessIndex, a *Agent) {
 		if !a.programIsGuess || a.Running() || len(a.Panes) == 0 {
 			return
 		}
-		if other := unclaimed; kind != a.Home.Kind() {
+		if other := unclaimed; kind != a.Home.Kind {
 			f.assign(&other, kind)
 			if x.Claim(&other); other.Running() {
 				*a = other
@@ -99,11 +99,11 @@ func (f *Fleet) Require(a *Agent, named string) error {
 	} else if !isOwn {
 		return nil
 	}
-	if kind == a.Home.Kind() {
+	if kind == a.Home.Kind {
 		return nil
 	}
 	if a.Running() || a.Pin != "" || a.PinErr != nil {
-		return fmt.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, so choose another name, or `ca forget %[1]s` first", a.Name, a.Home.Name(), source, kind)
+		return fmt.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, so choose another name, or `ca forget %[1]s` first", a.Name, a.Home.Name, source, kind)
 	}
 	// At most it has had a start that failed.
 	a.Record.Home, a.Record.Bin, a.Record.Flags, a.Record.ConfigFlags = "", "", nil, nil
@@ -113,7 +113,7 @@ func (f *Fleet) Require(a *Agent, named string) error {
 }
 
 // Settings returns an agent's, for its program.
-func (f *Fleet) Settings(a *Agent) configs.Agent { return f.Config.AgentOf(a.Name, a.Home.Kind()) }
+func (f *Fleet) Settings(a *Agent) configs.Agent { return f.Config.AgentOf(a.Name, a.Home.Kind) }
 
 // aliases returns, for each program, the file names that the user runs it by.
 func (f *Fleet) aliases() map[program.Kind][]string {
@@ -129,5 +129,5 @@ func (f *Fleet) aliases() map[program.Kind][]string {
 // IsBlank reports whether a session of the agent's is known to have no files only because
 // it has had no prompt.
 func (a *Agent) IsBlank(session string) bool {
-	return a.Home.Traits().WritesLate && a.Run.Session == session && !a.Run.HasHistory
+	return a.Home.WritesLate && a.Run.Session == session && !a.Run.HasHistory
 }

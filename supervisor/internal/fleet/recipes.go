@@ -36,7 +36,7 @@ func (s Sources) Explain(own []string) []recipe.Flag {
 // Read reads every source. It leaves the Names fields unset, as for a start that no command has asked for.
 func (s Sources) Read(own []string) recipe.Inputs {
 	at := s.surroundings()
-	flags := slices.Concat(s.Config.Flags(s.Agent, s.Home, at), s.Explain(own))
+	flags := slices.Concat(s.Config.Flags(s.Agent, s.Home.Program, at), s.Explain(own))
 	at.Args = recipe.Explicit(flags)
 	for _, f := range s.Home.Configured(at) {
 		// A program's variable counts as the place in the config that sets it.
@@ -47,7 +47,7 @@ func (s Sources) Read(own []string) recipe.Inputs {
 		}
 		flags = append(flags, f)
 	}
-	return recipe.Inputs{Panel: s.Home.Panel(), Flags: flags, Config: s.Config.Path, Dir: s.Dir}
+	return recipe.Inputs{Panel: s.Home.Panel, Flags: flags, Config: s.Config.Path, Dir: s.Dir}
 }
 
 // Recall returns the way of a start on a session, and what is remembered of its settings. had are
@@ -80,5 +80,5 @@ func Anchored(home Home, agent, session, workspace, dir string) (string, error) 
 // ErrAnchored is the error for a session that cannot leave a folder.
 func ErrAnchored(home Home, agent, dir string) error {
 	return fmt.Errorf("%s's conversation has entered the worktree %s, and %s would go back there; ask it to leave the worktree, or remove that folder, or start afresh with `ca new %[1]s`",
-		agent, dir, home.Name())
+		agent, dir, home.Name)
 }

@@ -89,20 +89,20 @@ func (s *subject) start(way recipe.Way, env, own []string) {
 	s.must(files.DecodeJSON(stored, &s.last))
 }
 
-func (s *subject) allowsAll() bool { return s.program().Panel().Word(s.had) == recipe.All }
+func (s *subject) allowsAll() bool { return s.program().Panel.Word(s.had) == recipe.All }
 
 func (s *subject) isDenied() bool {
 	return slices.Contains(s.last.Args(), s.denies[1])
 }
 
-func (s *subject) raise() { s.had = s.had.With(s.program().Panel().Unasked) }
-func (s *subject) lower() { s.had = s.program().Panel().Usual }
+func (s *subject) raise() { s.had = s.had.With(s.program().Panel.Unasked) }
+func (s *subject) lower() { s.had = s.program().Panel.Usual }
 
 // leave is the first half of a fork, a move or an export.
 func (s *subject) leave() {
 	had := s.had
 	s.start(recipe.Same, nil, nil)
-	s.had = s.program().Panel().Tightened(had, s.had)
+	s.had = s.program().Panel.Tightened(had, s.had)
 	s.last.Settings = s.had
 }
 
@@ -115,7 +115,7 @@ func (s *subject) moveTo(config string) {
 
 func (s *subject) importTo(config string) {
 	s.leave()
-	archive := s.last.Export(s.program().Panel())
+	archive := s.last.Export(s.program().Panel)
 	s.home = s.t.TempDir()
 	s.configure(config)
 	explain := func(words []string) []recipe.Flag { return s.program().Explain(words, program.Surroundings{}) }
@@ -243,7 +243,7 @@ func TestPermissionRisesOnlyIfTheUserRaisesIt(t *testing.T) {
 		// This takes up what the source has changed.
 		waysBack[byHost](s)
 		for range 12 {
-			panel, wasDenied := s.program().Panel(), s.isDenied()
+			panel, wasDenied := s.program().Panel, s.isDenied()
 			if act := pick([]string{"", "", "raise", "lower"}); act != "" {
 				map[string]func(){"raise": s.raise, "lower": s.lower}[act]()
 				trail = append(trail, act)

@@ -47,6 +47,8 @@ type Stack struct {
 
 	// CursorX and CursorY are from the latest capture.
 	CursorX, CursorY int
+	// WholeText is as in a program.Look.
+	WholeText bool
 
 	watcher program.Watcher
 	// given is nil until Given has been called.
@@ -94,11 +96,10 @@ func hasTerminal(p proc.Process, table *proc.Table) bool {
 
 // Poll brings the status up to date, and returns what happened meanwhile.
 func (s *Stack) Poll(now time.Time) (events []program.Event) {
-	s.watcher.SeeTitle(s.Pane.Title)
 	s.polledTitle = s.Pane.Title
-	s.Status, events = s.watcher.Poll(now)
+	s.Status, events = s.watcher.Poll(program.Look{Now: now, Title: s.Pane.Title, WholeText: s.WholeText})
 	if s.Shown.Settled() {
-		s.Sight.Open(s.Home.Panel(), s.Shown.Session, s.Given)
+		s.Sight.Open(s.Home.Panel, s.Shown.Session, s.Given)
 	}
 	s.Sight.Record(s.Settings)
 	if s.rivalled != "" {
@@ -113,18 +114,15 @@ func (s *Stack) Given() recipe.Settings {
 		inner := s.Inner()
 		at := program.Surroundings{Dir: s.Dir, Env: proc.Environ(inner.PID), Args: inner.Args}
 		own := recipe.From(recipe.Origin{Source: recipe.Own}, s.Home.Explain(inner.Args, at))
-		s.given = s.Home.Panel().Given(append(s.Home.Configured(at), own...))
+		s.given = s.Home.Panel.Given(append(s.Home.Configured(at), own...))
 	}
 	return s.given
 }
 
 // NeedsPoll reports whether a capture has brought news that only a Poll takes in.
 func (s *Stack) NeedsPoll() bool {
-	return s.Home.Traits().TellsInTitle && s.polledTitle != s.Pane.Title
+	return s.Home.TellsInTitle && s.polledTitle != s.Pane.Title
 }
-
-// WholeText makes later events carry even very long prompts and replies.
-func (s *Stack) WholeText() { s.watcher.WholeText() }
 
 // Request returns what the program was asking when its screen was last captured.
 func (s *Stack) Request() (program.Request, bool) { return s.watcher.Request(s.dialog) }
@@ -133,7 +131,11 @@ func (s *Stack) Request() (program.Request, bool) { return s.watcher.Request(s.d
 func (s *Stack) Decision(r program.Request) program.Decision { return s.watcher.Decision(r) }
 
 // ReadOthers brings Others up to date.
-func (s *Stack) ReadOthers(now time.Time) { s.Others = s.watcher.Others(now) }
+func (s *Stack) ReadOthers(now time.Time) {
+	if w, hasOthers := s.watcher.(program.Juggler); hasOthers {
+		s.Others = w.Others(now)
+	}
+}
 
 // OpenSessions returns the session on screen and the Others.
 func (s *Stack) OpenSessions() []string {
@@ -175,7 +177,7 @@ func (s *Stack) Strays() (strays []proc.ID, _ error) {
 		if p.Group != s.Inner().Group {
 			continue
 		}
-		origin := s.Home.OriginOf(proc.Environ(p.PID))
+		origin := s.Home.Marks.Origin(proc.Environ(p.PID))
 		if origin.Session != "" && !origin.Tool && !origin.Helper && slices.Contains(members, origin.Loader) {
 			strays = append(strays, p.ID)
 		}
@@ -195,7 +197,7 @@ func (s *Stack) screenIsCurrent() bool {
 func Capture(ctx context.Context, server tmux.Server, stacks ...*Stack) error {
 	var plain, styled []string
 	for _, s := range stacks {
-		if s.Home.Traits().Styled {
+		if s.Home.Styled {
 			styled = append(styled, s.Pane.ID)
 		} else {
 			plain = append(plain, s.Pane.ID)

@@ -85,7 +85,7 @@ func (r *run) sweep() {
 		if r.swallow("reading the process table", err); err != nil || len(group(table)) == 0 {
 			return
 		}
-		ender := r.ender("left in the process group of a " + r.home.Name() + " that has ended")
+		ender := r.ender("left in the process group of a " + r.home.Name + " that has ended")
 		r.swallow("ending leftovers", ender.End(terminate.ServerGrace, proc.IDs(group(table)), nil))
 	}
 }

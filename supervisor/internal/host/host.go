@@ -191,7 +191,7 @@ func (h *host) ask(kind eventKind, why string) (kept bool) {
 }
 
 func (h *host) backOff(delay time.Duration) event {
-	h.term.say("ca: %s ended unexpectedly; starting it again in %s (Ctrl+C for a shell)", h.home.Name(), delay)
+	h.term.say("ca: %s ended unexpectedly; starting it again in %s (Ctrl+C for a shell)", h.home.Name, delay)
 	for deadline := time.Now().Add(delay); h.asked == nil && time.Now().Before(deadline); {
 		if h.pause(time.Until(deadline)) == syscall.SIGINT {
 			return event{kind: interrupted}

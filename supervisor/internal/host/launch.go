@@ -50,7 +50,7 @@ func (h *host) launch(m machine) event {
 		h.muteKeys()
 	}
 	h.term.clear()
-	if h.home.Traits().TellsInTitle {
+	if h.home.TellsInTitle {
 		// The last run's would pass for this one's.
 		h.term.setTitle(h.Agent)
 	}

@@ -51,9 +51,9 @@ func (h *host) onceUnlocked(kind eventKind) event {
 func (h *host) leave(last phase) error {
 	switch last {
 	case exited:
-		h.term.say("ca: %s has exited; `ca %s` brings it back", h.home.Name(), h.Agent)
+		h.term.say("ca: %s has exited; `ca %s` brings it back", h.home.Name, h.Agent)
 	case gaveUp:
-		h.term.say("ca: not starting %s again: %s\nca: see `ca doctor %s`, then `ca %[3]s`", h.home.Name(), h.file.Error, h.Agent)
+		h.term.say("ca: not starting %s again: %s\nca: see `ca doctor %s`, then `ca %[3]s`", h.home.Name, h.file.Error, h.Agent)
 	default:
 		if h.hungUp {
 			h.swallow("leaving a follower", h.leaveFollower())

@@ -21,7 +21,7 @@ import (
 // be read must not end the agent, so its flags then stay as they were.
 func (h *host) nextRecipe() recipe.Recipe {
 	dir := program.ProjectDir(h.home.Sessions(), h.Session, h.Cwd)
-	asked := recipe.Inputs{Panel: h.home.Panel(), Flags: h.Recipe.Asked(), Config: h.Recipe.Config, Dir: dir}
+	asked := recipe.Inputs{Panel: h.home.Panel, Flags: h.Recipe.Asked(), Config: h.Recipe.Config, Dir: dir}
 	cfg, err := configs.Load(h.helperEnv())
 	if err == nil {
 		read := fleet.Sources{Agent: h.Agent, Config: cfg, Home: h.home, Env: h.env, Dir: dir}.Read(h.Recipe.Own())
@@ -55,7 +55,7 @@ func (h *host) hasKeptRecipe() bool {
 
 // renew makes next the recipe, and keeps the last to fall back on if its flags were others.
 func (h *host) renew(next recipe.Recipe) {
-	panel, had := h.home.Panel(), h.had()
+	panel, had := h.home.Panel, h.had()
 	if changes := recipe.Changes(panel, h.Recipe, had, next); len(changes) > 0 {
 		h.Why += "; " + strings.Join(changes, "; ")
 	}
@@ -122,7 +122,7 @@ func isBeforeSession(s *fleet.Stack) bool {
 // difference says how the live process differs from its recipe, or returns "". Less permission
 // counts only in a child: a program that was asked for more and has less was not allowed it.
 func (r *run) difference(isUp bool) string {
-	s, panel, wanted := r.stack, r.home.Panel(), r.check.wanted
+	s, panel, wanted := r.stack, r.home.Panel, r.check.wanted
 	seen := s.Sight.Now
 	if r.check.isChild {
 		seen = s.Given().With(seen)
@@ -165,7 +165,7 @@ func (r *run) followSettings() {
 	if !r.isChecked() {
 		return
 	}
-	if why := r.Recipe.Regained(r.home.Panel(), r.stack.Sight.Now); why != "" {
+	if why := r.Recipe.Regained(r.home.Panel, r.stack.Sight.Now); why != "" {
 		r.muteKeys()
 		// It is to come back on the session that it has just opened.
 		if r.Session == r.stack.Shown.Session {

@@ -61,14 +61,14 @@ func (h *host) record(from machine, e event, to machine) {
 		h.stopCause = e.why
 	}
 	if e.kind == ended && from.phase != ending {
-		h.lastEnd = h.home.Name() + " " + e.ending.How
+		h.lastEnd = h.home.Name + " " + e.ending.How
 		if e.ending.Words != "" {
 			h.lastEnd += ":\n" + e.ending.Words
 		}
 	}
 	switch e.kind {
 	case differed:
-		h.lastEnd = h.home.Name() + " was ended as it came up, since " + e.why + "; check its own config and policies"
+		h.lastEnd = h.home.Name + " was ended as it came up, since " + e.why + "; check its own config and policies"
 	case refused:
 		h.lastEnd = e.why
 	}

@@ -226,7 +226,7 @@ func (r *run) readScreen(now time.Time) {
 	defer func() { s.Stashes = r.stashes.see(s.Shown, s.Screen, now) }()
 	noSessionYet := s.Shown.Session == "" || s.Shown.Rank < program.ByMemory && now.Sub(r.began) < time.Second
 	onlySpinning := r.up && s.Verdict.State == api.Working && (r.inStep() || !r.shellsStale) && now.Sub(r.keys.last) > typingSpell
-	needsScreenToStart := s.Home.Traits().AsksFirst || s.Home.Traits().TellsInTitle
+	needsScreenToStart := s.Home.AsksFirst || s.Home.TellsInTitle
 	if !r.screenStale || !r.up && noSessionYet && !needsScreenToStart || onlySpinning && now.Sub(r.captured) < busyCaptureEvery {
 		return
 	}
@@ -270,7 +270,7 @@ func (r *run) isUp(now time.Time) bool {
 		r.boxSince = now
 	}
 	switch {
-	case s.Screen.Dialog != "" && s.Home.Traits().AsksFirst:
+	case s.Screen.Dialog != "" && s.Home.AsksFirst:
 		return true
 	case s.Shown.Session == "" || s.Shown.Changing:
 		return false

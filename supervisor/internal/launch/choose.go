@@ -85,7 +85,7 @@ func (pl *Planner) ChooseDrained(a *fleet.Agent, p *Plan, session string) error 
 func (pl *Planner) checkSession(a *fleet.Agent, p *Plan) error {
 	if p.Home != a.Home && a.Home.Sessions().Size(p.Session) > 0 && p.Home.Sessions().Size(p.Session) == 0 {
 		return api.Errorf(api.ExitUsage, "%s's [env] sets %s to %s, but its conversation %s is in %s; copy it there, or remove the setting, or start afresh with %s",
-			a.Name, p.Home.HomeVariable(), p.Home.Home(), p.Session, a.Home.Home(), advice.CA("new", a.Name))
+			a.Name, p.Home.DataVariable, p.Home.DataDir, p.Session, a.Home.DataDir, advice.CA("new", a.Name))
 	}
 	if err := fleet.CheckHistory(p.Home, a.Name, p.Session, a.Run); err != nil {
 		return err

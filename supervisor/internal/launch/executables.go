@@ -39,7 +39,7 @@ func FindExecutable(prog program.Program, settings configs.Agent, last string, e
 		candidates = append(candidates, last)
 	}
 	if !settings.BinSet {
-		candidates = append(candidates, prog.OffPath(env)...)
+		candidates = append(candidates, prog.OffPath(env))
 	}
 	for _, candidate := range candidates {
 		if bin, ok := files.Executable(candidate, env.Get("PATH")); ok {
@@ -47,15 +47,15 @@ func FindExecutable(prog program.Program, settings configs.Agent, last string, e
 		}
 	}
 	return "", fmt.Errorf("cannot find the %s CLI (%s); install it with `%s`, or set %s",
-		prog.Name(), settings.Bin, prog.Install(), settings.BinKey)
+		prog.Name, settings.Bin, prog.Install, settings.BinKey)
 }
 
 // choose is FindExecutable for a start. A running agent keeps the one that it has,
 // so that a caller's PATH cannot take it back to an older one, but does get a newer one.
 func (x *Executables) choose(ctx context.Context, a *fleet.Agent, settings configs.Agent, last string, env environ.List) (string, error) {
-	bin, err := FindExecutable(a.Home, settings, last, env, a.Running())
+	bin, err := FindExecutable(a.Home.Program, settings, last, env, a.Running())
 	callers, onPath := files.Executable(settings.Bin, x.Env().Get("PATH"))
-	versionOf := func(bin string) string { return x.VersionOf(ctx, a.Home, bin, env, VersionTime) }
+	versionOf := func(bin string) string { return x.VersionOf(ctx, a.Home.Program, bin, env, VersionTime) }
 	switch {
 	case !a.Running() || !onPath || callers == bin:
 		return bin, err

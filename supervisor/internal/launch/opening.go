@@ -42,7 +42,7 @@ func (l *Launcher) SayIfTreeIsShared(a *fleet.Agent, dir string) {
 func (l *Launcher) sayHeldBack(a *fleet.Agent, r recipe.Recipe) {
 	for _, dial := range r.Settings.Dials() {
 		given, has := r.Launch[dial], r.Settings[dial]
-		if given != "" && given != has && a.Home.Panel().Scales[dial] != nil {
+		if given != "" && given != has && a.Home.Panel.Scales[dial] != nil {
 			l.User.Say("%s: %s is %s (%s), where its launch settings give %s", a.Name, dial, has, r.Origins[dial], given)
 		}
 	}
@@ -58,7 +58,7 @@ func (pl *Planner) SayChanges(a *fleet.Agent, last recipe.Recipe, had recipe.Set
 	if had == nil {
 		return
 	}
-	if changes := recipe.Changes(a.Home.Panel(), last, had, now); len(changes) > 0 {
+	if changes := recipe.Changes(a.Home.Panel, last, had, now); len(changes) > 0 {
 		pl.User.Say("%s: %s", a.Name, strings.Join(changes, "; "))
 	}
 }

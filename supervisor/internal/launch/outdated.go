@@ -69,7 +69,7 @@ func (c VersionCheck) installedFor(ctx context.Context, a *fleet.Agent) installe
 		found.bin, err = c.choose(ctx, a, settings, last, env)
 	}
 	if err == nil {
-		found.version = c.VersionOf(ctx, a.Home, found.bin, env, c.trust)
+		found.version = c.VersionOf(ctx, a.Home.Program, found.bin, env, c.trust)
 	}
 	c.installed[key] = found
 	return found

@@ -32,7 +32,7 @@ func paneClosed(name string) error {
 }
 
 func appeared(a *fleet.Agent) error {
-	return fmt.Errorf("%s's %s was not started in pane %s: %w", a.Name, a.Home.Name(), a.Live.Pane.ID, errAppeared)
+	return fmt.Errorf("%s's %s was not started in pane %s: %w", a.Name, a.Home.Name, a.Live.Pane.ID, errAppeared)
 }
 
 // tmuxHosts are the real Hosts.

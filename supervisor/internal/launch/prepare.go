@@ -102,7 +102,7 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 	if err != nil {
 		return p, err
 	}
-	settings := p.Config.AgentOf(a.Name, a.Home.Kind())
+	settings := p.Config.AgentOf(a.Name, a.Home.Kind)
 	if err := pl.planEnv(a, &p, settings, env); err != nil {
 		return p, err
 	}
@@ -118,7 +118,7 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 	}
 	p.Record.Bin, err = pl.Executables.choose(ctx, a, settings, p.Record.Bin, p.env)
 	if err == nil {
-		err = pl.Executables.CheckVersion(ctx, p.Home, p.Record.Bin, p.env)
+		err = pl.Executables.CheckVersion(ctx, p.Home.Program, p.Record.Bin, p.env)
 	}
 	if err != nil {
 		return p, err
@@ -129,7 +129,7 @@ func (pl *Planner) Prepare(ctx context.Context, a *fleet.Agent, o Order) (p Plan
 
 // checkFlags refuses flags that cannot be used, and a start that the caller may not make.
 func (pl *Planner) checkFlags(a *fleet.Agent, p Plan, opts api.Launch) error {
-	configured := recipe.Explicit(p.Config.Flags(a.Name, p.Home, program.Surroundings{Env: p.env}))
+	configured := recipe.Explicit(p.Config.Flags(a.Name, p.Home.Program, program.Surroundings{Env: p.env}))
 	if err := cmp.Or(p.Home.CheckFlags(configured), p.Home.CheckFlags(p.own)); err != nil {
 		return api.Errorf(api.ExitUsage, "%s has a flag, from the config or an earlier start, that cannot be used: %w; %s clears its own flags",
 			a.Name, err, advice.CA("restart", a.Name, "--"))
@@ -154,22 +154,22 @@ func (pl *Planner) planEnv(a *fleet.Agent, p *Plan, settings configs.Agent, env 
 	}
 	p.env = p.Config.EnvFor(settings, fleet.Unmarked(env).With(caller.Only(debuglog.Variable)...))
 	p.Home = a.Home
-	switch dir := environ.List(settings.Env).Get(a.Home.HomeVariable()); {
+	switch dir := environ.List(settings.Env).Get(a.Home.DataVariable); {
 	case dir == "":
 	case !filepath.IsAbs(dir):
 		return api.Errorf(api.ExitUsage, "%s in %s's [env] is %q, which is not an absolute path; start it with /",
-			a.Home.HomeVariable(), a.Name, dir)
-	case files.Differ(dir, a.Home.Home()):
-		p.Home = fleet.OpenHome(a.Home.Kind(), dir, pl.State)
+			a.Home.DataVariable, a.Name, dir)
+	case files.Differ(dir, a.Home.DataDir):
+		p.Home = fleet.OpenHome(a.Home.Kind, dir, pl.State)
 	}
 	// Naming the usual home is not the same as naming none: Claude's settings move with it.
-	if variable := p.Home.HomeVariable(); !files.Same(p.Home.HomeOf(p.env), p.Home.Home()) {
+	if variable := p.Home.DataVariable; !files.Same(p.Home.DataDirOf(p.env), p.Home.DataDir) {
 		p.env = p.env.Without(variable)
-		if p.Home.HomeOf(p.env) != p.Home.Home() {
-			p.env = p.env.With(variable + "=" + p.Home.Home())
+		if p.Home.DataDirOf(p.env) != p.Home.DataDir {
+			p.env = p.env.With(variable + "=" + p.Home.DataDir)
 		}
 	}
-	p.Record.Home = p.Home.Home()
+	p.Record.Home = p.Home.DataDir
 	return nil
 }
 

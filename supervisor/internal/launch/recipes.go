@@ -55,7 +55,7 @@ func (pl *Planner) LastRecipe(a *fleet.Agent, env environ.List) recipe.Recipe {
 		return last
 	}
 	if own, err := configs.Load(env); err == nil {
-		for _, f := range own.Flags(a.Name, a.Home, program.Surroundings{Dir: a.Cwd(), Env: env}) {
+		for _, f := range own.Flags(a.Name, a.Home.Program, program.Surroundings{Dir: a.Cwd(), Env: env}) {
 			if f.OneOff && f.Effect.Has(recipe.Restricts) {
 				last.Flags = append(slices.Clip(last.Flags), f)
 			}
@@ -66,7 +66,7 @@ func (pl *Planner) LastRecipe(a *fleet.Agent, env environ.List) recipe.Recipe {
 
 // SourcesOf returns where an agent's flags come from if it works in dir, and starts from env.
 func (pl *Planner) SourcesOf(a *fleet.Agent, config *configs.Config, env environ.List, dir string) fleet.Sources {
-	env = config.EnvFor(config.AgentOf(a.Name, a.Home.Kind()), fleet.Unmarked(configs.WithoutAdded(env)))
+	env = config.EnvFor(config.AgentOf(a.Name, a.Home.Kind), fleet.Unmarked(configs.WithoutAdded(env)))
 	return fleet.Sources{Agent: a.Name, Config: config, Home: a.Home, Env: env, Dir: dir}
 }
 
@@ -103,7 +103,7 @@ func (pl *Planner) Departing(a *fleet.Agent) (recipe.Recipe, error) {
 	if err != nil {
 		return r, err
 	}
-	panel := a.Home.Panel()
+	panel := a.Home.Panel
 	r.Settings = panel.Usual.With(r.Settings)
 	if had := pl.Had(a, a.Place().Session); had != nil {
 		r.Settings = panel.Tightened(panel.Usual.With(had), r.Settings)

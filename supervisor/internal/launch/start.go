@@ -50,11 +50,11 @@ func (l *Launcher) Start(ctx context.Context, a *fleet.Agent, p Plan) (*fleet.Ag
 	l.RememberFleet(fingerprint(p.Record.Bin))
 	spec := host.Spec{
 		Agent: a.Name, Dir: a.Workspace, Cwd: p.Dir, Session: p.Session, Why: p.why, Cause: p.Cause, Prompt: p.prompt,
-		Program: p.Home.Kind(), Home: p.Home.Home(), Bin: p.Record.Bin, Recipe: p.recipe, Env: host.NewEnv(p.env),
+		Program: p.Home.Kind, Home: p.Home.DataDir, Bin: p.Record.Bin, Recipe: p.recipe, Env: host.NewEnv(p.env),
 		Asleep: p.Asleep, SleepsOnFailure: p.keepsHost, Locators: p.Config.Locators(), Config: p.Config.Path,
 		StateDir: string(l.State), Self: l.Self, Tmux: l.Tmux.Bin, Socket: l.Tmux.Socket,
 	}
-	if fallback, differs := recipe.Fallback(p.Home.Panel(), p.last, had, p.recipe); differs && p.replaces {
+	if fallback, differs := recipe.Fallback(p.Home.Panel, p.last, had, p.recipe); differs && p.replaces {
 		spec.Fallback = &fallback
 	}
 	if !a.Running() && a.Run.Host.Alive() {

@@ -73,9 +73,9 @@ func CheckSharedFlags(agents []fleet.Agent, flags []string) error {
 		if err := a.Home.CheckFlags(flags); err != nil {
 			return err
 		}
-		if len(flags) > 0 && a.Home.Kind() != first.Home.Kind() {
+		if len(flags) > 0 && a.Home.Kind != first.Home.Kind {
 			return fmt.Errorf("%s runs %s and %s runs %s, whose flags differ; name the agents of one program",
-				first.Name, first.Home.Name(), a.Name, a.Home.Name())
+				first.Name, first.Home.Name, a.Name, a.Home.Name)
 		}
 	}
 	return nil

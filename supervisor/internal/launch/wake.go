@@ -49,14 +49,14 @@ func (l *Launcher) namesOtherSettings(a *fleet.Agent, last recipe.Recipe) bool {
 		isSame := func(old recipe.Flag) bool { return old.ID == f.ID && old.Origin == f.Origin }
 		return f.Source == recipe.Variable && !slices.ContainsFunc(last.Flags, isSame)
 	}
-	return l.Config.IsNamed() || slices.ContainsFunc(l.Config.Flags(a.Name, a.Home, program.Surroundings{}), isNewVariable)
+	return l.Config.IsNamed() || slices.ContainsFunc(l.Config.Flags(a.Name, a.Home.Program, program.Surroundings{}), isNewVariable)
 }
 
 // CheckWake checks what a host needs in order to start its program again.
 func (l *Launcher) CheckWake(a *fleet.Agent, finishing ...api.HoldKind) error {
 	if _, installed := files.Executable(a.Record.Bin, ""); !installed {
 		return advice.Errorf("%s could not wake, since %s is gone; %s starts the %s that is installed",
-			a.Name, a.Record.Bin, advice.CA("restart", a.Name), a.Home.Name())
+			a.Name, a.Record.Bin, advice.CA("restart", a.Name), a.Home.Name)
 	}
 	return cmp.Or(l.CheckFree(a, finishing...), l.checkWorkspace(a))
 }

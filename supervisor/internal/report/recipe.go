@@ -18,8 +18,8 @@ func (rp *Report) recipeParts(a *fleet.Agent, r recipe.Recipe) []api.RecipePart 
 			parts = append(parts, api.RecipePart{Name: name, Value: value, Source: origin.Source, From: api.OrNull(origin.From), Note: note})
 		}
 	}
-	add("executable", a.Record.Bin, rp.Config.BinOrigin(a.Name, a.Home.Kind()), "")
-	panel, now := a.Home.Panel(), a.Settings()
+	add("executable", a.Record.Bin, rp.Config.BinOrigin(a.Name, a.Home.Kind), "")
+	panel, now := a.Home.Panel, a.Settings()
 	if now != nil {
 		now = recipe.Settings{recipe.Permission: panel.Usual[recipe.Permission]}.With(now)
 	}

@@ -66,7 +66,7 @@ func (rp *Report) rows(snap *fleet.Snapshot, memory fleet.Memory, opts api.ListO
 
 func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
 	row := api.Agent{
-		Name: a.Name, Program: string(a.Home.Kind()), State: a.State, Reason: a.Reason, Since: a.Since,
+		Name: a.Name, Program: string(a.Home.Kind), State: a.State, Reason: a.Reason, Since: a.Since,
 		Session: api.OrNull(a.SessionInPane()), Pin: api.OrNull(a.Pin), BadPin: a.PinErr != nil,
 		Workspace: a.Workspace, Cwd: a.Cwd(), Hosted: a.Hosted(), RSS: memory.Of(a.Live), Holds: []api.Hold{},
 	}
@@ -74,7 +74,7 @@ func listed(a *fleet.Agent, memory fleet.Memory) api.Agent {
 		row.PID, row.Version = &a.Live.Inner().PID, api.OrNull(a.Live.Version)
 	}
 	if settings := a.Settings(); settings != nil {
-		panel := a.Home.Panel()
+		panel := a.Home.Panel
 		row.Permission, row.Model = api.OrNull(panel.Word(panel.Usual.With(settings))), api.OrNull(settings[recipe.Model])
 	}
 	if a.Host != nil {

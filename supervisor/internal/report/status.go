@@ -35,7 +35,7 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 	last := *rp.RecordOf(a).Recipe
 	status.Recipe, status.Flags = rp.recipeParts(a, last), last.Own()
 	if a.Live != nil || a.Asleep() {
-		status.Flags = last.Restored(rp.Config.Flags(name, a.Home, program.Surroundings{})).Args()
+		status.Flags = last.Restored(rp.Config.Flags(name, a.Home.Program, program.Surroundings{})).Args()
 	}
 	for i := range a.Stacks {
 		for _, m := range a.Stacks[i].Members {

@@ -111,7 +111,7 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 	left = slices.DeleteFunc(left, func(dir string) bool { return dir == "" || dir == m.dir })
 	record.Left = slices.Compact(slices.Sorted(slices.Values(left)))
 	record.Dir, record.Workspace, record.Real, record.Moves = m.dir, m.dir, files.Real(m.dir), nil
-	record.Home, record.Arrival = old.Home.Home(), &state.Arrival{At: m.Clock.Now(), Dirs: []string{record.Real}}
+	record.Home, record.Arrival = old.Home.DataDir, &state.Arrival{At: m.Clock.Now(), Dirs: []string{record.Real}}
 	// The old program's log would tell of the old folder.
 	run.Dir, run.Log = m.intent.Cwd, ""
 	err = inOrder(

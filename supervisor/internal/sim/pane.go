@@ -85,7 +85,7 @@ func (w *World) setPhase(name string, phase state.Phase) {
 
 // start gives the session a prompt, so that it has files.
 func (w *World) start(a *fleet.Agent, session string) *Pane {
-	folder := a.Home.Home() + "/session-state/" + session
+	folder := a.Home.DataDir + "/session-state/" + session
 	if !files.Exists(folder) {
 		w.Must(files.WriteCache(folder+"/workspace.yaml", []byte("id: "+session+"\ncwd: "+a.Workspace+"\n")))
 		w.Must(files.WriteCache(folder+"/events.jsonl", []byte(`{"type":"user.message","data":{"content":"hello"},"id":"1"}`+"\n")))

@@ -85,13 +85,11 @@ func (w watcher) now() Pane {
 	return *w.pane
 }
 
-func (w watcher) Poll(time.Time) (program.Status, []program.Event) {
+func (w watcher) Poll(program.Look) (program.Status, []program.Event) {
 	p := w.now()
 	shown := program.Shown{Session: p.Session, Rank: program.ByOwnWord, Untouched: p.IsRetyped}
 	return program.Status{Shown: shown, Activity: p.Activity, Opened: true}, nil
 }
 
-func (watcher) SeeTitle(string)                                 {}
-func (watcher) Others(time.Time) []program.Other                { return nil }
 func (watcher) Request(program.Capture) (program.Request, bool) { return program.Request{}, false }
 func (watcher) Cursor() program.Cursor                          { return nil }

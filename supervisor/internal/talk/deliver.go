@@ -43,7 +43,7 @@ func (d *delivery) deliver(ctx context.Context) error {
 		return err
 	}
 	defer d.letOthersIn()
-	d.live.WholeText()
+	d.live.WholeText = true
 	// Only now does a hidden cursor mean no focus: typing hides it for each frame.
 	d.session, d.tookFocus = d.live.Shown.Session, d.input.NeedsFocus && !d.live.Pane.Cursor
 	defer d.giveFocusBack(ctx)
@@ -180,7 +180,7 @@ func (d *delivery) confirm(ctx context.Context) error {
 			d.pending = true
 			return true, nil
 		case !alive:
-			return false, d.lost(d.live.Home.Name() + " ended before it recorded the prompt")
+			return false, d.lost(d.live.Home.Name + " ended before it recorded the prompt")
 		}
 		wasIgnored := !leftBox && screen.Box && !d.live.Verdict.InTurn() && d.Clock.Since(lastSubmit) > submitAgainAfter
 		if wasIgnored && !d.input.SubmitOnce {
@@ -206,7 +206,7 @@ func (d *delivery) confirm(ctx context.Context) error {
 // person's prompt began, as the text left the box, can be no other.
 func (d *delivery) findPrompt(events []program.Event, leftBox bool) int {
 	return slices.IndexFunc(events, func(e program.Event) bool {
-		return e.Kind == program.Prompted && (d.live.Home.Recorded(d.input, e.Text) || leftBox && e.NewTurn && !e.Automatic)
+		return e.Kind == program.Prompted && (d.input.IsRecordedIn(e.Text) || leftBox && e.NewTurn && !e.Automatic)
 	})
 }
 

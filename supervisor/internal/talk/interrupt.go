@@ -128,7 +128,7 @@ func (i *interruption) run(ctx context.Context) error {
 // It would pass for a draft, and keep the agent from being stopped. Other keys are still kept
 // out, so it can be nobody's typing.
 func (i *interruption) clearReturnedPrompt(ctx context.Context) {
-	key := i.live.Home.Traits().ClearKey
+	key := i.live.Home.ClearKey
 	hasText := func() bool { return i.live.Screen.Box && i.live.Screen.Draft }
 	if key != "" && !i.hadText && !i.pressed.IsZero() && hasText() && i.press(ctx, "", key) == nil {
 		i.sees(ctx, timing.Echo, func() bool { return !hasText() })
@@ -138,7 +138,7 @@ func (i *interruption) clearReturnedPrompt(ctx context.Context) {
 // stashDraft guards against the turn ending first, when the key would clear the draft.
 func (i *interruption) stashDraft(ctx context.Context) error {
 	screen := i.live.Screen
-	if !screen.Draft || !i.live.Home.Traits().InterruptClears {
+	if !screen.Draft || !i.live.Home.InterruptClears {
 		return nil
 	}
 	if screen.Stashed || screen.Pasted || !i.live.CanStash || screen.Mode == program.SearchMode {

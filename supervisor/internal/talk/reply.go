@@ -56,7 +56,7 @@ func (d *delivery) awaitReply(ctx context.Context) (string, error) {
 func (d *delivery) followTurn(ctx context.Context, got *turnSoFar) error {
 	// A title can be so far behind that it has yet to tell of a short turn's start.
 	var titleIsDue time.Time
-	if d.live.Home.Traits().TellsInTitle {
+	if d.live.Home.TellsInTitle {
 		titleIsDue = d.Clock.Now().Add(timing.Lag.Limit / 2)
 	}
 	var captured time.Time
@@ -79,7 +79,7 @@ func (d *delivery) followTurn(ctx context.Context, got *turnSoFar) error {
 		switch v := d.live.Verdict; {
 		case got.over:
 		case !alive:
-			return false, fmt.Errorf("%s took the prompt, but its %s ended before it replied", d.name, d.live.Home.Name())
+			return false, fmt.Errorf("%s took the prompt, but its %s ended before it replied", d.name, d.live.Home.Name)
 		case d.live.Shown.Settled() && d.live.Shown.Session != d.session:
 			return false, fmt.Errorf("%s took the prompt, but was switched to another session before it replied", d.name)
 		case v.State == api.Waiting && v.Reason != told:

@@ -23,7 +23,7 @@ func (t *Talk) Send(ctx context.Context, name string, m api.Message) (api.Sent, 
 	before := t.Load(name)
 	s := &sending{Talk: t, name: name, message: m, reason: "earlier sends are still queued"}
 	s.wasDown, s.lastRun = !before.Wanted(), before.Run.At
-	if err := s.composeFor(before.Home); err != nil {
+	if err := s.composeFor(before.Home.Program); err != nil {
 		return api.Sent{}, err
 	}
 	if err := s.checkNotSelf(ctx); err != nil {
@@ -77,8 +77,8 @@ func (s *sending) checkNotSelf(ctx context.Context) error {
 
 // composeFor is called at each look, since only its pane may tell which program an agent runs.
 func (s *sending) composeFor(p program.Program) (err error) {
-	if s.composedFor != p.Kind() {
-		s.composedFor = p.Kind()
+	if s.composedFor != p.Kind {
+		s.composedFor = p.Kind
 		s.input, err = compose(p, s.message)
 	}
 	if err == nil && s.input.Grants {
@@ -132,7 +132,7 @@ func (s *sending) deliverInTurn(ctx context.Context) (d *delivery, _ error) {
 func (s *sending) attempt(ctx context.Context) (d *delivery, _ error) {
 	a, err := s.Glance(ctx, s.name)
 	if err == nil {
-		err = s.composeFor(a.Home)
+		err = s.composeFor(a.Home.Program)
 	}
 	switch {
 	case err != nil:
@@ -205,7 +205,7 @@ func (s *sending) isHeldBackBy(v policy.Verdict) bool {
 }
 
 func (s *sending) deliverLocked(ctx context.Context, a *fleet.Agent) (*delivery, error) {
-	if s.isHeldBackBy(a.Verdict) || a.Record.Drain != nil || a.Home.Kind() != s.composedFor || a.IsRetyped() {
+	if s.isHeldBackBy(a.Verdict) || a.Record.Drain != nil || a.Home.Kind != s.composedFor || a.IsRetyped() {
 		return nil, errNotNow
 	}
 	s.AdoptQuietly(a)

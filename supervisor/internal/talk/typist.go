@@ -134,7 +134,7 @@ func (t *typist) pressInBox(ctx context.Context, refocus func(), text string, ke
 
 func (t *typist) boxKeys() tmux.Keyboard {
 	keys := t.keys.WithCursor()
-	if t.live.Home.Traits().HidesCursor {
+	if t.live.Home.HidesCursor {
 		keys = keys.Anywhere()
 	}
 	if !t.live.Screen.Box {

@@ -42,11 +42,11 @@ func (e Ender) Superseded(in program.Instance, table *proc.Table) error {
 	return errors.Join(e.Reap(in.Above()...), e.End(ServerGrace, servers, nil))
 }
 
-// Unlock removes dead locks from the ender's session.
+// Unlock removes dead locks from the ender's session. Only a program.Locker has any.
 func (e Ender) Unlock(sessions program.Sessions, locks ...program.StaleLock) (err error) {
 	for _, lock := range locks {
 		e.Journal.Add(journal.Entry{Agent: e.Agent, Kind: journal.Unlock, Session: e.Session, PID: lock.PID, Evidence: lock.Evidence})
-		err = errors.Join(err, sessions.Unlock(lock))
+		err = errors.Join(err, sessions.(program.Locker).Unlock(lock))
 	}
 	return err
 }
@@ -55,10 +55,14 @@ func (e Ender) Unlock(sessions program.Sessions, locks ...program.StaleLock) (er
 // While its pid is a zombie that another parent has yet to collect, the next
 // start would take such a lock for a live one.
 func (e Ender) UnlockAfter(in program.Instance, sessions program.Sessions, ids []string) error {
+	locker, leavesLocks := sessions.(program.Locker)
+	if !leavesLocks {
+		return nil
+	}
 	var errs []error
 	for _, id := range ids {
 		for _, m := range in.Members {
-			if lock, left := sessions.LockLeftBy(m.PID, id); left {
+			if lock, left := locker.LockLeftBy(m.PID, id); left {
 				e.Session = id
 				errs = append(errs, e.Unlock(sessions, lock))
 			}

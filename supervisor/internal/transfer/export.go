@@ -36,7 +36,7 @@ func (t *Transfer) Passport(ctx context.Context, name string) (api.Passport, err
 func (t *Transfer) passportOf(a *fleet.Agent) (p api.Passport, all []program.File, err error) {
 	place := a.Place()
 	p = api.Passport{
-		Name: a.Name, Program: string(a.Home.Kind()), Session: place.Session, Unread: t.Unread(a, a.LastTurn(false)),
+		Name: a.Name, Program: string(a.Home.Kind), Session: place.Session, Unread: t.Unread(a, a.LastTurn(false)),
 		Workspace: a.Workspace, Cwd: a.Relocated(place.Dir), Home: t.Config.Home, InBase: a.Workspace == t.UsualWorkspace(a),
 	}
 	if err := a.CheckPin(); err != nil {
@@ -54,14 +54,14 @@ func (t *Transfer) passportOf(a *fleet.Agent) (p api.Passport, all []program.Fil
 		return p, nil, err
 	}
 	whole, err := t.planner.Departing(a)
-	p.Recipe, p.Portable = whole.Stored(), whole.Export(a.Home.Panel())
+	p.Recipe, p.Portable = whole.Stored(), whole.Export(a.Home.Panel)
 	p.Anchor = program.AnchorOf(a.Home.Sessions(), p.Session).Dir
 	if err != nil || p.Session == "" {
 		return p, nil, err
 	}
 	all, err = a.Home.Sessions().Files(p.Session)
 	for _, f := range all {
-		stamp, _ := files.StampOf(a.Home.Home() + "/" + f.Path)
+		stamp, _ := files.StampOf(a.Home.DataDir + "/" + f.Path)
 		p.Files, p.Bytes, p.HasHistory = p.Files+1, p.Bytes+stamp.Size, p.HasHistory || f.Transcript != "" && stamp.Size > 0
 	}
 	return p, all, cmp.Or(err, archive.CheckSize(p))
@@ -102,5 +102,5 @@ func (t *Transfer) Export(ctx context.Context, name, ticket string, to io.Writer
 		t.User.Say("the export leaves out flags that may hold a secret, or that ca cannot judge: %s",
 			strings.Join(p.LeftOut, ", "))
 	}
-	return archive.Write(ctx, to, p, a.Home.Home(), all)
+	return archive.Write(ctx, to, p, a.Home.DataDir, all)
 }

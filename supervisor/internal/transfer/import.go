@@ -180,7 +180,7 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next
 	if r.Workspace != to.workspace {
 		r.Dir = to.workspace
 	}
-	r.Workspace, r.Real, r.Home, r.Moves = to.workspace, files.Real(to.workspace), a.Home.Home(), nil
+	r.Workspace, r.Real, r.Home, r.Moves = to.workspace, files.Real(to.workspace), a.Home.DataDir, nil
 	r.SetRecipe(next)
 	r.Incoming, r.IncomingTicket, r.Away, r.Drain, r.Running = false, "", nil, nil, false
 	r.Arrival = &state.Arrival{At: i.Clock.Now(), Dirs: []string{r.Real, files.Real(to.cwd)}}

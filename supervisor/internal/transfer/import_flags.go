@@ -52,7 +52,7 @@ func (t *Transfer) recipeOfMove(a *fleet.Agent, p api.Passport, to arrival) (rec
 // explain has neither the program's home nor the workspace to look in, so a flag that names a file
 // there counts as one that may do anything.
 func (i *importing) explain(words []string) []recipe.Flag {
-	return i.unpacked.Explain(words, program.Surroundings{Dir: i.unpacked.Home()})
+	return i.unpacked.Explain(words, program.Surroundings{Dir: i.unpacked.DataDir})
 }
 
 // hasOwnRecipe reports whether an agent of that name has been started or imported here.
@@ -96,7 +96,7 @@ func (i *importing) recipeOfArchive(a *fleet.Agent, to arrival) (recipe.Recipe, 
 	last.Settings = i.unpacked.Sessions().Remembered(p.Session, program.Ever).With(last.Settings)
 	if isHere {
 		last.Flags = slices.Concat(i.Recipe(a).Flags, last.Flags)
-		last.Settings = a.Home.Panel().Tightened(last.Settings, i.Had(a, p.Session))
+		last.Settings = a.Home.Panel.Tightened(last.Settings, i.Had(a, p.Session))
 	}
 	return i.arriveBy(a, last, to, recipe.Imported)
 }

@@ -26,7 +26,7 @@ func (u *Upkeep) Pin(ctx context.Context, name, prefix string) error {
 func (u *Upkeep) pinByHand(a *fleet.Agent, session string) error {
 	if shown := a.SessionInPane(); shown != "" && shown != session {
 		return api.Errorf(api.ExitBusy, "%s is showing session %s, and its pin follows the screen; %s first, or use /resume in %s",
-			a.Name, shown, advice.CA("stop", a.Name), a.Home.Name())
+			a.Name, shown, advice.CA("stop", a.Name), a.Home.Name)
 	}
 	if err := u.SetPin(a, session, "set by `ca pin`"); err != nil {
 		return err

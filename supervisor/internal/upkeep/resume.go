@@ -155,7 +155,7 @@ func verify(a *fleet.Agent, p launch.Plan) error {
 		return nil
 	}
 	// A session that has had no prompt may have given way to another.
-	wasBlank := a.Home.Traits().WritesLate && a.Home.Sessions().Unprompted(p.Session)
+	wasBlank := a.Home.WritesLate && a.Home.Sessions().Unprompted(p.Session)
 	if a.Session() != p.Session && !wasBlank {
 		return advice.Errorf("%s started, but not on session %s: %s; see %s",
 			a.Name, p.Session, a.Live.Shown.Evidence, advice.CA("status", a.Name))

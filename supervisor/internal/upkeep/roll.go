@@ -91,7 +91,7 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 			versions := r.versions.Of(ctx, a)
 			if a.Live != nil && versions.Installed == "" {
 				return advice.Errorf("nothing was restarted: the %s that %s would start does not tell its version, so it may be broken; run it with --version, or see %s",
-					a.Home.Name(), a.Name, advice.CA("doctor"))
+					a.Home.Name, a.Name, advice.CA("doctor"))
 			}
 			// One that does not say what it runs may be any age.
 			if !versions.IsOutdated() && (a.Live == nil || versions.Running != "") {
