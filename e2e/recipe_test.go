@@ -50,6 +50,25 @@ func TestAnotherSessionDoesNotBringTheVariableBack(t *testing.T) {
 	})
 }
 
+// Only the newest Copilot takes /new during a turn.
+func TestWorkOffScreenEndsBeforeTheVariableIsDroppedAgain(t *testing.T) {
+	on(t, tools.Real[:min(len(tools.Real), 1)], func(t *testing.T, b *bed) {
+		b.Asking().Set("COPILOT_ALLOW_ALL=true")
+		b.Config("allow_all = false\n")
+		b.Ask(up(b, "alpha"), "first")
+		first, before := b.Pin("alpha"), b.Agents()["alpha"].PID
+		b.CA("send", "alpha", "[gate long] second")
+		b.Type("alpha", "/new ")
+		b.See("alpha", "/new")
+		b.Keys("alpha", "Enter")
+		b.Until("it has left the session", func() bool { return b.Pin("alpha") != first })
+		b.Expect(b.Run("ca", "wait", "alpha", "--timeout", "3s"), 5)
+		b.Model.Open("long")
+		b.Until("it is replaced", func() bool { a := b.Agents()["alpha"]; return a.State == "idle" && a.PID != before })
+		equal(t, "the replies in the session that it left", len(b.Events(first, "assistant.message")), 2)
+	})
+}
+
 func TestTheRecipeIsShown(t *testing.T) {
 	b := standIn(t).Asking()
 	b.Config("[agents.free]\nallow_all = true\n")

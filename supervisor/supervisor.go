@@ -55,6 +55,3 @@ func (s *Supervisor) TmuxSocket() string { return s.Tmux.Socket }
 
 // Bounds returns those of the agent that runs this command, or nil.
 func (s *Supervisor) Bounds() *api.Bounds { return s.Caller.Bounds() }
-
-// MarkRead notes that the user has seen the result with that id.
-func (s *Supervisor) MarkRead(name, result string) error { return s.Core.MarkRead(name, result) }

@@ -15,71 +15,40 @@ func (s *Supervisor) Handlers() api.Handlers {
 	byOptions(h, api.ListVerb, s.List)
 	byOptions(h, api.ExamineVerb, s.Examine)
 	byOptions(h, api.FixVerb, s.Examine)
+	byOptions(h, api.MigrateVerb, s.Migrate)
+	byOptions(h, api.AdmitVerb, s.Admit)
 	byName(h, api.StatusVerb, s.Status)
 	byName(h, api.PreviewVerb, s.Preview)
 	byName(h, api.WhoVerb, s.Who)
 	byName(h, api.RequestVerb, s.Request)
 	byName(h, api.UnlistVerb, s.Unlist)
 	byName(h, api.PassportVerb, s.Passport)
-	byName(h, api.SessionsVerb, withoutContext(s.Sessions))
-	byName(h, api.PinnedVerb, withoutContext(s.Pinned))
+	byName(h, api.SessionsVerb, s.Sessions)
+	byName(h, api.PinnedVerb, s.Pinned)
+	byName(h, api.SessionsStartingVerb, s.SessionsStarting)
 	onAgent(h, api.AnswerVerb, s.Answer)
 	onAgent(h, api.RepairVerb, s.Repair)
 	onAgent(h, api.DepartVerb, s.Depart)
 	onAgent(h, api.RefuseVerb, s.Refuse)
 	onAgent(h, api.RenewVerb, neverFails(s.Renew))
+	onAgent(h, api.RestartVerb, neverFails(s.Restart))
+	onAgent(h, api.RenameVerb, neverFails(s.Rename))
+	onAgent(h, api.ForkVerb, neverFails(s.Fork))
+	onAgent(h, api.MoveVerb, neverFails(s.Move))
+	onAgent(h, api.PinVerb, noResult(s.Pin))
+	onAgent(h, api.SettleVerb, noResult(s.Settle))
+	onAgent(h, api.MarkReadVerb, noResult(func(_ context.Context, name, id string) error { return s.MarkRead(name, id) }))
 	onAgents(h, api.StopVerb, neverFails(s.Stop))
 	onAgents(h, api.SleepVerb, neverFails(s.Sleep))
 	onAgents(h, api.CheckDrainedVerb, s.CheckDrained)
-	s.bindOddShapes(h)
+	onAgents(h, api.InterruptVerb, neverFails(s.Interrupt))
+	onAgents(h, api.WaitVerb, s.Wait)
+	onAgents(h, api.AssessVerb, s.Assess)
+	onAgents(h, api.KnownVerb, func(_ context.Context, agents []string, _ api.None) ([]string, error) {
+		return s.Known(agents...)
+	})
 	s.bindStreams(h)
 	return h
-}
-
-// bindOddShapes is for the methods whose arguments have a shape of their own.
-func (s *Supervisor) bindOddShapes(h api.Handlers) {
-	api.Bind(h, api.KnownVerb, func(_ context.Context, a api.Args[api.None]) ([]string, error) {
-		return s.Known(a.Agents...)
-	})
-	api.Bind(h, api.SessionsStartingVerb, func(_ context.Context, a api.Args[api.None]) ([]api.Session, error) {
-		return s.SessionsStarting(a.Name), nil
-	})
-	api.Bind(h, api.MarkReadVerb, func(_ context.Context, a api.Args[string]) (api.None, error) {
-		return api.None{}, s.MarkRead(a.Name, a.How)
-	})
-	api.Bind(h, api.WaitVerb, func(ctx context.Context, a api.Args[api.Awaiting]) ([]api.Outcome, error) {
-		return s.Wait(ctx, a.Agents, a.How.Targets, a.How.AnyOne)
-	})
-	api.Bind(h, api.AssessVerb, func(ctx context.Context, a api.Args[api.None]) ([]api.Draining, error) {
-		return s.Assess(ctx, a.Agents)
-	})
-	api.Bind(h, api.InterruptVerb, func(ctx context.Context, a api.Args[api.None]) ([]api.Outcome, error) {
-		return s.Interrupt(ctx, a.Agents), nil
-	})
-	api.Bind(h, api.PinVerb, func(ctx context.Context, a api.Args[string]) (api.None, error) {
-		return api.None{}, s.Pin(ctx, a.Name, a.How)
-	})
-	api.Bind(h, api.RestartVerb, func(ctx context.Context, a api.Args[api.Roll]) (api.Outcome, error) {
-		return s.Restart(ctx, a.Name, a.How.Flags, a.How.Force), nil
-	})
-	api.Bind(h, api.RenameVerb, func(ctx context.Context, a api.Args[api.Renaming]) (api.Outcome, error) {
-		return s.Rename(ctx, a.Name, a.How.To, a.How.Force), nil
-	})
-	api.Bind(h, api.ForkVerb, func(ctx context.Context, a api.Args[api.Forking]) (api.Outcome, error) {
-		return s.Fork(ctx, a.Name, a.How.To, a.How.Fork), nil
-	})
-	api.Bind(h, api.MoveVerb, func(ctx context.Context, a api.Args[api.Relocation]) (api.Outcome, error) {
-		return s.Move(ctx, a.Name, a.How.To, a.How.Force), nil
-	})
-	api.Bind(h, api.MigrateVerb, func(ctx context.Context, a api.Args[api.Migration]) (api.Migrated, error) {
-		return s.Migrate(ctx, a.How.From, a.How.To, a.How.DryRun)
-	})
-	api.Bind(h, api.AdmitVerb, func(ctx context.Context, a api.Args[api.Application]) (api.Admission, error) {
-		return s.Admit(ctx, a.How.Passport, a.How.Import)
-	})
-	api.Bind(h, api.SettleVerb, func(ctx context.Context, a api.Args[api.Settlement]) (api.None, error) {
-		return api.None{}, s.Settle(ctx, a.Name, a.How.Ticket, a.How.Arrived)
-	})
 }
 
 // bindStreams is for the methods that report as they go, or read an upload.
@@ -103,7 +72,7 @@ func (s *Supervisor) bindStreams(h api.Handlers) {
 		return s.Send(ctx, a.Name, a.How)
 	})
 	api.Bind(h, api.EventsVerb, func(ctx context.Context, a api.Args[api.Reading]) (api.None, error) {
-		s.Events(ctx, a.Agents, a.How.Since, a.How.Follow, func(e api.Entry) { _ = a.Emit(api.Item{Entry: &e}) })
+		s.Events(ctx, a.Agents, a.How, func(e api.Entry) { _ = a.Emit(api.Item{Entry: &e}) })
 		return api.None{}, nil
 	})
 	api.Bind(h, api.LogVerb, func(ctx context.Context, a api.Args[api.Log]) (api.None, error) {
@@ -155,6 +124,8 @@ func neverFails[Who, H, R any](run func(context.Context, Who, H) R) func(context
 	return func(ctx context.Context, who Who, how H) (R, error) { return run(ctx, who, how), nil }
 }
 
-func withoutContext[R any](run func(string) (R, error)) func(context.Context, string) (R, error) {
-	return func(_ context.Context, name string) (R, error) { return run(name) }
+func noResult[H any](run func(context.Context, string, H) error) func(context.Context, string, H) (api.None, error) {
+	return func(ctx context.Context, name string, how H) (api.None, error) {
+		return api.None{}, run(ctx, name, how)
+	}
 }

@@ -52,8 +52,8 @@ func (c *Caller) callingAgent() *fleet.Agent {
 		return nil
 	}
 	if snap, err := c.core.Observe(context.Background(), fleet.Scope{}); err == nil && snap.TmuxErr == nil {
-		for i := range snap.Agents {
-			if a := &snap.Agents[i]; c.isOwnDoingIn(a, snap.Table) {
+		for _, a := range snap.Agents {
+			if c.isOwnDoingIn(a, snap.Table) {
 				return a
 			}
 		}
@@ -62,8 +62,7 @@ func (c *Caller) callingAgent() *fleet.Agent {
 		return nil
 	}
 	// Its tmux server is out of this command's sight, so its files have to do.
-	a := c.core.Load(above)
-	return &a
+	return c.core.Load(above)
 }
 
 // agentAbove returns the agent whose run file names a process above this one, or "".

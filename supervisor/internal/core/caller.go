@@ -31,7 +31,7 @@ func RunsUnder(a *fleet.Agent, table *proc.Table) bool {
 	return a.Live != nil && isBelow(a.Live.Inner().ID, table)
 }
 
-// RanBy is runsUnder for a caller that has no table.
+// RanBy is RunsUnder for a caller that has no table.
 func RanBy(a *fleet.Agent) bool {
 	table, err := proc.Read()
 	return err == nil && RunsUnder(a, table)
@@ -47,7 +47,7 @@ func (c *Caller) InAgent() bool {
 	return registry.OriginOf(c.core.Env()).Session != ""
 }
 
-// IsOwnDoing is ranBy that also knows a command which the agent has detached. The
+// IsOwnDoing is RanBy that also knows a command which the agent has detached. The
 // user's hooks are the user's.
 func (c *Caller) IsOwnDoing(a *fleet.Agent) bool {
 	table, err := proc.Read()

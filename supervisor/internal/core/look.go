@@ -90,7 +90,7 @@ func (c *Core) observeOne(ctx context.Context, scope fleet.Scope) (*fleet.Agent,
 	if err != nil {
 		return nil, err
 	}
-	return &snap.Agents[0], nil
+	return snap.Agents[0], nil
 }
 
 // Look observes an agent with its screens, for a command that is about to act. It waits out a host

@@ -90,8 +90,8 @@ func (c *Core) LastRecord(a *fleet.Agent) (state.Record, error) {
 		c.Unread(a, a.LastTurn(false))
 		r = c.RecordOf(a)
 		r.Spared = nil
-		for i := range a.Stacks {
-			if other := &a.Stacks[i]; !slices.Contains(a.OwnStacks(), other) {
+		for _, other := range a.Stacks {
+			if !slices.Contains(a.OwnStacks(), other) {
 				r.Spared = append(r.Spared, other.Inner().ID)
 				c.User.Say("%s: leaving the other %s in pane %s (pid %d) alone",
 					a.Name, a.Home.Name, other.Pane.ID, other.Inner().PID)
@@ -105,7 +105,7 @@ func (c *Core) LastRecord(a *fleet.Agent) (state.Record, error) {
 	return r, err
 }
 
-// RecordBeforeEnd is lastRecord for an agent that is to come back. It stores the record
+// RecordBeforeEnd is LastRecord for an agent that is to come back. It stores the record
 // even if that is unchanged: a start needs to write, and if that fails, better now.
 func (c *Core) RecordBeforeEnd(a *fleet.Agent) (state.Record, error) {
 	r, err := c.LastRecord(a)

@@ -23,7 +23,7 @@ func ExistingSession(a *fleet.Agent, prefix string) (string, error) {
 	return session, api.WithCode(api.ExitUsage, err)
 }
 
-// Claimable is existingSession for one that must be no other agent's pin.
+// Claimable is ExistingSession for one that must be no other agent's pin.
 func Claimable(a *fleet.Agent, prefix string) (string, error) {
 	session, err := ExistingSession(a, prefix)
 	if err != nil {

@@ -136,8 +136,8 @@ func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding
 	index := fleet.NewProcessIndex(table, m, m.panes)
 	index.FindHosts()
 	for name, pin := range pins {
-		a := fleet.Agent{Name: name, Workspace: "/ws/" + name, Home: home, Pin: pin, Run: m.run}
-		index.Claim(&a)
+		a := &fleet.Agent{Name: name, Workspace: "/ws/" + name, Home: home, Pin: pin, Run: m.run}
+		index.Claim(a)
 		for i := range a.Stacks {
 			a.Stacks[i].Screen = program.Screen{Box: true}
 		}
@@ -145,8 +145,7 @@ func (m *machine) examine(t *testing.T, pins map[string]string) (found []Finding
 		snap.Agents = append(snap.Agents, a)
 	}
 	index.Survey(snap, home)
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
+	for _, a := range snap.Agents {
 		found = append(found, Agent(snap, a, Facts{Place: a.Place(), Holds: m.holds}, now)...)
 	}
 	return found

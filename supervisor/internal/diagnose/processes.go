@@ -98,7 +98,7 @@ func (e *exam) detached() {
 		evidence := fmt.Sprintf("pid %d has no terminal; %s", inner.PID, o.Shown.Evidence)
 		f := Report(Detached, evidence, "nothing is killed, since its session is unclear")
 		if known {
-			f.Action, f.Fix, f.Wait = "end it", Fix{Op: EndStack, Stack: &o.Stack}, wait(&o.Stack)
+			f.Action, f.Fix, f.Wait = "end it", Fix{Op: EndStack, Stack: o.Stack}, wait(o.Stack)
 		}
 		e.add(f.about(o.Shown.Session, pidsOf(o.Members)...))
 	}

@@ -75,8 +75,8 @@ func (d *Doctor) sweep(ctx context.Context, s sweep) (report api.Report, _ error
 		}
 	}
 	var agents []*fleet.Agent
-	for i := range snap.Agents {
-		if a := &snap.Agents[i]; len(s.Agents) == 0 || slices.Contains(s.Agents, a.Name) {
+	for _, a := range snap.Agents {
+		if len(s.Agents) == 0 || slices.Contains(s.Agents, a.Name) {
 			agents = append(agents, a)
 		}
 	}

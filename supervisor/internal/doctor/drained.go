@@ -38,8 +38,7 @@ func (d *Doctor) CheckDrained(ctx context.Context, agents []string, force bool) 
 		return remains, err
 	}
 	dirs := proc.Cwds(proc.PIDs(proc.IDs(snap.Table.All())))
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
+	for _, a := range snap.Agents {
 		if a.State != api.Drained && (a.Record.Away == nil || a.Running()) {
 			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run %s again", advice.CA("drain"))
 			f.Agent = api.OrNull(a.Name)

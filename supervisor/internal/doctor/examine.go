@@ -26,8 +26,8 @@ type examiner struct {
 func (d *Doctor) newExaminer(snap *fleet.Snapshot) examiner {
 	e := examiner{d.Fleet, snap.Holders(), snap.Memory(), map[string][]string{}, d.Holds()}
 	observed := map[string]string{}
-	for i := range snap.Agents {
-		observed[snap.Agents[i].Name] = snap.Agents[i].Pin
+	for _, a := range snap.Agents {
+		observed[a.Name] = a.Pin
 	}
 	for _, home := range d.Homes(snap.Agents) {
 		pinned, _ := files.Within(files.Patience, home.Pins.Pinned)

@@ -43,7 +43,7 @@ func (d *Doctor) fixAgent(ctx context.Context, name string, found []diagnose.Fin
 		if err != nil {
 			return append(tried, giveUp(slices.DeleteFunc(found, isTried), err)...)
 		}
-		a := &snap.Agents[0]
+		a := snap.Agents[0]
 		found = diagnose.Agent(snap, a, d.newExaminer(snap).facts(a), d.Clock.Now())
 		found = append(slices.DeleteFunc(found, isTried), damage...)
 		i := slices.IndexFunc(found, s.fixes)

@@ -37,7 +37,7 @@ type Agent struct {
 	HostPane tmux.Pane
 	// Stacks are the interactive programs in its panes, and Live is the agent's
 	// own among them.
-	Stacks []Stack
+	Stacks []*Stack
 	Live   *Stack
 	// Stranger is the oldest process that its host has started, if none is recognised as its program.
 	Stranger *proc.Process
@@ -135,8 +135,7 @@ func (a *Agent) Request() (program.Request, bool) {
 // those that it has left suspended or in the background.
 func (a *Agent) Duplicates() []*Stack {
 	var found []*Stack
-	for i := range a.Stacks {
-		s := &a.Stacks[i]
+	for _, s := range a.Stacks {
 		sameSession := s.Shown.Session != "" && s.Shown.Session == a.Session()
 		if a.Live != nil && s != a.Live && (sameSession || !s.OnTerminal && !s.Bystander) {
 			found = append(found, s)

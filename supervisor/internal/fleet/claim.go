@@ -29,9 +29,9 @@ func (x *ProcessIndex) Claim(a *Agent) {
 		}
 		x.claimStacks(a, pane, root, hosted)
 	}
-	for i := range a.Stacks {
+	for _, s := range a.Stacks {
 		var err error
-		a.Stacks[i].Bystander, err = x.isBystander(a, &a.Stacks[i])
+		s.Bystander, err = x.isBystander(a, s)
 		doubt = cmp.Or(doubt, err)
 	}
 	a.chooseLive()
@@ -241,8 +241,8 @@ func (a *Agent) chooseLive() {
 		return n
 	}
 	var rival *Stack
-	for i := range a.Stacks {
-		switch s := &a.Stacks[i]; {
+	for _, s := range a.Stacks {
+		switch {
 		case s.Bystander:
 		case a.Live == nil || rank(s) > rank(a.Live):
 			a.Live, rival = s, nil

@@ -39,13 +39,13 @@ type sessionKey struct {
 // Holders indexes the snapshot.
 func (snap *Snapshot) Holders() *HolderIndex {
 	x := &HolderIndex{program.Running{ByPID: map[int]*program.Instance{}}, map[int]Holder{}, map[sessionKey][]Holder{}}
-	for i := range snap.Agents {
-		for j := range snap.Agents[i].Stacks {
-			x.add(&snap.Agents[i].Stacks[j], snap.Agents[i].Name, false)
+	for _, a := range snap.Agents {
+		for _, s := range a.Stacks {
+			x.add(s, a.Name, false)
 		}
 	}
-	for i := range snap.Outside {
-		x.add(&snap.Outside[i].Stack, "", snap.Outside[i].Detached)
+	for _, o := range snap.Outside {
+		x.add(o.Stack, "", o.Detached)
 	}
 	return x
 }

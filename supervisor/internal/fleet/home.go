@@ -39,12 +39,12 @@ func (h Home) FreshID() string {
 func (f *Fleet) HomeOf(kind program.Kind) Home { return OpenHome(kind, f.Config.HomeOf(kind), f.State) }
 
 // Homes returns that of each program that the user has, and then any others of the agents.
-func (f *Fleet) Homes(agents []Agent) (homes []Home) {
+func (f *Fleet) Homes(agents []*Agent) (homes []Home) {
 	for _, p := range f.Config.Programs() {
 		homes = append(homes, f.HomeOf(p.Program))
 	}
-	for i := range agents {
-		if a := &agents[i]; a.ObserveErr == nil && !slices.Contains(homes, a.Home) {
+	for _, a := range agents {
+		if a.ObserveErr == nil && !slices.Contains(homes, a.Home) {
 			homes = append(homes, a.Home)
 		}
 	}

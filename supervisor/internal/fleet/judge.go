@@ -16,8 +16,8 @@ func (a *Agent) Judge(now time.Time) {
 	}
 	a.Live.Pin, a.Live.HostStarting = a.pinFacts(), a.HostStarting()
 	a.Live.HostBehind = a.HostStarting() && a.Run.Host == a.Host.ID
-	for i := range a.Stacks {
-		a.Stacks[i].Judge(now)
+	for _, s := range a.Stacks {
+		s.Judge(now)
 	}
 	a.Verdict = a.Live.Verdict
 	for _, second := range a.Duplicates() {

@@ -90,15 +90,15 @@ func (f *Fleet) UsualWorkspace(a *Agent) string {
 }
 
 // Load reads an agent's own files, and looks at no process.
-func (f *Fleet) Load(name string) Agent {
-	a := Agent{Name: name}
+func (f *Fleet) Load(name string) *Agent {
+	a := &Agent{Name: name}
 	var recordErr, runErr error
 	a.Record, recordErr = f.State.Record(name)
 	a.Run, runErr = f.State.Run(name)
 	kind, isGuess, programErr := f.programOf(a.Record)
 	a.RecordErr, a.programIsGuess = cmp.Or(recordErr, programErr, runErr), isGuess
 	a.view = f.State.View(name)
-	f.assign(&a, kind)
+	f.assign(a, kind)
 	return a
 }
 

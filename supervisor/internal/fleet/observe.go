@@ -52,21 +52,23 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 	if scope.WithScreens {
 		index.FindHosts()
 	}
-	snap.Agents = files.Each(snap.Agents, 2*files.Patience, func(a Agent) Agent {
+	snap.Agents = files.Each(snap.Agents, 2*files.Patience, func(loaded *Agent) *Agent {
+		// A read that is given up on may still be at work, so it has its own copy.
+		a := new(*loaded)
 		a.Lost = snap.Lost
 		if a.ObserveErr == nil {
 			a.ObserveErr = snap.TmuxErr
 		}
 		if a.ObserveErr == nil {
-			f.claimAny(index, &a)
+			f.claimAny(index, a)
 			a.readRest(scope, index.now)
 		}
 		return a
 	}, f.hung)
 	f.readScreens(ctx, snap.Agents, scope)
-	for i := range snap.Agents {
-		snap.Agents[i].Judge(time.Now())
-		snap.Agents[i].Note(f.Debug)
+	for _, a := range snap.Agents {
+		a.Judge(time.Now())
+		a.Note(f.Debug)
 	}
 	if scope.Everyone {
 		index.Survey(snap, f.Homes(snap.Agents)...)
@@ -84,7 +86,8 @@ func (f *Fleet) list(ctx context.Context, names []string) (*Snapshot, error) {
 	if names == nil {
 		names, snap.ListErr = f.Names()
 	}
-	snap.Agents = files.Each(names, files.Patience, f.Load, func(name string) Agent { return f.hung(Agent{Name: name, Home: f.HomeOf(registry.Default)}) })
+	unread := func(name string) *Agent { return f.hung(&Agent{Name: name, Home: f.HomeOf(registry.Default)}) }
+	snap.Agents = files.Each(names, files.Patience, f.Load, unread)
 	wg.Wait()
 	if tableErr == nil && !allInTable(snap.Panes, snap.Table) {
 		// A pane was made between the two reads.
@@ -93,7 +96,8 @@ func (f *Fleet) list(ctx context.Context, names []string) (*Snapshot, error) {
 	return snap, tableErr
 }
 
-func (f *Fleet) hung(a Agent) Agent {
+func (f *Fleet) hung(loaded *Agent) *Agent {
+	a := new(*loaded)
 	a.ObserveErr = fmt.Errorf("its files %w; check the drives that hold %s and %s", files.ErrHung, a.Home.DataDir, f.State)
 	return a
 }
@@ -107,8 +111,8 @@ func allInTable(panes []tmux.Pane, table *proc.Table) bool {
 
 func (a *Agent) readRest(scope Scope, now time.Time) {
 	if scope.wantsScreens(a) {
-		for i := range a.Stacks {
-			a.Stacks[i].ReadOthers(now)
+		for _, s := range a.Stacks {
+			s.ReadOthers(now)
 		}
 	}
 	if a.Live == nil && a.Pin != "" {
@@ -121,12 +125,10 @@ const redrawTime = 60 * time.Millisecond
 
 // readScreens captures, in one call, the panes that have changed since their
 // views were saved. A quiet fleet needs none.
-func (f *Fleet) readScreens(ctx context.Context, agents []Agent, scope Scope) {
+func (f *Fleet) readScreens(ctx context.Context, agents []*Agent, scope Scope) {
 	var stacks []*Stack
-	for i := range agents {
-		a := &agents[i]
-		for j := range a.Stacks {
-			s := &a.Stacks[j]
+	for _, a := range agents {
+		for _, s := range a.Stacks {
 			isKnown := s.screenIsCurrent() && (s.Screen.Dialog == "" || !scope.WithRequests)
 			if s.OnTerminal && (scope.wantsScreens(a) || s == a.Live && !isKnown) {
 				stacks = append(stacks, s)

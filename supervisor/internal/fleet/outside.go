@@ -16,7 +16,7 @@ import (
 
 // Outsider is a program of this user's that is in no observed agent's pane.
 type Outsider struct {
-	Stack
+	*Stack
 	// Detached is true for an interactive program that a person or a host
 	// started, and whose terminal is gone.
 	Detached bool
@@ -44,13 +44,12 @@ type survey struct {
 // Survey fills in what runs outside the snapshot's agents.
 func (x *ProcessIndex) Survey(snap *Snapshot, homes ...Home) {
 	v := survey{x, homes, map[int]bool{}, map[int]bool{}, map[int]uint64{}}
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
+	for _, a := range snap.Agents {
 		if a.Host != nil {
 			v.claimed[a.Host.PID], v.hostPIDs[a.Host.PID] = true, true
 		}
-		for j := range a.Stacks {
-			v.claim(a.Stacks[j].Instance)
+		for _, s := range a.Stacks {
+			v.claim(s.Instance)
 		}
 	}
 	rest := slices.DeleteFunc(slices.Clone(x.table.All()), func(p proc.Process) bool { return v.claimed[p.PID] })

@@ -3,10 +3,10 @@ package fleet
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/journal"
@@ -142,8 +142,9 @@ func CheckHistory(home Home, agent, session string, run state.Run) error {
 
 // LostHistory is CheckHistory's error.
 func LostHistory(home Home, agent, session string) error {
-	return fmt.Errorf("%s's conversation %s is missing from %s, and would start blank; put it back, or check %s, "+
-		"or choose another with `ca sessions %[1]s` and `ca pin %[1]s <id>`, or start afresh with `ca new %[1]s`", agent, session, home.DataDir, home.DataVariable)
+	return advice.Errorf("%s's conversation %s is missing from %s, and would start blank; put it back, or check %s, "+
+		"or choose another with %s and `ca pin %[1]s <id>`, or start afresh with %[6]s",
+		agent, session, home.DataDir, home.DataVariable, advice.CA("sessions", agent), advice.CA("new", agent))
 }
 
 // FolderGone says why an agent does not come back where it was working.

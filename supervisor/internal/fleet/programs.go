@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/files"
 	"ca/internal/program"
 	"ca/internal/program/registry"
@@ -34,8 +35,9 @@ func (f *Fleet) programOf(r state.Record) (kind program.Kind, isGuess bool, _ er
 		}
 	}
 	kind, isOwn := f.Config.ProgramOf(r.Name)
+	isThere := func(dir string) bool { return dir != "" && !files.Missing(files.CheckDir(dir)) }
 	for _, other := range registry.Kinds() {
-		if dir := f.launcherDir(other, r.Name); dir != "" && !isOwn && !files.Missing(files.CheckDir(dir)) && files.Missing(files.CheckDir(f.baseDir(r.Name))) {
+		if !isOwn && isThere(f.launcherDir(other, r.Name)) && !isThere(f.baseDir(r.Name)) {
 			kind = other
 		}
 	}
@@ -103,7 +105,8 @@ func (f *Fleet) Require(a *Agent, named string) error {
 		return nil
 	}
 	if a.Running() || a.Pin != "" || a.PinErr != nil {
-		return fmt.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, so choose another name, or `ca forget %[1]s` first", a.Name, a.Home.Name, source, kind)
+		return advice.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, "+
+			"so choose another name, or %s first", a.Name, a.Home.Name, source, kind, advice.CA("forget", a.Name))
 	}
 	// At most it has had a start that failed.
 	a.Record.Home, a.Record.Bin, a.Record.Flags, a.Record.ConfigFlags = "", "", nil, nil

@@ -1,11 +1,11 @@
 package fleet
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -79,6 +79,7 @@ func Anchored(home Home, agent, session, workspace, dir string) (string, error) 
 
 // ErrAnchored is the error for a session that cannot leave a folder.
 func ErrAnchored(home Home, agent, dir string) error {
-	return fmt.Errorf("%s's conversation has entered the worktree %s, and %s would go back there; ask it to leave the worktree, or remove that folder, or start afresh with `ca new %[1]s`",
-		agent, dir, home.Name)
+	return advice.Errorf("%s's conversation has entered the worktree %s, and %s would go back there; "+
+		"ask it to leave the worktree, or remove that folder, or start afresh with %s",
+		agent, dir, home.Name, advice.CA("new", agent))
 }

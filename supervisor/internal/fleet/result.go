@@ -11,7 +11,7 @@ import (
 func (a *Agent) Conversation() string { return cmp.Or(a.Session(), a.Pin) }
 
 // LastTurn reads the end of the agent's conversation. A turn that is under way, or
-// may be, has no outcome. whole is as for program.Conversations.
+// may be, has no outcome. whole is as for program.Sessions.
 func (a *Agent) LastTurn(whole bool) program.Turn {
 	if a.Conversation() == "" {
 		return program.Turn{}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/poll"
@@ -61,11 +62,14 @@ func (l *LostServer) Cause() string {
 	return cause
 }
 
-func (l *LostServer) Error() string {
+func (l *LostServer) Error() string { return l.Unwrap().Error() }
+
+// Unwrap gives the error with its advice.
+func (l *LostServer) Unwrap() error {
 	if l.Supplanted {
-		return l.Cause() + "; `ca doctor` has the way out"
+		return advice.Errorf("%s; %s has the way out", l.Cause(), advice.CA("doctor"))
 	}
-	return l.Cause() + "; `ca doctor --fix` makes it again"
+	return advice.Errorf("%s; %s makes it again", l.Cause(), advice.CA("doctor", "--fix"))
 }
 
 // findLostServer looks for panes whose server is not the one that answered. Each

@@ -7,7 +7,7 @@ import (
 
 // Snapshot is the fleet at one moment.
 type Snapshot struct {
-	Agents []Agent
+	Agents []*Agent
 	Table  *proc.Table
 	Panes  []tmux.Pane
 	// TmuxErr is why tmux gave no answer. It is then every agent's ObserveErr.
@@ -25,12 +25,12 @@ type Snapshot struct {
 // Memory returns the resident bytes of every agent's host and programs, by pid.
 func (s *Snapshot) Memory() Memory {
 	var all []proc.Process
-	for i := range s.Agents {
-		if host := s.Agents[i].Host; host != nil {
-			all = append(all, *host)
+	for _, a := range s.Agents {
+		if a.Hosted() {
+			all = append(all, *a.Host)
 		}
-		for j := range s.Agents[i].Stacks {
-			for _, m := range s.Agents[i].Stacks[j].Members {
+		for _, stack := range a.Stacks {
+			for _, m := range stack.Members {
 				all = append(all, m.Process)
 			}
 		}

@@ -66,8 +66,8 @@ type Stack struct {
 
 // NewStack inspects an instance and starts to watch it. The view may be empty,
 // or be another process's. Nothing is known of its session before a Poll.
-func NewStack(home Home, finder program.Finder, table *proc.Table, in program.Instance, trace program.Trace, view state.View) Stack {
-	s := Stack{Instance: in, Home: home}
+func NewStack(home Home, finder program.Finder, table *proc.Table, in program.Instance, trace program.Trace, view state.View) *Stack {
+	s := &Stack{Instance: in, Home: home}
 	finder.Inspect(&s.Instance, trace)
 	inner := s.Inner()
 	if view.Live == inner.ID && view.Log == inner.Log {

@@ -19,8 +19,7 @@ func (a *Agent) Trees(table *proc.Table, memory Memory) []api.Tree {
 		root, alive := table.Get(pane.PID)
 		below := proc.IDs(table.Descendants(root.PID))
 		var orphans []proc.Process
-		for i := range a.Stacks {
-			s := &a.Stacks[i]
+		for _, s := range a.Stacks {
 			if s.Pane.ID != pane.ID {
 				continue
 			}

@@ -27,8 +27,7 @@ func (g *Gate) WhenFree(ctx context.Context, w Watch) (due []*fleet.Agent, _ err
 		if err != nil {
 			return false, err
 		}
-		for i := range snap.Agents {
-			a := &snap.Agents[i]
+		for _, a := range snap.Agents {
 			blockers := a.Against(policy.Drain)
 			if len(blockers) == 0 || w.Deadline != nil && g.IsPast(w.Deadline(a.Name)) {
 				due = append(due, a)

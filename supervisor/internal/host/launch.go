@@ -61,7 +61,7 @@ func (h *host) launch(m machine) event {
 	if err != nil {
 		return event{kind: ended, ending: program.Ending{How: "could not be run", Words: err.Error()}}
 	}
-	h.run = &run{host: h, launch: launch, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.again}
+	h.run = &run{host: h, cause: m.cause, began: began, unsettled: began, root: child.Pid, askedForRestart: m.again}
 	h.run.corrected, h.run.interim = start.Corrected, start.Interim && !m.differed
 	h.swallow("releasing the child", child.Release())
 	h.file.Tried = h.Session

@@ -12,6 +12,7 @@ import (
 	"ca/internal/program"
 	"ca/internal/recipe"
 	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/policy"
 )
 
 // A host works out the recipe of each start after its first, and holds every program that comes
@@ -165,14 +166,17 @@ func (r *run) followSettings() {
 	if !r.isChecked() {
 		return
 	}
-	if why := r.Recipe.Regained(r.home.Panel, r.stack.Sight.Now); why != "" {
-		r.muteKeys()
-		// It is to come back on the session that it has just opened.
-		if r.Session == r.stack.Shown.Session {
-			r.differs = why
-		}
-	} else {
+	why := r.Recipe.Regained(r.home.Panel, r.stack.Sight.Now)
+	r.hasRegained = why != ""
+	if !r.hasRegained {
 		r.file.Settings = r.file.Settings.With(r.stack.Sight.Now)
+		return
+	}
+	r.muteKeys()
+	// It is to come back on the session that it has just opened, once the one that it left is done.
+	r.stack.ReadOthers(time.Now())
+	if r.Session == r.stack.Shown.Session && !policy.WorksUnattended(r.stack.Others, time.Now()) {
+		r.differs = why
 	}
 }
 

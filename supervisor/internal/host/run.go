@@ -15,6 +15,7 @@ import (
 	"ca/internal/recipe"
 	"ca/supervisor/internal/fleet"
 	"ca/supervisor/internal/hooks"
+	"ca/supervisor/internal/policy"
 )
 
 // The host polls its files instead of watching them: kqueue would need a
@@ -30,12 +31,6 @@ const (
 	// busyCaptureEvery spaces out the captures of a screen whose spinner turns.
 	busyCaptureEvery = 1400 * time.Millisecond
 
-	// boxSettles is how long the input box must show before the program counts
-	// as up. A start-up dialog or a failure can still follow its first frame.
-	boxSettles = 250 * time.Millisecond
-	// assumeUpAfter is when a program that has opened its session counts as up
-	// even though its screen is not recognised.
-	assumeUpAfter = 15 * time.Second
 	// passingState is how long starting or unknown must last to be announced.
 	// Every switch of session passes through them.
 	passingState = time.Second
@@ -44,10 +39,9 @@ const (
 // run follows one start of the program, and all that it restarts into.
 type run struct {
 	*host
-	launch program.Launch
-	cause  Cause
-	began  time.Time
-	root   int
+	cause Cause
+	began time.Time
+	root  int
 	// askedForRestart is true if the run before this one asked for it.
 	askedForRestart bool
 	tree
@@ -60,6 +54,8 @@ type run struct {
 	check     check
 	hasPassed bool
 	differs   string
+	// hasRegained is true while a switch of session has given it back a permission that it had dropped.
+	hasRegained bool
 
 	// unsettled is since when the host has been looking for the live process,
 	// and nextScan is when it may look again.
@@ -177,7 +173,7 @@ func (r *run) look() (goesOn bool) {
 	}
 	r.followSettings()
 	// A dialog that comes before the session needs keys, and so cannot wait for the check.
-	mayTakeKeys := r.differs == "" && (r.isChecked() || isBeforeSession(r.stack))
+	mayTakeKeys := r.differs == "" && !r.hasRegained && (r.isChecked() || isBeforeSession(r.stack))
 	if mayTakeKeys && (r.isChecked() || r.isUp(now)) && r.unmuteKeys(true) && r.stack.HostStarting {
 		r.comeUp()
 	}
@@ -263,23 +259,12 @@ func (r *run) readShells() {
 	}
 }
 
-// isUp decides when the live process is up. No file says so.
 func (r *run) isUp(now time.Time) bool {
 	s := r.stack
 	if !s.Screen.Box || s.Shown.Changing {
 		r.boxSince = now
 	}
-	switch {
-	case s.Screen.Dialog != "" && s.Home.AsksFirst:
-		return true
-	case s.Shown.Session == "" || s.Shown.Changing:
-		return false
-	case s.Screen.Dialog != "":
-		return true
-	case s.Screen.Box:
-		return now.Sub(r.boxSince) >= boxSettles
-	}
-	return s.Shown.Rank >= program.ByMemory && now.Sub(s.Shown.Since) > assumeUpAfter
+	return policy.CameUp(s.Shown, s.Screen, s.Home.AsksFirst, r.boxSince, now)
 }
 
 func (r *run) comeUp() {

@@ -99,7 +99,7 @@ func (r *run) find(table *proc.Table) *fleet.Stack {
 		if s.Pane.ID = r.pane; r.stack != nil {
 			s.Pane.Title = r.stack.Pane.Title
 		}
-		return &s
+		return s
 	}
 	return nil
 }

@@ -124,7 +124,7 @@ func (th *tmuxHosts) place(ctx context.Context, p Plan, isRetry bool, spawn tmux
 	if err != nil {
 		return tmux.Pane{}, err
 	}
-	a := &snap.Agents[0]
+	a := snap.Agents[0]
 	switch {
 	case a.ObserveErr != nil:
 		return tmux.Pane{}, a.ObserveErr

@@ -83,7 +83,7 @@ func (pl *Planner) Comeback(a *fleet.Agent, last recipe.Recipe, env environ.List
 	return recipe.Next(last, sources.Read(last.Own()), remembered, way)
 }
 
-// ConfigFor returns the settings by which this command starts an agent. env is as from environOf.
+// ConfigFor returns the settings by which this command starts an agent. env is as from EnvironOf.
 func (pl *Planner) ConfigFor(a *fleet.Agent, last recipe.Recipe, env environ.List) (*configs.Config, error) {
 	if !a.Running() {
 		env = nil

@@ -45,7 +45,7 @@ func (th *tmuxHosts) observeSettled(ctx context.Context, name string) (snap *fle
 		if th.awaitPlugins(ctx, server) {
 			return false, nil
 		}
-		a, now := &snap.Agents[0], th.Clock.Now()
+		a, now := snap.Agents[0], th.Clock.Now()
 		mayBeRestored := ranBefore(a, server) || now.Sub(server.Started) < youngServer
 		warms := func(pane tmux.Pane) bool { return isWarming(a, pane, snap.Table, now) }
 		if mayBeRestored && slices.ContainsFunc(a.Panes, warms) {
@@ -77,7 +77,7 @@ const (
 func isWarming(a *fleet.Agent, pane tmux.Pane, table *proc.Table, now time.Time) bool {
 	shell, alive := table.Get(pane.PID)
 	self, _ := table.Get(os.Getpid())
-	hasProgram := slices.ContainsFunc(a.Stacks, func(s fleet.Stack) bool { return s.Pane.ID == pane.ID })
+	hasProgram := slices.ContainsFunc(a.Stacks, func(s *fleet.Stack) bool { return s.Pane.ID == pane.ID })
 	if !alive || hasProgram || shell.TTY == self.TTY || !proc.IsShell(proc.Argv(shell.PID)) {
 		return false
 	}

@@ -51,7 +51,7 @@ const AtOnce = 3
 // checkAgents checks the names, and that the launch's program and flags suit each agent.
 func (l *Launcher) checkAgents(agents []string, opts api.Launch) error {
 	var errs []error
-	var loaded []fleet.Agent
+	var loaded []*fleet.Agent
 	for _, name := range agents {
 		if err := names.Check(name); err != nil {
 			errs = append(errs, err)
@@ -59,7 +59,7 @@ func (l *Launcher) checkAgents(agents []string, opts api.Launch) error {
 		}
 		a := l.Load(name)
 		if opts.Program != "" {
-			errs = append(errs, l.Require(&a, opts.Program))
+			errs = append(errs, l.Require(a, opts.Program))
 		}
 		loaded = append(loaded, a)
 	}
@@ -67,13 +67,12 @@ func (l *Launcher) checkAgents(agents []string, opts api.Launch) error {
 }
 
 // CheckSharedFlags checks flags that several agents are to get.
-func CheckSharedFlags(agents []fleet.Agent, flags []string) error {
-	for i := range agents {
-		a, first := &agents[i], &agents[0]
+func CheckSharedFlags(agents []*fleet.Agent, flags []string) error {
+	for _, a := range agents {
 		if err := a.Home.CheckFlags(flags); err != nil {
 			return err
 		}
-		if len(flags) > 0 && a.Home.Kind != first.Home.Kind {
+		if first := agents[0]; len(flags) > 0 && a.Home.Kind != first.Home.Kind {
 			return fmt.Errorf("%s runs %s and %s runs %s, whose flags differ; name the agents of one program",
 				first.Name, first.Home.Name, a.Name, a.Home.Name)
 		}

@@ -11,9 +11,6 @@ import (
 	"ca/internal/program"
 )
 
-// StartTime is how long a program that shows nothing yet counts as starting.
-const StartTime = time.Minute
-
 // The reasons for Working when no turn is under way.
 const (
 	ReasonSubagent = "subagent"
@@ -104,6 +101,13 @@ func logged(a program.Activity, now time.Time) (work api.Blockers) {
 	return work
 }
 
+// WorksUnattended reports whether any of the sessions has work that goes on without a key.
+func WorksUnattended(others []program.Other, now time.Time) bool {
+	return slices.ContainsFunc(others, func(o program.Other) bool {
+		return o.Activity.Dialog == "" && len(logged(o.Activity, now)) > 0
+	})
+}
+
 func has(blockers api.Blockers, kinds ...api.BlockerKind) bool {
 	return slices.ContainsFunc(blockers, func(b api.Blocker) bool { return slices.Contains(kinds, b.Kind) })
 }
@@ -155,22 +159,6 @@ func (f Facts) state(work api.Blockers, now time.Time) (api.State, string) {
 		return api.Idle, ""
 	}
 	return api.Unknown, "its screen is not recognised, as when an editor is open"
-}
-
-func (f Facts) young(now time.Time) bool { return now.Sub(f.Started) < StartTime }
-
-func (f Facts) starting(now time.Time) bool {
-	if f.Shown.Changing {
-		// The old frame stays on screen for a while after a restart.
-		justChanged := now.Sub(f.Shown.Since).Abs() < StartTime || now.Sub(f.Activity.Last).Abs() < StartTime
-		return f.young(now) || justChanged || !f.Screen.Box
-	}
-	if f.HostBehind && f.young(now) {
-		// A script that sees idle goes on to read the pin or to type, and expects on_start to have fired.
-		return true
-	}
-	neverUsed := f.young(now) && f.Activity.TurnID == ""
-	return !f.Screen.Box && !f.Drew && (f.HostStarting || neverUsed)
 }
 
 func (f Facts) drafts() (drafts api.Blockers) {

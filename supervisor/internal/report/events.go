@@ -12,12 +12,12 @@ import (
 )
 
 // Events visits the journal's entries for the agents, or for all if none are
-// named, from the given time. With follow it goes on until ctx ends.
-func (rp *Report) Events(ctx context.Context, agents []string, since time.Time, follow bool, visit func(api.Entry)) {
+// named, from the given time. With Follow it goes on until ctx ends.
+func (rp *Report) Events(ctx context.Context, agents []string, how api.Reading, visit func(api.Entry)) {
 	renames := rp.Journal.Renames()
 	wanted := func(e journal.Entry) {
 		isNamed := slices.Contains(agents, e.Agent) || slices.Contains(agents, renames.AgentOf(e))
-		if (len(agents) == 0 || isNamed) && !e.Time.Before(since) {
+		if (len(agents) == 0 || isNamed) && !e.Time.Before(how.Since) {
 			visit(e)
 		}
 	}
@@ -27,11 +27,11 @@ func (rp *Report) Events(ctx context.Context, agents []string, since time.Time, 
 	var looked time.Time
 	_ = rp.Clock.Until(ctx, timing.Lines, func() (bool, error) {
 		reader.Next(wanted)
-		if follow && rp.Clock.Since(looked) > time.Second {
+		if how.Follow && rp.Clock.Since(looked) > time.Second {
 			rp.watchAdopted(ctx, agents, adopted, wanted)
 			looked = rp.Clock.Now()
 		}
-		return !follow, nil
+		return !how.Follow, nil
 	})
 }
 
@@ -45,8 +45,7 @@ func (rp *Report) watchAdopted(ctx context.Context, agents []string, last map[st
 	if err != nil {
 		return
 	}
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
+	for _, a := range snap.Agents {
 		previous, watched := last[a.Name]
 		if watched && !a.Hosted() && a.State != previous {
 			e := journal.Entry{Time: rp.Clock.Now().UTC(), Agent: a.Name, Kind: journal.State}

@@ -49,8 +49,8 @@ func (rp *Report) Running(ctx context.Context) (running []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range snap.Agents {
-		if a := &snap.Agents[i]; a.Running() && !core.RunsUnder(a, snap.Table) {
+	for _, a := range snap.Agents {
+		if a.Running() && !core.RunsUnder(a, snap.Table) {
 			running = append(running, a.Name)
 		}
 	}

@@ -29,11 +29,7 @@ func (rp *Report) addWork(row *api.Agent, a *fleet.Agent) {
 
 // rows describes the agents. What is in a folder that does not answer is left out.
 func (rp *Report) rows(snap *fleet.Snapshot, memory fleet.Memory, opts api.ListOptions) []api.Agent {
-	agents := make([]*fleet.Agent, len(snap.Agents))
-	for i := range snap.Agents {
-		agents[i] = &snap.Agents[i]
-	}
-	holds := rp.Holds()
+	agents, holds := snap.Agents, rp.Holds()
 	bare := func(a *fleet.Agent) api.Agent { return listed(a, memory) }
 	rows := files.Each(agents, files.Patience, func(a *fleet.Agent) api.Agent {
 		row := bare(a)

@@ -46,21 +46,21 @@ func (rp *Report) Search(ctx context.Context, agents []string, what api.Search, 
 	return errors.Join(errs...)
 }
 
-func homesOf(agents []fleet.Agent) (homes []fleet.Home) {
-	for i := range agents {
-		if !slices.Contains(homes, agents[i].Home) {
-			homes = append(homes, agents[i].Home)
+func homesOf(agents []*fleet.Agent) (homes []fleet.Home) {
+	for _, a := range agents {
+		if !slices.Contains(homes, a.Home) {
+			homes = append(homes, a.Home)
 		}
 	}
 	return homes
 }
 
 // sessionsIn returns the sessions of the agents in one home, in order, and whose each is.
-func sessionsIn(home fleet.Home, all []fleet.Agent, past resolver.Past, since time.Time) (ids []string, owner map[string]string, _ error) {
+func sessionsIn(home fleet.Home, all []*fleet.Agent, past resolver.Past, since time.Time) (ids []string, owner map[string]string, _ error) {
 	var agents []resolver.Agent
-	for i := range all {
-		if all[i].Home == home {
-			agents = append(agents, all[i].ForResolver())
+	for _, a := range all {
+		if a.Home == home {
+			agents = append(agents, a.ForResolver())
 		}
 	}
 	sessions, err := home.Pins.SessionsOf(agents, past, since)

@@ -13,17 +13,17 @@ import (
 )
 
 // Pinned returns an agent's pin.
-func (rp *Report) Pinned(name string) (api.Pin, error) {
+func (rp *Report) Pinned(_ context.Context, name string) (api.Pin, error) {
 	a := rp.Load(name)
 	return api.Pin{Name: name, Pin: api.OrNull(a.Pin)}, api.WithCode(api.ExitUsage, a.PinErr)
 }
 
 // Sessions lists an agent's sessions, in the order that a start with no pin
 // would choose them.
-func (rp *Report) Sessions(name string) ([]api.Session, error) {
+func (rp *Report) Sessions(_ context.Context, name string) ([]api.Session, error) {
 	a := rp.Load(name)
 	sessions := a.Home.Sessions()
-	ranked, err := rp.Rank(&a)
+	ranked, err := rp.Rank(a)
 	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
 		ranked = append(ranked, resolver.Candidate{
@@ -43,7 +43,7 @@ func (rp *Report) Sessions(name string) ([]api.Session, error) {
 
 // SessionsStarting returns the ids and titles of sessions whose ids start with a
 // prefix, for a shell to complete. Pins come first, and it stops at 200.
-func (rp *Report) SessionsStarting(prefix string) (found []api.Session) {
+func (rp *Report) SessionsStarting(_ context.Context, prefix string) (found []api.Session, _ error) {
 	const most = 200
 	add := func(home fleet.Home, id string) {
 		isFound := func(s api.Session) bool { return s.ID == id }
@@ -63,7 +63,7 @@ func (rp *Report) SessionsStarting(prefix string) (found []api.Session) {
 			add(home, id)
 		}
 	}
-	return found
+	return found, nil
 }
 
 // Who returns the processes that have the session with that id or prefix open.
@@ -81,9 +81,9 @@ func (rp *Report) Who(ctx context.Context, prefix string) (api.Use, error) {
 	for _, h := range use.Holders {
 		who.Holders = append(who.Holders, h.Holder)
 	}
-	for i := range snap.Agents {
-		if snap.Agents[i].Pin == session {
-			who.PinnedBy = append(who.PinnedBy, snap.Agents[i].Name)
+	for _, a := range snap.Agents {
+		if a.Pin == session {
+			who.PinnedBy = append(who.PinnedBy, a.Name)
 		}
 	}
 	for _, lock := range use.Stale {
@@ -98,13 +98,12 @@ func (rp *Report) findSession(snap *fleet.Snapshot, prefix string) (found fleet.
 	for _, home := range homes {
 		id, err := home.Pins.Expand(prefix)
 		// One that has had no prompt may have no files.
-		for i := range snap.Agents {
-			a := &snap.Agents[i]
+		for _, a := range snap.Agents {
 			if a.Home == home && prefix != "" && startsWith(a.Conversation(), prefix) && errors.Is(err, resolver.ErrNoMatch) {
 				id, err = a.Conversation(), nil
 			}
 		}
-		owns := func(a fleet.Agent) bool { return a.Home == home && a.Owns(id) }
+		owns := func(a *fleet.Agent) bool { return a.Home == home && a.Owns(id) }
 		isKnown := home.Sessions().Has(id) || slices.ContainsFunc(snap.Agents, owns)
 		switch {
 		case err != nil && !errors.Is(err, resolver.ErrNoMatch):

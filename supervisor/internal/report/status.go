@@ -19,7 +19,7 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 	if err != nil {
 		return api.Status{}, err
 	}
-	a, memory := &snap.Agents[0], snap.Memory()
+	a, memory := snap.Agents[0], snap.Memory()
 	status := api.Status{
 		Agent: rp.rows(snap, memory, api.ListOptions{Titles: true, Work: true})[0], Trees: a.Trees(snap.Table, memory),
 		Blockers: api.Blockers{}, Processes: []api.Process{}, Errors: []string{},
@@ -37,8 +37,8 @@ func (rp *Report) Status(ctx context.Context, name string) (api.Status, error) {
 	if a.Live != nil || a.Asleep() {
 		status.Flags = last.Restored(rp.Config.Flags(name, a.Home.Program, program.Surroundings{})).Args()
 	}
-	for i := range a.Stacks {
-		for _, m := range a.Stacks[i].Members {
+	for _, s := range a.Stacks {
+		for _, m := range s.Members {
 			status.Processes = append(status.Processes, api.Process{
 				PID: m.PID, Role: m.Role, RSS: memory[m.PID], CPU: proc.CPUTime(m.PID).Seconds(),
 				Argv: append([]string{m.Path}, m.Args...),

@@ -26,12 +26,13 @@ import (
 
 // Fork makes and starts a second agent on a copy of an agent's conversation, with its
 // flags, settings and environment. The first is only read, so it may be at work.
-func (rs *Reshape) Fork(ctx context.Context, from, to string, how api.Fork) api.Outcome {
+func (rs *Reshape) Fork(ctx context.Context, from string, how api.Forking) api.Outcome {
+	to := how.To
 	if err := checkNames(from, to); err != nil {
 		return api.Failure(to, err)
 	}
 	f := &forking{Reshape: rs, intent: state.Reshape{Verb: state.Fork, From: from, To: to}}
-	f.intent.Dir, f.intent.Worktree, f.intent.Branch = how.Dir, how.Worktree, how.Branch
+	f.intent.Dir, f.intent.Worktree, f.intent.Branch = how.Fork.Dir, how.Fork.Worktree, how.Fork.Branch
 	var after *fleet.Agent
 	rs.launcher.UnlockKeychain(ctx)
 	err := rs.WithAgent(ctx, to, func(a *fleet.Agent) (err error) {

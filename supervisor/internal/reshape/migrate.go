@@ -57,15 +57,16 @@ func (m *migration) moves() []recipe.Move {
 // inFlag gives the paths in a flag's word their places under the new root.
 func (m *migration) inFlag(word string) string { return recipe.Repoint(word, m.moves()) }
 
-// Migrate repoints every setting that lies under the folder from to the same
-// place under to, all or nothing. Both are absolute. It moves no files.
-func (rs *Reshape) Migrate(ctx context.Context, from, to string, dryRun bool) (api.Migrated, error) {
+// Migrate repoints every setting that lies under the folder From to the same
+// place under To, all or nothing. Both are absolute. It moves no files.
+func (rs *Reshape) Migrate(ctx context.Context, how api.Migration) (api.Migrated, error) {
+	from, to := how.From, how.To
 	m := &migration{from: from, to: to, at: rs.Clock.Now()}
 	m.Migrated = api.Migrated{Moves: []api.Move{}, Files: []string{}, Warnings: []string{}}
 	if from == to {
 		return m.Migrated, api.Errorf(api.ExitUsage, "OLD and NEW are both %s; give the folder that the workspaces were moved to", from)
 	}
-	if !dryRun {
+	if !how.DryRun {
 		unlock, err := rs.lockFleet(ctx)
 		if err != nil {
 			return m.Migrated, err
@@ -86,7 +87,7 @@ func (rs *Reshape) Migrate(ctx context.Context, from, to string, dryRun bool) (a
 	for _, e := range m.edits {
 		m.Files = append(m.Files, e.Path)
 	}
-	if err != nil || dryRun || pending == nil && len(m.edits)+len(m.after) == 0 {
+	if err != nil || how.DryRun || pending == nil && len(m.edits)+len(m.after) == 0 {
 		return m.Migrated, err
 	}
 	return m.Migrated, rs.applyMigration(m, pending != nil)
@@ -132,8 +133,7 @@ func (rs *Reshape) planMigration(ctx context.Context, m *migration) error {
 	}
 	var running []string
 	var problems []error
-	for i := range snap.Agents {
-		a := &snap.Agents[i]
+	for _, a := range snap.Agents {
 		if rs.HasLauncherDir(a) && a.Record.Workspace == "" {
 			// Only its record can take it out of the shell launcher's base.
 			a.Record.Dir = a.Workspace

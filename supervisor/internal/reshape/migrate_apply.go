@@ -38,7 +38,7 @@ func (rs *Reshape) replanMigration(ctx context.Context, m *migration, pending *s
 	}
 	var running []string
 	for i, planned := range pending.Records {
-		a := &snap.Agents[i]
+		a := snap.Agents[i]
 		if err := cmp.Or(a.ObserveErr, a.RecordErr); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}

@@ -21,11 +21,11 @@ import (
 
 // Move gives one agent another workspace, which is absolute and must exist. It moves no
 // files. A running agent is started again there.
-func (rs *Reshape) Move(ctx context.Context, name, dir string, force bool) api.Outcome {
-	m := &moving{transplant: transplant{Reshape: rs}, dir: dir}
-	m.edit = func() (*configs.Edit, error) { return rs.Config.SetDir(name, dir) }
+func (rs *Reshape) Move(ctx context.Context, name string, how api.Relocation) api.Outcome {
+	m := &moving{transplant: transplant{Reshape: rs}, dir: how.To}
+	m.edit = func() (*configs.Edit, error) { return rs.Config.SetDir(name, how.To) }
 	m.intent = state.Reshape{Verb: state.Relocate, From: name, To: name}
-	err := rs.gate.Pass(ctx, name, m.passage("Move", force, m.check, m.change))
+	err := rs.gate.Pass(ctx, name, m.passage("Move", how.Force, m.check, m.change))
 	if errors.Is(err, errDone) && m.resumed {
 		// The run that made it may still be under way, and then ends it itself.
 		err = cmp.Or(rs.WithAgent(ctx, name, func(*fleet.Agent) error { return m.endIfOwn() }), err)
@@ -106,7 +106,7 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 		return err
 	}
 	record, run := old.Record, old.Run
-	record.SetRecipe(m.Recipe(&old).Relocated(files.Exists, launch.MovesInto(&old, m.dir)...))
+	record.SetRecipe(m.Recipe(old).Relocated(files.Exists, launch.MovesInto(old, m.dir)...))
 	left := slices.Concat(record.Left, []string{old.Workspace, record.Workspace, record.Real})
 	left = slices.DeleteFunc(left, func(dir string) bool { return dir == "" || dir == m.dir })
 	record.Left = slices.Compact(slices.Sorted(slices.Values(left)))
@@ -116,7 +116,7 @@ func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
 	run.Dir, run.Log = m.intent.Cwd, ""
 	err = inOrder(
 		func() error { return m.State.SaveRecord(record) },
-		func() error { return m.SaveRun(&old, run) },
+		func() error { return m.SaveRun(old, run) },
 		func() error { return m.editConfig(ctx, m.edit, false) })
 	if err != nil {
 		return errors.Join(err, errUnfinished(&m.intent))

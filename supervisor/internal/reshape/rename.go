@@ -15,14 +15,15 @@ import (
 
 // Rename gives an agent another name, and keeps its conversation, workspace, history and
 // config. A running one is started again, since its processes carry the name.
-func (rs *Reshape) Rename(ctx context.Context, from, to string, force bool) api.Outcome {
+func (rs *Reshape) Rename(ctx context.Context, from string, how api.Renaming) api.Outcome {
+	to := how.To
 	if err := checkNames(from, to); err != nil {
 		return api.Failure(from, err)
 	}
 	r := &renaming{transplant: transplant{Reshape: rs}, from: from, to: to}
 	r.intent = state.Reshape{Verb: state.Rename, From: from, To: to}
 	r.edit = func() (*configs.Edit, error) { return rs.Config.RenameTable(from, to) }
-	err := rs.gate.Pass(ctx, from, r.passage("Rename", force, r.check, r.change))
+	err := rs.gate.Pass(ctx, from, r.passage("Rename", how.Force, r.check, r.change))
 	if err != nil && !errors.Is(err, errDone) && !r.intent.Whole {
 		return api.Failure(from, err)
 	}

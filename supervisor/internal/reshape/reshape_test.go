@@ -47,7 +47,7 @@ func TestARerunOfAMigrationKeepsWhatWasDoneMeanwhile(t *testing.T) {
 	}, func(w *sim.World, r row) {
 		from, to := cutMigration(w)
 		r.meanwhile(w)
-		_, err := reshapeIn(w).Migrate(w.Context(), from, to, false)
+		_, err := reshapeIn(w).Migrate(w.Context(), api.Migration{From: from, To: to})
 		w.Must(err)
 		if a := w.Agent("a"); !r.stands(a.Record) || a.Record.Exists() && a.Workspace != to+"/a" {
 			w.Errorf("a's record is %+v", a.Record)
@@ -62,7 +62,7 @@ func TestARerunOfAMigrationLeavesAnAgentThatWasStartedByHand(t *testing.T) {
 	sim.Run(t, func(w *sim.World) {
 		from, to := cutMigration(w)
 		w.Retype("a")
-		_, err := reshapeIn(w).Migrate(w.Context(), from, to, false)
+		_, err := reshapeIn(w).Migrate(w.Context(), api.Migration{From: from, To: to})
 		w.Fails(err, api.ExitBusy, "`ca drain a`")
 	})
 }
@@ -72,10 +72,10 @@ func TestARenameKeepsTheSessionAndSparesWork(t *testing.T) {
 		w.Up("a")
 		pin := w.Agent("a").Pin
 		w.Work("a", time.Minute)
-		w.Fails(reshapeIn(w).Rename(w.Context(), "a", "b", false).Err, api.ExitBusy, "a turn")
+		w.Fails(reshapeIn(w).Rename(w.Context(), "a", api.Renaming{To: "b"}).Err, api.ExitBusy, "a turn")
 		w.Must(w.Command().CheckFree(w.Agent("a")))
 		time.Sleep(time.Hour)
-		if o := reshapeIn(w).Rename(w.Context(), "a", "b", false); o.Session != pin {
+		if o := reshapeIn(w).Rename(w.Context(), "a", api.Renaming{To: "b"}); o.Session != pin {
 			w.Errorf("got %+v", o)
 		}
 		w.Expect("end a, start b")

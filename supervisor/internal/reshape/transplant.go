@@ -103,12 +103,12 @@ func (t *transplant) begin(ctx context.Context, a *fleet.Agent) error {
 
 // afterEnd reads the files of an agent whose program has ended. The user may have
 // switched session in the moment before the signal.
-func (t *transplant) afterEnd(a *fleet.Agent) (fleet.Agent, error) {
+func (t *transplant) afterEnd(a *fleet.Agent) (*fleet.Agent, error) {
 	ended := t.Load(a.Name)
 	if ended.RecordErr != nil {
 		return ended, ended.RecordErr
 	}
-	_, err := t.SettlePlace(&ended)
+	_, err := t.SettlePlace(ended)
 	return ended, err
 }
 

@@ -22,10 +22,10 @@ func (s sight) Observe(ctx context.Context, scope fleet.Scope) (*fleet.Snapshot,
 	if agents == nil {
 		agents, snap.ListErr = s.fleet.Names()
 	}
-	snap.Agents = make([]fleet.Agent, len(agents))
+	snap.Agents = make([]*fleet.Agent, len(agents))
 	for i, name := range agents {
 		snap.Agents[i] = s.fleet.Load(name)
-		s.claim(&snap.Agents[i])
+		s.claim(snap.Agents[i])
 		snap.Agents[i].Judge(time.Now())
 	}
 	return snap, ctx.Err()
@@ -49,8 +49,8 @@ func (s sight) claim(a *fleet.Agent) {
 		a.Stranger = &now.live
 	default:
 		in := program.Instance{Members: []program.Member{{Process: now.live, Role: api.Live}}, Interactive: true}
-		a.Stacks = []fleet.Stack{fleet.NewStack(a.Home, finder{watcher: w}, proc.NewTable(nil), in, program.Trace{}, state.View{})}
-		a.Live = &a.Stacks[0]
+		a.Stacks = []*fleet.Stack{fleet.NewStack(a.Home, finder{watcher: w}, proc.NewTable(nil), in, program.Trace{}, state.View{})}
+		a.Live = a.Stacks[0]
 		a.Live.OnTerminal, a.Live.Pane.ID, a.Live.Screen = true, a.Name, now.Screen
 		a.Live.Poll(time.Now())
 	}

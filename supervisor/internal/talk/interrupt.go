@@ -16,7 +16,7 @@ import (
 
 // Interrupt ends each agent's turn, and keeps its process and its draft. An agent
 // that has no turn under way is left as it is.
-func (t *Talk) Interrupt(ctx context.Context, agents []string) []api.Outcome {
+func (t *Talk) Interrupt(ctx context.Context, agents []string, _ api.None) []api.Outcome {
 	return core.Parallel(agents, core.AtOnce, func(name string) (o api.Outcome) {
 		err := t.WithAgent(ctx, name, func(a *fleet.Agent) (err error) {
 			result := "no turn to interrupt"

@@ -117,7 +117,7 @@ func TestATimeoutSaysWhatWouldHelp(t *testing.T) {
 		defer cancel()
 		defer w.Takes(time.Minute)()
 		c := w.Command()
-		_, err := New(c.Core, c.Launcher).Wait(ctx, []string{"a"}, "idle", false)
+		_, err := New(c.Core, c.Launcher).Wait(ctx, []string{"a"}, api.Awaiting{Targets: "idle"})
 		w.Fails(err, api.ExitTimeout, r.words)
 	})
 }
@@ -131,7 +131,7 @@ func TestAWaitEndsWhenItsAgentIsGone(t *testing.T) {
 		w.After(time.Minute, func() { way.Do(w) })
 		defer w.Takes(time.Minute)()
 		c := w.Command()
-		_, err := New(c.Core, c.Launcher).Wait(w.Context(), []string{"a"}, "idle", false)
+		_, err := New(c.Core, c.Launcher).Wait(w.Context(), []string{"a"}, api.Awaiting{Targets: "idle"})
 		w.Fails(err, max(api.CodeOf(err), api.ExitFailed), way.Words)
 	})
 }

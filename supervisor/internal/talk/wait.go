@@ -20,11 +20,10 @@ var waitTargets = map[string][]api.State{
 	"idle": {api.Idle}, "waiting": {api.Waiting}, "stopped": {api.Stopped, api.Drained, api.Crashed},
 }
 
-// Wait returns the agents that are in one of the targets, once all are, or with anyOne
-// once one is. The targets are "idle", "waiting" and "stopped", with commas between.
-func (t *Talk) Wait(ctx context.Context, agents []string, targets string, anyOne bool) ([]api.Outcome, error) {
+// Wait returns the agents that are in one of the targets, once all are, or with AnyOne once one is.
+func (t *Talk) Wait(ctx context.Context, agents []string, how api.Awaiting) ([]api.Outcome, error) {
 	targetOf := map[api.State]string{}
-	for target := range strings.SplitSeq(targets, ",") {
+	for target := range strings.SplitSeq(how.Targets, ",") {
 		target = strings.ToLower(strings.TrimSpace(target))
 		if waitTargets[target] == nil {
 			return nil, api.Errorf(api.ExitUsage, "cannot wait for %.40q; use idle, waiting or stopped", target)
@@ -42,8 +41,7 @@ func (t *Talk) Wait(ctx context.Context, agents []string, targets string, anyOne
 			return false, err
 		}
 		reached, behind, remedy = []api.Outcome{}, nil, nil
-		for i := range snap.Agents {
-			a := &snap.Agents[i]
+		for _, a := range snap.Agents {
 			switch goneErr := t.CheckStillThere(a); {
 			case goneErr != nil:
 				return false, goneErr
@@ -51,14 +49,14 @@ func (t *Talk) Wait(ctx context.Context, agents []string, targets string, anyOne
 				reached = append(reached, core.Outcome(a, targetOf[a.State]))
 			case a.Record.Away != nil && a.Record.Away.Arrived && !a.Running():
 				return false, core.CheckHere(a)
-			case core.RunsUnder(a, snap.Table) && (!anyOne || len(snap.Agents) == 1):
+			case core.RunsUnder(a, snap.Table) && (!how.AnyOne || len(snap.Agents) == 1):
 				return false, errWaitsOnItself(a.Name)
 			default:
 				behind = append(behind, fmt.Sprintf("%s is %s", a.Name, a.Describe()))
 				remedy = cmp.Or(remedy, remedyFor(a))
 			}
 		}
-		return len(behind) == 0 || anyOne && len(reached) > 0, nil
+		return len(behind) == 0 || how.AnyOne && len(reached) > 0, nil
 	})
 	if err != nil {
 		return nil, core.TimedOut(err, "%s; %w", strings.Join(behind, ", "), cmp.Or(remedy, errTryLonger))

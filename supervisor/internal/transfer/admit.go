@@ -19,7 +19,8 @@ import (
 // Whether an agent from elsewhere may come to this machine, and where it will work.
 
 // Admit says whether a move could end here, and changes nothing.
-func (t *Transfer) Admit(ctx context.Context, p api.Passport, how api.Import) (answer api.Admission, err error) {
+func (t *Transfer) Admit(ctx context.Context, application api.Application) (answer api.Admission, err error) {
+	p, how := application.Passport, application.Import
 	answer.KeepsRecipes = true
 	if p.Away != nil {
 		answer.Receipt, err = t.receiptOf(p.Away.Ticket)

@@ -70,7 +70,7 @@ func (t *Transfer) noteLeftBehind(_ context.Context, a *fleet.Agent) error {
 		return ended.RecordErr
 	}
 	// The user may have switched session in the moment before the signal.
-	place, err := t.SettlePlace(&ended)
+	place, err := t.SettlePlace(ended)
 	r := ended.Record
 	if err != nil || r.Away.Session != "" {
 		return err
@@ -78,19 +78,19 @@ func (t *Transfer) noteLeftBehind(_ context.Context, a *fleet.Agent) error {
 	away := *r.Away
 	away.Session, away.Size, r.Away = place.Session, ended.Home.Sessions().Size(place.Session), &away
 	t.Note(journal.Move, a.Name, place.Session, "it is fenced here, and leaves for "+away.To)
-	return t.SaveRecord(&ended, r)
+	return t.SaveRecord(ended, r)
 }
 
 // Settle ends a move: the fence stays if the agent has arrived, and is lifted if it never will.
-func (t *Transfer) Settle(ctx context.Context, name, ticket string, arrived bool) error {
+func (t *Transfer) Settle(ctx context.Context, name string, how api.Settlement) error {
 	return t.WithAgent(ctx, name, func(a *fleet.Agent) error {
 		r := a.Record
-		if r.Away == nil || r.Away.Ticket != ticket {
+		if r.Away == nil || r.Away.Ticket != how.Ticket {
 			return nil
 		}
 		away, evidence := *r.Away, "it has arrived on "+r.Away.To
 		away.Arrived, r.Away = true, &away
-		if !arrived {
+		if !how.Arrived {
 			r.Away, r.Drain, r.Running, evidence = nil, away.Drain, away.WasRunning, "its move to "+away.To+" was given up"
 		}
 		t.Note(journal.Move, name, a.Pin, evidence)

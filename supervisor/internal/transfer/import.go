@@ -155,7 +155,7 @@ func (i *importing) write(a *fleet.Agent, merge *archive.Merge, to arrival, next
 	}
 	for _, name := range i.formerNames(a, p) {
 		former := i.Load(name)
-		if err := i.DropFiles(&former, a.Name); err != nil {
+		if err := i.DropFiles(former, a.Name); err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,7 @@ func (i *importing) askAboutFlags(name string) error {
 	}
 	i.User.Say("the archive has flags that may grant permissions or run commands: %s", render.Shell(doubtful...))
 	switch a := i.Load(name); {
-	case hasOwnRecipe(&a):
+	case hasOwnRecipe(a):
 		i.User.Say("%s is here already, and keeps its own flags; `ca restart %[1]s -- <flags>` changes them", name)
 	case i.how.TrustFlags || i.User.Confirm("Start "+name+" with those flags?"):
 		i.trusts = true

@@ -35,7 +35,7 @@ func TestADepartureWaitsAndCanBeGivenUp(t *testing.T) {
 		w.Expect("end a")
 		w.Fails(w.Command().CheckFree(w.Agent("a")), api.ExitFailed, "is moving to box")
 
-		w.Must(transferIn(w).Settle(w.Context(), "a", passport.Away.Ticket, false))
+		w.Must(transferIn(w).Settle(w.Context(), "a", api.Settlement{Ticket: passport.Away.Ticket}))
 		if a := w.Agent("a"); !a.Wanted() || w.Command().CheckFree(a) != nil {
 			w.Errorf("its record is %+v", a.Record)
 		}

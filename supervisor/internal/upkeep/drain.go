@@ -35,8 +35,8 @@ func (u *Upkeep) observeForDrain(ctx context.Context, agents []string) (found []
 	if err != nil {
 		return nil, err
 	}
-	for i := range snap.Agents {
-		if a := &snap.Agents[i]; !hasLeft(a) {
+	for _, a := range snap.Agents {
+		if !hasLeft(a) {
 			found = append(found, a)
 		}
 	}
@@ -44,7 +44,7 @@ func (u *Upkeep) observeForDrain(ctx context.Context, agents []string) (found []
 }
 
 // Assess says what draining the agents now would cost, and changes nothing.
-func (u *Upkeep) Assess(ctx context.Context, agents []string) ([]api.Draining, error) {
+func (u *Upkeep) Assess(ctx context.Context, agents []string, _ api.None) ([]api.Draining, error) {
 	found, err := u.observeForDrain(ctx, agents)
 	rows := []api.Draining{}
 	for _, a := range found {
@@ -207,7 +207,7 @@ func (u *Upkeep) finishDrain(ctx context.Context, a *fleet.Agent) error {
 	if place.Session == r.Drain.Session {
 		return nil
 	}
-	if _, err := u.SettlePlace(&after); err != nil {
+	if _, err := u.SettlePlace(after); err != nil {
 		return err
 	}
 	r.Drain, a.Pin = &state.Drain{At: r.Drain.At, Session: after.Pin}, after.Pin

@@ -12,10 +12,10 @@ import (
 )
 
 // Restart replaces an agent's program with a new process on the same session,
-// or starts it if it is stopped. flags, unless nil, replace its own flags. If the
+// or starts it if it is stopped. Flags, unless nil, replace its own flags. If the
 // caller runs under that very program, the restart is only scheduled.
-func (u *Upkeep) Restart(ctx context.Context, name string, flags []string, force bool) api.Outcome {
-	return u.replaceOrSchedule(ctx, name, state.Relaunch{Flags: flags, Force: force})
+func (u *Upkeep) Restart(ctx context.Context, name string, how api.Roll) api.Outcome {
+	return u.replaceOrSchedule(ctx, name, state.Relaunch{Flags: how.Flags, Force: how.Force})
 }
 
 // Renew is Restart on a fresh session. It retires the old one.

@@ -77,8 +77,8 @@ func (r *roll) choose(ctx context.Context, agents []string) error {
 		return api.WithCode(api.ExitUsage, err)
 	}
 	r.outcomes = []api.Outcome{}
-	for i := range snap.Agents {
-		a, result := &snap.Agents[i], api.RollQueued
+	for _, a := range snap.Agents {
+		result := api.RollQueued
 		switch {
 		case a.State == api.Unknown && !a.Running():
 			// The gate says why.

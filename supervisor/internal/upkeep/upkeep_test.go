@@ -64,7 +64,7 @@ func TestARestartThatHasAskedUndoesNothing(t *testing.T) {
 		w.Up("a")
 		w.Work("a", poll.Forever)
 		w.Confirm = func(string) bool { way.Do(w); return true }
-		err := upkeepIn(w).Restart(w.Context(), "a", nil, false).Err
+		err := upkeepIn(w).Restart(w.Context(), "a", api.Roll{}).Err
 		w.Fails(err, max(api.CodeOf(err), api.ExitFailed), way.Words)
 		w.Expect("")
 	})
