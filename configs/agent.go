@@ -52,7 +52,8 @@ func (c *Config) AgentOf(name string, kind Program) Agent {
 	a, own, isCopilot := c.global, c.file.Agents[name], kind == registry.Default
 	open := func(key string) bool { return c.settings[key].layer < fromEnv }
 	a.Bin, a.BinKey = c.programs[kind].bin, keyOf(kind, "bin")
-	if a.BinSet = !c.IsDefault(a.BinKey); isCopilot && own.CopilotBin != nil && open(a.BinKey) {
+	a.BinSet = !c.IsDefault(a.BinKey)
+	if isCopilot && own.CopilotBin != nil && open(a.BinKey) {
 		a.Bin, _ = c.nameOrPath(*own.CopilotBin)
 		a.BinSet = true
 	}

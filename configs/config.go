@@ -77,7 +77,8 @@ func Load(env []string) (*Config, error) {
 		return nil, err
 	}
 	var err error
-	if c.file, err = readFile(c.Path, c.env.Get(fileVariable) != ""); err != nil {
+	c.file, err = readFile(c.Path, c.env.Get(fileVariable) != "")
+	if err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(c.checkPrograms(), c.checkMachines()); err != nil {
@@ -103,7 +104,8 @@ func Load(env []string) (*Config, error) {
 }
 
 func (c *Config) locate() error {
-	if c.Home = c.env.Get("HOME"); !filepath.IsAbs(c.Home) {
+	c.Home = c.env.Get("HOME")
+	if !filepath.IsAbs(c.Home) {
 		return errors.New("HOME is not set; set it to your home folder")
 	}
 	// The XDG specification says to ignore a relative path.
@@ -173,7 +175,8 @@ var homeMarks = []string{"~", "$HOME", "${HOME}"}
 
 // absolute refuses a relative path, which would depend on where ca is run.
 func (c *Config) absolute(path string) (string, error) {
-	if path = c.expand(strings.TrimSpace(path)); !filepath.IsAbs(path) {
+	path = c.expand(strings.TrimSpace(path))
+	if !filepath.IsAbs(path) {
 		return "", fmt.Errorf("%q is not an absolute path; start it with / or ~/", path)
 	}
 	return filepath.Clean(path), nil

@@ -44,7 +44,8 @@ func keys() []key {
 		name: "dir_prefix", legacy: []string{"AGENT_DIR_PREFIX"}, mayBeEmpty: true, fallback: always("agent-"),
 		inFile: func(f file) (string, bool) { return text(f.DirPrefix) },
 		set: func(c *Config, v string) (string, error) {
-			if c.DirPrefix = v; strings.Contains(v, "/") {
+			c.DirPrefix = v
+			if strings.Contains(v, "/") {
 				return "", fmt.Errorf("%q holds a slash; put folders in %s", v, baseKey)
 			}
 			return v, nil
@@ -110,7 +111,8 @@ func text[T ~string | bool | int](value *T) (string, bool) {
 }
 
 func (c *Config) nameOrPath(value string) (string, error) {
-	if value = strings.TrimSpace(value); value != "" && !strings.Contains(value, "/") {
+	value = strings.TrimSpace(value)
+	if value != "" && !strings.Contains(value, "/") {
 		return value, nil
 	}
 	return c.absolute(value)
@@ -144,7 +146,8 @@ func setDelay(to *time.Duration, value string) (_ string, err error) {
 	if slices.Contains([]string{off, "never", "false", "no", ""}, strings.ToLower(strings.TrimSpace(value))) {
 		value = "0"
 	}
-	switch *to, err = duration.Parse(value); {
+	*to, err = duration.Parse(value)
+	switch {
 	case err != nil:
 		return "", fmt.Errorf("cannot read %.60q; %w, or off", value, err)
 	case *to == 0:

@@ -73,7 +73,8 @@ func (c *Config) checkMachines() error {
 		case len(m.Args) > 0 && !strings.HasPrefix(m.Args[0], "-"):
 			err = errors.New(`ssh_args holds only options, such as ["-p", "2222"]; give the destination as ssh`)
 		}
-		if taken = append(taken, strings.ToLower(m.Name)); err != nil {
+		taken = append(taken, strings.ToLower(m.Name))
+		if err != nil {
 			return fmt.Errorf("%s [machines.%s]: %w", c.Path, m.Name, err)
 		}
 	}

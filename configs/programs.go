@@ -93,7 +93,8 @@ func argsKey(kind Program) key {
 			if v == "" {
 				return v, nil
 			}
-			if c.programs[kind].flags, err = shell.Fields(v, c.env.Get); err != nil {
+			c.programs[kind].flags, err = shell.Fields(v, c.env.Get)
+			if err != nil {
 				return "", fmt.Errorf("%w; quote the words as for a shell", err)
 			}
 			return v, checkArgs(kind, c.programs[kind].flags)

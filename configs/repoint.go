@@ -37,12 +37,14 @@ func (c *Config) Repoint(move func(string) (string, bool), inFlag func(string) s
 	}
 	for _, name := range c.Agents() {
 		if to, ok := move(c.Dir(name)); ok {
-			if tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.Agents[name].Dir }); err != nil {
+			tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.Agents[name].Dir })
+			if err != nil {
 				return nil, nil, err
 			}
 		}
 	}
-	if tomlText.text, err = c.repointArgs(tomlText.text, inFlag); err != nil {
+	tomlText.text, err = c.repointArgs(tomlText.text, inFlag)
+	if err != nil {
 		return nil, nil, err
 	}
 	for _, kind := range registry.Kinds() {

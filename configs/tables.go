@@ -70,7 +70,8 @@ func (c *Config) CopyTable(from, to string) (*Edit, error) {
 		}
 		// The decoder would let a table be added to one that is written inline. TOML does not.
 		isInline := regexp.MustCompile(`(?mi)^[ \t]*["']?agents["']?[ \t]*=`).MatchString(text)
-		if want.Agents[to] = copied; err != nil || isInline || !parsesAs(text+added, want) {
+		want.Agents[to] = copied
+		if err != nil || isInline || !parsesAs(text+added, want) {
 			return "", fmt.Errorf("cannot add [agents.%s] to %s", to, c.Path)
 		}
 		return text + added, nil
@@ -96,7 +97,8 @@ func (c *Config) editTable(name string, change func(text string, parsed file) (s
 	if err != nil || !parsed.has(name) {
 		return nil, err
 	}
-	if e.text, err = change(e.text, parsed); err != nil || e.text == files.Text(e.before) {
+	e.text, err = change(e.text, parsed)
+	if err != nil || e.text == files.Text(e.before) {
 		return nil, err
 	}
 	edit := e.edit()

@@ -25,7 +25,8 @@ func readRetired(workspace string) (ids []string, _ error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(files.Text(data))
 	for i, line := range strings.Split(text, "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		// Skipping a mistyped line would bring a retired session back.

@@ -23,7 +23,8 @@ func unstyle(styled string) (text, solid string) {
 	}
 	for _, m := range escapes().FindAllStringSubmatchIndex(styled, -1) {
 		write(styled[from:m[0]])
-		if from = m[1]; m[2] >= 0 {
+		from = m[1]
+		if m[2] >= 0 {
 			faint = faintAfter(faint, strings.Split(styled[m[2]:m[3]], ";"))
 		}
 	}
@@ -47,7 +48,8 @@ func faintAfter(faint bool, codes []string) bool {
 			faint = false
 		case "38", "48", "58":
 			// A colour follows, as 5;n or 2;r;g;b.
-			if i += 2; i < len(codes) && codes[i-1] == "2" {
+			i += 2
+			if i < len(codes) && codes[i-1] == "2" {
 				i += 2
 			}
 		}

@@ -74,7 +74,8 @@ var errEnough = errors.New("enough")
 func (c *chunk) sift(path string, limit int, keep func(files.File, Line) bool) {
 	defer close(c.done)
 	f, err := files.Open(path)
-	if c.err = err; err != nil {
+	c.err = err
+	if err != nil {
 		return
 	}
 	defer f.Close()

@@ -79,7 +79,8 @@ func Back(r io.ReaderAt, size, budget int64, limit int, visit func(Line) bool) e
 				} else if l, err = readLine(r, start, end, limit); err != nil {
 					return err
 				}
-				if l.Open = end == size; !visit(l) {
+				l.Open = end == size
+				if !visit(l) {
 					return nil
 				}
 			}
@@ -107,11 +108,13 @@ func Forward(r io.ReaderAt, from, size int64, limit int, visit func(Line) error)
 			return err
 		}
 		open := err != nil
-		if start = l.End; !open {
+		start = l.End
+		if !open {
 			l.End--
 		}
 		if long {
-			if l, err = readLine(r, l.Start, l.End, limit); err != nil {
+			l, err = readLine(r, l.Start, l.End, limit)
+			if err != nil {
 				return err
 			}
 		}

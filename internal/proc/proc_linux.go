@@ -34,7 +34,8 @@ func readFile(name string, buf []byte) ([]byte, error) {
 			return nil, err
 		}
 		// These files give all that they have to one large enough read.
-		if buf = buf[:len(buf)+n]; len(buf) < cap(buf) {
+		buf = buf[:len(buf)+n]
+		if len(buf) < cap(buf) {
 			return buf, nil
 		}
 	}

@@ -64,7 +64,8 @@ func clueIn(re *syntax.Regexp) (longest string) {
 		}
 	}
 	for _, run := range runs {
-		if run = strings.TrimSpace(run); len(run) > len(longest) {
+		run = strings.TrimSpace(run)
+		if len(run) > len(longest) {
 			longest = run
 		}
 	}

@@ -27,7 +27,8 @@ type Painter bool
 
 // Paint returns text as one clean line, in colour.
 func (p Painter) Paint(c Colour, text string) string {
-	if text = Line(text); !p || c == Plain {
+	text = Line(text)
+	if !p || c == Plain {
 		return text
 	}
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
@@ -38,7 +39,8 @@ func ColourOf(word string) Colour {
 	if strings.HasSuffix(word, "failed)") {
 		return Red
 	}
-	switch word, _, _ = strings.Cut(word, " "); word {
+	word, _, _ = strings.Cut(word, " ")
+	switch word {
 	case "idle", "fixed", "drained", "resumed", "live":
 		return Green
 	case "working", "starting":

@@ -125,7 +125,8 @@ func Start(text string, characters int) string {
 
 // Wrap returns text as clean lines of at most a width, unless that is 0.
 func Wrap(text string, width int) []string {
-	if text = Lines(text); width > 0 {
+	text = Lines(text)
+	if width > 0 {
 		text = ansi.Wrap(strings.ReplaceAll(text, "\t", "    "), width, "")
 	}
 	return strings.Split(text, "\n")

@@ -73,7 +73,8 @@ func (d Dir) Reshapes() (all []Reshape, _ error) {
 	names, err := d.Reshaping()
 	for _, to := range names {
 		var r Reshape
-		if err = errors.Join(err, load(d.reshapePath(to), &r)); r.To != "" {
+		err = errors.Join(err, load(d.reshapePath(to), &r))
+		if r.To != "" {
 			all = append(all, r)
 		}
 	}

@@ -78,7 +78,8 @@ func (w *watcher) Cursor() program.Cursor {
 
 func (w *watcher) readEntry() {
 	stamp, err := files.StampOf(w.inner.Log)
-	if w.Closed = files.Missing(err) && w.Entry.Session != ""; err != nil || stamp == w.Stamp {
+	w.Closed = files.Missing(err) && w.Entry.Session != ""
+	if err != nil || stamp == w.Stamp {
 		return
 	}
 	// One that is half written is read again at the next poll.
@@ -143,7 +144,8 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 		err = cmp.Or(err, fmt.Errorf("%s does not say what it is doing; this version of Claude Code may be too old or too new for ca", w.inner.Log))
 	}
 	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
-	if shown.Missing = w.Log.Missing; shown.Missing {
+	shown.Missing = w.Log.Missing
+	if shown.Missing {
 		shown.Evidence += ", whose transcript is gone"
 	}
 	status.Shown, status.Err, status.Dir, status.Version = shown, err, e.Cwd, e.Version

@@ -91,7 +91,8 @@ func (l *line) readEvent(r *kit.Record) {
 	case "turn_aborted":
 		r.Kind = kit.Abort
 	case "task_complete":
-		if r.Kind, r.Final = kit.End, true; p.Error != nil {
+		r.Kind, r.Final = kit.End, true
+		if p.Error != nil {
 			r.Kind, r.Final, r.Text = kit.Failure, false, p.Error.Message
 		}
 	}

@@ -27,7 +27,8 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 		if n := len(r.Choices); strings.HasPrefix(r.Choices[n-1], "None of the above") {
 			r.Choices, r.TakesText, r.TextChoice = r.Choices[:n-1], true, n
 		}
-		if r.Cursor.InField = d.hasNotes; !strings.HasPrefix(d.notes, "Add notes") {
+		r.Cursor.InField = d.hasNotes
+		if !strings.HasPrefix(d.notes, "Add notes") {
 			r.Cursor.Typed = d.notes
 		}
 	}

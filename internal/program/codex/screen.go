@@ -105,7 +105,8 @@ func readDialog(lines []string) (d drawn) {
 		d.notes, d.hasNotes, body = strings.TrimSpace(strings.TrimPrefix(kit.Paragraphs(body[field:]), "›")), true, body[:field]
 	}
 	menu, hasMenu := kit.ReadMenu(body)
-	if d.kind = api.DialogOther; !hasMenu {
+	d.kind = api.DialogOther
+	if !hasMenu {
 		d.text = kit.Paragraphs(body[max(len(body)-8, 0):])
 		return d
 	}

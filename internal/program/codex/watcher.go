@@ -101,7 +101,8 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 	if shown.Rank <= program.ByArgv {
 		return program.Status{Shown: shown, Version: w.version(), Dir: w.dir(), WarmingUp: true}, nil
 	}
-	if w.Held = true; shown.Session != w.Log.Session {
+	w.Held = true
+	if shown.Session != w.Log.Session {
 		if w.Log.Session != "" {
 			w.Switched = now
 		}
@@ -121,7 +122,8 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 	status := w.Log.Status(w.inner.Started)
 	status.Activity.Subagents, status.Settings = w.subagentsOf(shown.Session), w.Log.Settings
 	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
-	if shown.Since, shown.Missing = w.Switched, w.Log.Missing; shown.Missing {
+	shown.Since, shown.Missing = w.Switched, w.Log.Missing
+	if shown.Missing {
 		shown.Evidence += ", whose transcript is gone"
 	}
 	status.Shown, status.Err, status.Dir, status.Version, status.Opened = shown, err, w.dir(), w.version(), true
@@ -131,7 +133,8 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 
 func (w *watcher) readLocks() {
 	var known bool
-	if w.Open, known = w.finder.lockedBy(w.finder.system, w.inner.PID); !known && w.title.prefix != "" {
+	w.Open, known = w.finder.lockedBy(w.finder.system, w.inner.PID)
+	if !known && w.title.prefix != "" {
 		// Only the title says which locks are its own: that session's, and its subagents'.
 		w.Open = w.finder.heldLike(func(id string) bool {
 			return strings.HasPrefix(id, w.title.prefix) || strings.HasPrefix(w.rootOf(id), w.title.prefix)
@@ -161,7 +164,8 @@ func (w *watcher) rootOf(id string) string {
 	if w.Roots == nil {
 		w.Roots = map[string]string{}
 	}
-	switch w.Roots[id] = id; {
+	w.Roots[id] = id
+	switch {
 	case m.IsSideChat && slices.Contains(w.Open, m.ForkedFrom):
 		w.Roots[id], w.Sides = m.ForkedFrom, append(w.Sides, id)
 	case m.Parent != "":
@@ -214,7 +218,8 @@ func (w *watcher) subagentsOf(root string) (atWork []string) {
 		log := cmp.Or(w.Subagents[id], &kit.Follower{Session: id})
 		_, err := log.Poll(w.finder.Logs)
 		log.DropEarlier(w.inner.Started)
-		if w.Subagents[id] = log; err != nil || log.InTurn || log.Last.IsZero() && !w.isSide(id) {
+		w.Subagents[id] = log
+		if err != nil || log.InTurn || log.Last.IsZero() && !w.isSide(id) {
 			atWork = append(atWork, id)
 		}
 	}
@@ -232,7 +237,8 @@ func (w *watcher) Others(time.Time) (others []program.Other) {
 		_, err := log.Poll(w.finder.Logs)
 		log.DropEarlier(w.inner.Started)
 		activity := log.Status(w.inner.Started).Activity
-		if activity.Subagents = w.subagentsOf(id); activity.Turn || len(activity.Subagents) > 0 || err != nil {
+		activity.Subagents = w.subagentsOf(id)
+		if activity.Turn || len(activity.Subagents) > 0 || err != nil {
 			others = append(others, program.Other{Session: id, Activity: activity, Err: err})
 		}
 	}

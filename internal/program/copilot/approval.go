@@ -55,7 +55,8 @@ func readOffer(r *program.Request) {
 
 // typedOver returns what has been typed in a choice whose label is its placeholder.
 func typedOver(label, shown string) string {
-	if shown = program.Squeeze(shown); !strings.HasPrefix(shown, program.Squeeze(label)) {
+	shown = program.Squeeze(shown)
+	if !strings.HasPrefix(shown, program.Squeeze(label)) {
 		return shown
 	}
 	return ""
@@ -82,7 +83,8 @@ func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) b
 		what, agrees = "Read "+p.Path, names(filepath.Base(p.Path))
 	case "path":
 		what, agrees = "Use "+strings.Join(p.Paths, ", ")+", outside its folders", slices.ContainsFunc(p.Paths, func(path string) bool { return names(filepath.Base(path)) })
-		if detail = asked.Diff; asked.Command != "" {
+		detail = asked.Diff
+		if asked.Command != "" {
 			detail = "To run: " + asked.Command
 		}
 	case "url":

@@ -42,7 +42,8 @@ func (w *watcher) openRecords(open []dialog) (records map[string]asking, follows
 		case toolComplete:
 			completed[e.Data.ToolCall] = e.Time
 		case toolStart:
-			if id = e.Data.ToolCall; dialogTools[e.Data.ToolName] != "" {
+			id = e.Data.ToolCall
+			if dialogTools[e.Data.ToolName] != "" {
 				closed = completed[id]
 			}
 		}

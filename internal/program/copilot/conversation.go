@@ -91,7 +91,8 @@ func match(f files.File, l logtail.Line, q *program.Query) (said api.Said, found
 		if !q.MayMatch([]byte(said.Text)) {
 			continue
 		}
-		if said.Excerpt, found = q.Match(said.Text); found {
+		said.Excerpt, found = q.Match(said.Text)
+		if found {
 			break
 		}
 	}

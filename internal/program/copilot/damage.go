@@ -154,7 +154,8 @@ const (
 )
 
 func (k *kind) UnmarshalJSON(data []byte) error {
-	switch *k = kind(data[0]); *k {
+	*k = kind(data[0])
+	switch *k {
 	case text, boolean, object, array, null:
 	case 'f':
 		*k = boolean

@@ -102,7 +102,8 @@ func readForm(body, below []string) drawn {
 }
 
 func cutPointer(text string) (string, bool) {
-	if text = strings.TrimSpace(text); kit.StartsWith(text, pointer, "┃") {
+	text = strings.TrimSpace(text)
+	if kit.StartsWith(text, pointer, "┃") {
 		return strings.TrimLeft(text, pointer+"┃"), true
 	}
 	return text, false
@@ -110,7 +111,8 @@ func cutPointer(text string) (string, bool) {
 
 func edgesIn(lines []string) (rows []int) {
 	for i, l := range lines {
-		if l = strings.TrimSpace(l); isEdge(l) || kit.StartsWith(l, "▄▄▄▄", "▀▀▀▀") {
+		l = strings.TrimSpace(l)
+		if isEdge(l) || kit.StartsWith(l, "▄▄▄▄", "▀▀▀▀") {
 			rows = append(rows, i)
 		}
 	}
@@ -118,7 +120,8 @@ func edgesIn(lines []string) (rows []int) {
 }
 
 func (d *drawn) setField(text string) {
-	if d.hasField, d.field = true, program.Squeeze(text); d.field == program.Squeeze(placeholder) {
+	d.hasField, d.field = true, program.Squeeze(text)
+	if d.field == program.Squeeze(placeholder) {
 		d.field = ""
 	}
 }
@@ -195,7 +198,8 @@ func (d drawn) text() string {
 		if m := numbered().FindStringSubmatch(l); m != nil && m[2] == "1" && len(d.choices) > 0 && strings.HasPrefix(d.choices[0], m[3]) {
 			break
 		}
-		if l = strings.Trim(l, " │┃"); !kit.StartsWith(l, "╭", "╰", "────") {
+		l = strings.Trim(l, " │┃")
+		if !kit.StartsWith(l, "╭", "╰", "────") {
 			lines = append(lines, l)
 		}
 	}

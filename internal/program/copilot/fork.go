@@ -148,12 +148,14 @@ func copyNotes(ctx context.Context, from, to string) error {
 			err = os.Mkdir(copied, 0o700)
 		case entry.Type() == fs.ModeSymlink:
 			var target string
-			if target, err = os.Readlink(source); err == nil {
+			target, err = os.Readlink(source)
+			if err == nil {
 				err = os.Symlink(target, copied)
 			}
 		case entry.Type().IsRegular():
 			var info fs.FileInfo
-			if info, err = entry.Info(); err == nil {
+			info, err = entry.Info()
+			if err == nil {
 				err = cmp.Or(files.Copy(source, copied), os.Chmod(copied, info.Mode().Perm()))
 			}
 		}

@@ -36,7 +36,8 @@ func pieces(r io.ReaderAt, l logtail.Line) iter.Seq[string] {
 			if length == 0 && !closed || json.Unmarshal(slices.Concat([]byte(`"`), raw[:length], []byte(`"`)), &text) != nil || !yield(text) {
 				return
 			}
-			if from += int64(length); closed {
+			from += int64(length)
+			if closed {
 				next := nextArgument().Find(read(from, 256))
 				if !hasSeveral || next == nil || !yield("\n") {
 					return

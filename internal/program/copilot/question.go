@@ -111,7 +111,8 @@ func readMenuQuestion(r *program.Request, args askArguments, shown drawn) bool {
 		r.TakesText = true
 		return shown.hasField
 	}
-	if r.TakesText = args.Freeform == nil || *args.Freeform; r.TakesText {
+	r.TakesText = args.Freeform == nil || *args.Freeform
+	if r.TakesText {
 		r.TextChoice = len(args.Choices) + 1
 		if len(shown.choices) == r.TextChoice {
 			r.Cursor.Typed = typedOver(placeholder, typedOver(otherChoice, shown.choices[r.TextChoice-1]))

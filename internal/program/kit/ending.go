@@ -13,7 +13,8 @@ import (
 func Printed(screen string) string {
 	var lines []string
 	for line := range strings.SplitSeq(screen, "\n") {
-		if line = strings.TrimRight(line, " "); line != "" {
+		line = strings.TrimRight(line, " ")
+		if line != "" {
 			lines = append(lines, line)
 		}
 		if strings.Contains(line, "was terminated by signal") {

@@ -135,7 +135,8 @@ func (a Arity) Split(f Flags) (options Flags, words []string) {
 		case named(flag, a.Many):
 			own = len(flag)
 		}
-		if own = min(own, len(flag)); own > 0 {
+		own = min(own, len(flag))
+		if own > 0 {
 			options = append(options, flag[:own])
 		}
 		words = append(words, flag[own:]...)

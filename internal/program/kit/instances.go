@@ -63,7 +63,8 @@ func Instances(table *proc.Table, system proc.System, among []proc.Process, cont
 	child, nested := map[int]int{}, make([]bool, len(all))
 	for i, c := range all {
 		above := nearestAbove(table, c, all)
-		if nested[i] = above >= 0; !nested[i] {
+		nested[i] = above >= 0
+		if !nested[i] {
 			continue
 		}
 		parent := all[above]

@@ -90,7 +90,8 @@ func ReadMenu(lines []string) (m Menu, ok bool) {
 			continue
 		}
 		m.Choices = slices.Insert(m.Choices, 0, strings.Join(strings.Fields(row[3]+" "+strings.Join(below, " ")), " "))
-		if below, want = nil, number-1; row[1] != "" {
+		below, want = nil, number-1
+		if row[1] != "" {
 			m.Selected = number
 		}
 		if number == 1 {
@@ -123,7 +124,8 @@ func ReadPlainMenu(lines []string) (m Menu, ok bool) {
 func Paragraphs(lines []string) string {
 	var kept []string
 	for _, l := range lines {
-		if l = strings.TrimSpace(l); l != "" && strings.Trim(l, "─╌▔") != "" {
+		l = strings.TrimSpace(l)
+		if l != "" && strings.Trim(l, "─╌▔") != "" {
 			kept = append(kept, strings.TrimPrefix(l, "│ "))
 		}
 	}

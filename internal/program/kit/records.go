@@ -231,7 +231,8 @@ func Search(ctx context.Context, ids []string, pathOf func(id string) string, li
 func (g Logs) OpenCalls(id string) (open []Record, last string) {
 	var closed []string
 	g.Back(id, func(r Record) bool {
-		switch last = cmp.Or(last, r.ID); {
+		last = cmp.Or(last, r.ID)
+		switch {
 		case r.Kind == Result:
 			closed = append(closed, r.Call)
 		case r.Kind == Call && !slices.Contains(closed, r.Call):

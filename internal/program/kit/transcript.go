@@ -50,12 +50,14 @@ func (t *Transcript) Read(visit func(api.Said) error) error {
 	}
 	defer f.Close()
 	if !t.begun {
-		if t.at, err = t.start(f); err != nil {
+		t.at, err = t.start(f)
+		if err != nil {
 			return err
 		}
 		t.begun = true
 	}
-	if err = t.advance(f, visit); errors.Is(err, logtail.ErrRewritten) {
+	err = t.advance(f, visit)
+	if errors.Is(err, logtail.ErrRewritten) {
 		t.at = t.recover(f)
 		err = t.advance(f, visit)
 	}
@@ -92,7 +94,8 @@ func (t *Transcript) advance(f files.File, visit func(api.Said) error) error {
 		if !spoke {
 			return nil
 		}
-		if said.Session = t.ID; l.Tail != nil {
+		said.Session = t.ID
+		if l.Tail != nil {
 			said.Text += "… [the rest of this very long message is left out]"
 		}
 		return visit(said)

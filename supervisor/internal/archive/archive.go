@@ -162,7 +162,8 @@ func (r *Reader) Unpack(ctx context.Context, dir string) (paths []string, _ erro
 			return paths, nil
 		}
 		path, isFile := strings.CutPrefix(entry.Name, filePrefix)
-		switch left -= entry.Size; {
+		left -= entry.Size
+		switch {
 		case !isFile || entry.Typeflag != tar.TypeReg || !filepath.IsLocal(path) || path != filepath.Clean(path):
 			return nil, damaged("%.100q is no file of a session", entry.Name)
 		case left < 0 || len(paths) == maxFiles:

@@ -69,7 +69,8 @@ func Plan(unpacked program.Program, paths []string, id string, to Target) (*Merg
 		} else if isParent {
 			m.Parents = append(m.Parents, f.Transcript)
 		}
-		if m.copies = append(m.copies, c); files.Exists(c.to) && !startsWith(c.from, c.to) {
+		m.copies = append(m.copies, c)
+		if files.Exists(c.to) && !startsWith(c.from, c.to) {
 			m.aside = append(m.aside, c.to)
 		}
 	}
@@ -139,7 +140,8 @@ func compare(here, archived program.Sessions, id string) (order, error) {
 	own, ownErr := marksOf(here, id)
 	other, err := marksOf(archived, id)
 	shared := min(len(own), len(other))
-	switch err = cmp.Or(ownErr, err); {
+	err = cmp.Or(ownErr, err)
+	switch {
 	case err != nil:
 		return 0, fmt.Errorf("nothing was imported: cannot compare the two copies of session %s: %w", id, err)
 	case !slices.Equal(own[:shared], other[:shared]):

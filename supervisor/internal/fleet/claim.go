@@ -109,7 +109,8 @@ func (x *ProcessIndex) isBystander(a *Agent, s *Stack) (bool, error) {
 	if s.Dir == "" && startedIn == "" && s.Inner().Alive() {
 		err = errors.New("its folder cannot be read")
 	}
-	if err = cmp.Or(err, startErr); err != nil && !inWorkspace {
+	err = cmp.Or(err, startErr)
+	if err != nil && !inWorkspace {
 		return true, fmt.Errorf("pid %d in pane %s may be its %s: %w", s.Inner().PID, s.Pane.ID, a.Home.Name, err)
 	}
 	return !inWorkspace, nil
@@ -158,7 +159,8 @@ func (x *ProcessIndex) claimPanes(a *Agent) (hosts []string, doubt error) {
 		}
 		in := make([]string, len(panes))
 		for i, pane := range panes {
-			if in[i] = a.Name; !x.runsRecordedHost(a, pane) {
+			in[i] = a.Name
+			if !x.runsRecordedHost(a, pane) {
 				in[i] = x.hostIn(pane)
 			}
 		}

@@ -43,7 +43,8 @@ func (f *Fleet) Observe(ctx context.Context, scope Scope) (*Snapshot, error) {
 		return nil, err
 	}
 	if snap.TmuxErr == nil {
-		if snap.Lost = f.findLostServer(snap); snap.Lost != nil && !snap.Lost.Supplanted {
+		snap.Lost = f.findLostServer(snap)
+		if snap.Lost != nil && !snap.Lost.Supplanted {
 			snap.TmuxErr = snap.Lost
 		}
 	}

@@ -59,7 +59,8 @@ func (f *Fleet) HasLauncherDir(a *Agent) bool { return f.launcherDir(a.Home.Kind
 
 // assign sets all that follows from an agent's program.
 func (f *Fleet) assign(a *Agent, kind program.Kind) {
-	if a.Record.Program = string(kind); kind == registry.Default {
+	a.Record.Program = string(kind)
+	if kind == registry.Default {
 		a.Record.Program = ""
 	}
 	a.Home = f.homeOf(kind, a.Record, a.Run)

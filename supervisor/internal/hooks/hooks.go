@@ -66,7 +66,8 @@ func (e Event) In(env environ.List) environ.List {
 
 // DescribeEnd tells on_idle how a turn ended. One that left no outcome was cut short.
 func (e *Event) DescribeEnd(outcome api.TurnOutcome, turn program.Turn) {
-	if e.Reason, e.Text = string(cmp.Or(outcome, api.TurnInterrupted)), turn.Error; outcome == api.TurnDone {
+	e.Reason, e.Text = string(cmp.Or(outcome, api.TurnInterrupted)), turn.Error
+	if outcome == api.TurnDone {
 		e.Text = turn.Reply.Text
 	}
 }

@@ -108,7 +108,8 @@ func (h *host) showAsleep() {
 	const messages, reach, characters = 50, 8 << 20, 20_000
 	var prompt, reply string
 	err := h.home.Sessions().Transcript(h.Session, api.Span{Last: messages, Reach: reach}).Read(func(said api.Said) error {
-		if reply = render.Start(said.Text, characters); said.Role == api.FromUser {
+		reply = render.Start(said.Text, characters)
+		if said.Role == api.FromUser {
 			prompt, reply = reply, ""
 		}
 		return nil
@@ -131,7 +132,8 @@ func asleepScreen(prompt, reply, notice string, columns, rows int) []string {
 	var lines []string
 	add := func(text string, most int) {
 		// A blank line follows each part.
-		if most = min(most, room-len(lines)-1); text == "" || most < 1 {
+		most = min(most, room-len(lines)-1)
+		if text == "" || most < 1 {
 			return
 		}
 		part := render.Wrap(text, columns)

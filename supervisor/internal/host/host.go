@@ -101,7 +101,8 @@ func (h *host) supervise() error {
 		next := m.next(e)
 		h.debug.Note(h.Agent, "host", "%s, then %s (%s): now %s", m.phase, e.kind, cmp.Or(e.ending.How, e.why), next.phase)
 		h.record(m, e, next)
-		if m = next; m.phase != launching && m.phase != starting {
+		m = next
+		if m.phase != launching && m.phase != starting {
 			h.unmuteKeys(false)
 		}
 	}

@@ -26,7 +26,8 @@ func (h *host) nextRecipe() recipe.Recipe {
 	cfg, err := configs.Load(h.helperEnv())
 	if err == nil {
 		read := fleet.Sources{Agent: h.Agent, Config: cfg, Home: h.home, Env: h.env, Dir: dir}.Read(h.Recipe.Own())
-		if err = h.home.CheckFlags(recipe.Explicit(read.Flags)); err == nil {
+		err = h.home.CheckFlags(recipe.Explicit(read.Flags))
+		if err == nil {
 			asked = read
 		}
 	}

@@ -96,7 +96,8 @@ func (r *run) find(table *proc.Table) *fleet.Stack {
 			trace.Log = view.Log
 		}
 		s := fleet.NewStack(r.home, finder, table, in, trace, view)
-		if s.Pane.ID = r.pane; r.stack != nil {
+		s.Pane.ID = r.pane
+		if r.stack != nil {
 			s.Pane.Title = r.stack.Pane.Title
 		}
 		return s

@@ -28,7 +28,8 @@ func BranchIn(tree string) string {
 	gitDir := tree + "/.git"
 	// In a linked worktree or a submodule, .git is a file that names the folder.
 	if link, err := files.Read(gitDir, limit); err == nil {
-		if gitDir = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")); !filepath.IsAbs(gitDir) {
+		gitDir = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
+		if !filepath.IsAbs(gitDir) {
 			gitDir = filepath.Join(tree, gitDir)
 		}
 	}

@@ -66,7 +66,8 @@ const checkoutTime = time.Minute
 func (g git) list() (trees []tree, err error) {
 	var out string
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		if out, err = g.run("worktree", "list", "--porcelain"); err != nil {
+		out, err = g.run("worktree", "list", "--porcelain")
+		if err != nil {
 			return nil, fmt.Errorf("cannot list the worktrees of %s: %w", g.dir, err)
 		}
 		if !strings.Contains(out, "\nlocked initializing") {

@@ -44,7 +44,8 @@ func New(r Spec) (Plan, error) {
 		return Plan{}, err
 	}
 	p := Plan{Worktree: state.Worktree{Branch: r.Branch}, git: g}
-	if p.below, err = g.run("rev-parse", "--show-prefix"); err != nil {
+	p.below, err = g.run("rev-parse", "--show-prefix")
+	if err != nil {
 		return p, api.Errorf(api.ExitUsage, "--worktree needs a git repository, and %s is not in one that can be used: %w", r.Dir, err)
 	}
 	if _, err := g.run("check-ref-format", "refs/heads/"+r.Branch); err != nil || r.Branch[0] == '-' || r.Branch == "HEAD" || r.Branch == "@" {
@@ -57,7 +58,8 @@ func New(r Spec) (Plan, error) {
 	if err != nil {
 		return p, err
 	}
-	if p.Repo = trees[0].path; !files.Exists(p.Repo + "/.git") {
+	p.Repo = trees[0].path
+	if !files.Exists(p.Repo + "/.git") {
 		// For a submodule, git lists its own folder in place of the checkout.
 		if gitDir, _ := g.run("rev-parse", "--absolute-git-dir"); files.Same(gitDir, p.Repo) {
 			top, _ := g.run("rev-parse", "--show-toplevel")
@@ -83,12 +85,14 @@ func (p *Plan) findBranch(chosen bool) error {
 		return err == nil
 	}
 	p.HasBranch = has("refs/heads/" + p.Branch)
-	if p.BranchWasThere = p.HasBranch; p.HasBranch || !chosen {
+	p.BranchWasThere = p.HasBranch
+	if p.HasBranch || !chosen {
 		return nil
 	}
 	remotes, _ := p.git.run("for-each-ref", "--format=%(refname)", "refs/remotes/*/"+p.Branch)
 	count := len(strings.Fields(remotes))
-	if p.HasBranch = count == 1; count > 1 || has("refs/tags/"+p.Branch) || has("refs/remotes/"+p.Branch) {
+	p.HasBranch = count == 1
+	if count > 1 || has("refs/tags/"+p.Branch) || has("refs/remotes/"+p.Branch) {
 		return api.Errorf(api.ExitUsage, "%s is a tag, or a branch of one remote or several; make a local branch of it with `git branch`, and name that", p.Branch)
 	}
 	return nil
@@ -130,7 +134,8 @@ func (p Plan) Make() (dir string, err error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot make the worktree %s: %w", p.Path, err)
 	}
-	if dir = filepath.Join(p.Path, p.below); files.CheckDir(dir) != nil {
+	dir = filepath.Join(p.Path, p.below)
+	if files.CheckDir(dir) != nil {
 		// Git does not track that folder.
 		dir = p.Path
 	}
