@@ -107,3 +107,50 @@ func (s Server) do(ctx context.Context, commands ...[]string) error {
 	_, err := s.run(ctx, nil, commands...)
 	return err
 }
+
+// Version returns what `tmux -V` says, such as "3.3a". It is the installed
+// tmux's, and a running server may have another.
+func (s Server) Version(ctx context.Context) (string, error) {
+	out, err := s.run(ctx, nil, []string{"-V"})
+	return strings.TrimPrefix(strings.TrimSpace(out), "tmux "), err
+}
+
+// Oldest is the first version that has all that this package uses.
+const Oldest = "3.1"
+
+// TooOld reports whether a version lacks what this package uses. One that is
+// not a number, such as a build of tmux's main branch, passes.
+func TooOld(version string) bool { return before(version, Oldest) }
+
+// CannotAttach reports whether a client is known to fail, with "not a terminal",
+// to attach to a server. All of its other commands work.
+func CannotAttach(client, server string) bool {
+	return before(server, "3.6") && !before(client, "3.6")
+}
+
+func before(version, limit string) bool {
+	var major, minor, limitMajor, limitMinor int
+	_, _ = fmt.Sscanf(limit, "%d.%d", &limitMajor, &limitMinor)
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
+	return err == nil && (major < limitMajor || major == limitMajor && minor < limitMinor)
+}
+
+func focus(p Pane) [][]string {
+	return [][]string{{"select-window", "-t", p.SessionID + ":." + p.ID}, {"select-pane", "-t", p.ID}}
+}
+
+// Attach returns the command that shows a pane on this terminal. The caller
+// connects it to the terminal and runs it.
+func (s Server) Attach(p Pane) *exec.Cmd {
+	cmd := s.command(context.Background(), append(focus(p), []string{"attach-session", "-t", p.SessionID})...)
+	cmd.Dir = ""
+	return cmd
+}
+
+// Switch shows a pane on the client that this process runs under. client is
+// the TMUX and TMUX_PANE variables, by which tmux tells which client that is.
+func (s Server) Switch(ctx context.Context, p Pane, client []string) error {
+	s.Env = append(client[:len(client):len(client)], s.Env...)
+	// The switch comes first, while the caller's pane is still the current one.
+	return s.do(ctx, append([][]string{{"switch-client", "-t", p.SessionID}}, focus(p)...)...)
+}

@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"fmt"
+
+	mango "github.com/muesli/mango-cobra"
+	"github.com/muesli/roff"
 
 	"ca/cmd/ca/internal/remote"
 	"ca/cmd/ca/internal/service"
@@ -27,4 +31,16 @@ var modes = map[string]mode{
 	remote.ServeFlag:         {0, interruptible(serveFar)},
 	remote.AttachFlag:        {1, interruptible(attachFar)},
 	"__man":                  {0, printManual},
+}
+
+// printManual writes the man page, for a release.
+func printManual(context.Context, []string) error {
+	root := newApp().rootCommand()
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	page, err := mango.NewManPage(1, root)
+	if err == nil {
+		_, err = fmt.Println(page.Build(roff.NewDocument()))
+	}
+	return err
 }

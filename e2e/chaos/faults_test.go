@@ -32,7 +32,7 @@ var faults = []fault{
 	{"a hidden box is empty", verdictFile, []string{"case !f.Screen.Recognised() && !neverDrew:", "case false && !neverDrew:"}, "lost " + string(editor)},
 	{"the gate looks only once", "supervisor/internal/gate/gate.go", []string{"if err == nil && !p.Force {", "if false {"}, string(noWorkLost)},
 	{"a start forgets the folder", "supervisor/internal/launch/choose.go", []string{"a.Relocated(recorded)", "a.Relocated(recorded[:0])"}, string(sameFolder)},
-	{"allow-all outlives its end", "internal/recipe/sight.go", []string{"(*last)[dial] != value", `(*last)[dial] != value && value != "manual"`}, string(samePermissions)},
+	{"allow-all outlives its end", "internal/recipe/settings.go", []string{"(*last)[dial] != value", `(*last)[dial] != value && value != "manual"`}, string(samePermissions)},
 	{"an answer goes to any request", "supervisor/internal/talk/dialog.go", []string{
 		"requestFor(a, r.request.ID)", `requestFor(a, "")`, "!asks || now.ID != r.request.ID", "!asks",
 	}, string(onlyIfApproved)},

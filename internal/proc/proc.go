@@ -2,10 +2,13 @@
 package proc
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v3/process"
+	"golang.org/x/sys/unix"
 
 	"ca/internal/environ"
 )
@@ -182,3 +185,37 @@ func (local) Environ(pid int) environ.List { return Environ(pid) }
 func (local) Mine(pid int) bool            { return Mine(pid) }
 func (local) Cwd(pid int) string           { return Cwds([]int{pid})[pid] }
 func (local) OpenFiles(pid int) []string   { return OpenFiles(pid) }
+
+// IsShell reports whether argv is an interactive shell's.
+func IsShell(argv []string) bool {
+	if len(argv) == 0 {
+		return false
+	}
+	for _, arg := range argv[1:] {
+		if !strings.HasPrefix(arg, "-") || !strings.HasPrefix(arg, "--") && strings.Contains(arg, "c") {
+			return false
+		}
+	}
+	switch strings.TrimPrefix(filepath.Base(argv[0]), "-") {
+	case "sh", "bash", "zsh", "dash", "fish", "ksh", "tcsh", "csh", "nu":
+		return true
+	}
+	return false
+}
+
+// HasUnreadInput reports whether a terminal holds keys that nothing has read yet.
+// While it takes input by the line, only whole lines count.
+func HasUnreadInput(tty string) bool {
+	fd, err := unix.Open(tty, unix.O_RDONLY|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = unix.Close(fd) }()
+	return HasInput(fd)
+}
+
+// HasInput is HasUnreadInput for a terminal that is open.
+func HasInput(fd int) bool {
+	count, err := unix.IoctlGetInt(fd, countInput)
+	return err == nil && count > 0
+}

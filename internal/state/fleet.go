@@ -1,6 +1,10 @@
 package state
 
 import (
+	"hash/crc32"
+	"slices"
+	"time"
+
 	"ca/internal/files"
 )
 
@@ -62,3 +66,99 @@ func (d Dir) BeginMigration(m Migration) error { return save(d.migrationPath(), 
 
 // EndMigration drops the stored migration.
 func (d Dir) EndMigration() error { return files.Remove(d.migrationPath()) }
+
+// Installation is what an executable has said that its version is.
+type Installation struct {
+	// ID changes when the executable is replaced.
+	ID      string    `json:"id"`
+	Version string    `json:"version"`
+	At      time.Time `json:"at"`
+}
+
+// installations is a cache, newest first. It is written without a lock, since losing a
+// write only has an executable asked again.
+type installations struct {
+	header
+	Known []Installation `json:"known"`
+}
+
+func (*installations) format() int { return 1 }
+
+func (d Dir) installedPath() string { return string(d) + "/installed.json" }
+
+func (d Dir) installations() []Installation {
+	var all installations
+	if load(d.installedPath(), &all) != nil {
+		return nil
+	}
+	return all.Known
+}
+
+// Installation returns the zero value for an executable that has not been asked.
+func (d Dir) Installation(id string) Installation {
+	for _, known := range d.installations() {
+		if known.ID == id {
+			return known
+		}
+	}
+	return Installation{}
+}
+
+// SaveInstallation stores an answer, in place of any earlier one.
+func (d Dir) SaveInstallation(latest Installation) error {
+	const keep = 32
+	earlier := slices.DeleteFunc(d.installations(), func(known Installation) bool { return known.ID == latest.ID })
+	return saveWith(files.WriteCache, d.installedPath(), &installations{Known: append([]Installation{latest}, earlier[:min(len(earlier), keep)]...)})
+}
+
+// Build identifies an executable of ca itself.
+type Build struct {
+	// Sum covers its size and its start, where the linker puts a hash of the rest.
+	Sum uint32 `json:"sum"`
+	// Modified is in nanoseconds since 1970.
+	Modified int64 `json:"modified"`
+}
+
+// BuildOf reads the executable at path.
+func BuildOf(path string) (Build, error) {
+	f, err := files.Open(path)
+	if err != nil {
+		return Build{}, err
+	}
+	defer f.Close()
+	start := make([]byte, min(f.Size, 64<<10))
+	_, err = f.ReadAt(start, 0)
+	return Build{crc32.Update(uint32(f.Size), crc32.IEEETable, start), f.Modified}, err
+}
+
+// Before reports whether b is another build than later, and was installed earlier. The
+// zero value, as for a host that recorded none, is before any other.
+func (b Build) Before(later Build) bool { return b.Sum != later.Sum && b.Modified < later.Modified }
+
+// unlisted marks a name that was forgotten or renamed, so that its folder alone no
+// longer makes it an agent. A record, a pin or a table in the config still does.
+type unlisted struct {
+	header
+	RenamedTo string `json:"renamed_to,omitempty"`
+}
+
+func (*unlisted) format() int { return 1 }
+
+func (d Dir) unlistedPath(name string) string { return string(d) + "/unlisted/" + name + ".json" }
+
+func (d Dir) unlist(name, renamedTo string) error {
+	return save(d.unlistedPath(name), &unlisted{RenamedTo: renamedTo})
+}
+
+// Unlisted returns the names that are marked.
+func (d Dir) Unlisted() ([]string, error) { return d.namesIn("unlisted", ".json") }
+
+// IsUnlisted reports whether a name is marked.
+func (d Dir) IsUnlisted(name string) bool { return files.Exists(d.unlistedPath(name)) }
+
+// RenamedTo returns what the last agent of a name was renamed to, or "".
+func (d Dir) RenamedTo(name string) string {
+	var u unlisted
+	_ = load(d.unlistedPath(name), &u)
+	return u.RenamedTo
+}

@@ -3,6 +3,10 @@
 package claude
 
 import (
+	"path/filepath"
+	"slices"
+	"strings"
+
 	"ca/internal/environ"
 	"ca/internal/program"
 	"ca/internal/program/kit"
@@ -35,3 +39,68 @@ func (p Driver) Sessions() program.Sessions { return home(p).sessions() }
 
 // Ended implements program.Launcher.
 func (Driver) Ended(exit program.Exit) program.Ending { return kit.Ended(exit) }
+
+var (
+	syntax = kit.Syntax{
+		Text:     []string{"--append-system-prompt", "--system-prompt", "-n", "--name"},
+		Synonyms: map[string]string{"--allowed-tools": "--allowedTools", "--disallowed-tools": "--disallowedTools", "--rc": "--remote-control", "-d": "--debug"},
+	}
+	arity = kit.Arity{
+		None: []string{
+			"--dangerously-skip-permissions", "--allow-dangerously-skip-permissions", "--verbose", "--ide", "--chrome", "--no-chrome", "--bare", "--brief",
+			"--safe-mode", "--restricted", "--strict-mcp-config", "--disable-slash-commands", "--ax-screen-reader", "--allow-account-switch",
+			"--exclude-dynamic-system-prompt-sections", "--fork-session", "-c", "--continue", "-p", "--print",
+		},
+		Many: []string{"--add-dir", "--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--betas", "--file", "--mcp-config", "--tools"},
+	}
+	// batchFlags make Claude something other than an interactive agent in this pane.
+	batchFlags = []string{
+		"-p", "--print", "-v", "--version", "-h", "--help", "--bg", "--background", "--cloud", "--environment", "--desktop", "--tmux",
+		"--input-format", "--output-format", "--no-session-persistence", "--bg-pty-host", "--bg-spare",
+	}
+	// onceFlags belong to one start, and must not be handed to the next.
+	onceFlags = []string{"--session-id", "-r", "--resume", "-c", "--continue", "--fork-session", "--from-pr", "--teleport", "-w", "--worktree", "-n", "--name"}
+	// subcommands include those of its daemon.
+	subcommands = []string{
+		"agents", "attach", "auth", "auto-mode", "doctor", "gateway", "import", "install", "logs", "mcp", "plugin", "plugins", "purge", "respawn", "rm",
+		"setup-token", "stop", "kill", "update", "upgrade", "remote-control", "ultrareview", "accept-program", "daemon", "bg-pty-host", "bg-spare",
+	}
+)
+
+func recognise(argv, aliases []string) (kit.Recognised, bool) {
+	c, ok := kit.CommandOf(argv)
+	// A helper may put its subcommand in its first word.
+	name, title, _ := strings.Cut(filepath.Base(c.Path), " ")
+	isClaude := name == "claude" || name == "claude.exe" || slices.Contains(aliases, name) ||
+		kit.ContainsAny(c.Path, "/@anthropic-ai/claude-code/cli", "/claude/versions/")
+	if !ok || !isClaude {
+		return kit.Recognised{}, false
+	}
+	flags, words := arity.Split(syntax.Parse(c.Args))
+	r := kit.Recognised{Command: c, Label: "claude"}
+	switch {
+	case title != "":
+		r.Label += " " + title
+	case len(words) > 0 && slices.Contains(subcommands, words[0]) && !slices.Contains(c.Args, "--"):
+		r.Label += " " + words[0]
+	case flags.Has(batchFlags...):
+		r.Label += ", with no screen"
+	default:
+		r.Interactive = true
+	}
+	if !flags.Has("--fork-session") {
+		r.StartedOn, _ = program.ParseID(flags.Value("--session-id", "--resume", "-r"))
+	}
+	return r, true
+}
+
+// CheckFlags implements program.Launcher.
+func (Driver) CheckFlags(args []string) error {
+	return kit.CheckStart(Traits.Name, syntax, arity, args, onceFlags, batchFlags)
+}
+
+// GivenFlags implements program.Launcher. A prompt on the command line is not one.
+func (Driver) GivenFlags(in program.Instance) []string {
+	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
+	return flags.Without(onceFlags...).Args()
+}

@@ -4,10 +4,16 @@ package copilot
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"ca/internal/environ"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // Driver is Copilot with one $COPILOT_HOME.
@@ -46,4 +52,143 @@ func (p Driver) Sessions() program.Sessions { return Home(p) }
 // Finder implements program.Driver.
 func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
 	return &finder{table, system, &logFinder{home: Home(p), system: system}}
+}
+
+// command is a Copilot process's command line.
+type command kit.Command
+
+// parseArgv recognises a Copilot by its argv. The process name is no help:
+// it is "MainThread" or "node". aliases are other file names that the user
+// runs Copilot by.
+func parseArgv(argv []string, aliases ...string) (command, bool) {
+	found, ok := kit.CommandOf(argv)
+	c := command(found)
+	if !ok {
+		return c, false
+	}
+	switch name := filepath.Base(c.Path); {
+	case name == "copilot", name == "copilot-runtime", slices.Contains(aliases, name):
+		return c, true
+	case name == "npm-loader.js", name == "index.js", name == "app.js":
+		return c, strings.Contains(c.Path, "/@github/copilot/") || strings.Contains(c.Path, "/copilot/pkg/")
+	case strings.HasPrefix(name, "copilot"):
+		return c, c.flags().Has("--session-id")
+	}
+	return command{}, false
+}
+
+func (c command) flags() kit.Flags { return syntax.Parse(c.Args) }
+
+// interactive reports whether the command shows Copilot's terminal interface,
+// as opposed to one prompt, a server, a subcommand or a helper script.
+func (c command) interactive() bool {
+	if filepath.Base(c.Path) == "copilot-runtime" || len(c.Args) > 0 && !strings.HasPrefix(c.Args[0], "-") {
+		return false
+	}
+	return !c.flags().Has(batchFlags...)
+}
+
+// label names the command in a message.
+func (c command) label() string {
+	name := filepath.Base(c.Path)
+	switch {
+	case c.interactive():
+		return name
+	case c.flags().Has("-p", "--prompt"):
+		return name + " -p"
+	}
+	return name + ", serving an SDK client"
+}
+
+// session returns the session that the command started on, if it names one
+// in full. It goes stale at the first /new, /clear or /resume.
+func (c command) session() string {
+	id, _ := program.ParseID(c.flags().Value("--session-id", "--resume", "-r"))
+	return id
+}
+
+// resumes reports whether the command names a session, as the child of a
+// /restart always does.
+func (c command) resumes() bool { return c.flags().Has("--session-id", "--resume", "-r") }
+
+// startArgs returns the arguments that start Copilot on a session in dir.
+// They hold no --name, which is an error on a session that exists. A prompt,
+// if given, is submitted once Copilot is ready.
+func startArgs(session, dir string, extra []string, prompt string) []string {
+	flags := portable(syntax.Parse(extra))
+	// The process log says which session is on screen only from info up.
+	level := flags.Value("--log-level")
+	if level != "debug" && level != "all" {
+		level = "info"
+	}
+	args := append([]string{"--session-id=" + session, "-C", dir, "--log-level=" + level}, flags.Without("--log-level").Args()...)
+	if prompt != "" {
+		args = append(args, "-i", prompt)
+	}
+	return args
+}
+
+var (
+	// batchFlags make Copilot something other than an interactive agent.
+	batchFlags = []string{"-p", "--prompt", "--headless", "--stdio", "--server", "--acp", "-v", "--version", "-h", "--help"}
+	// onceFlags belong to one start, and must not be handed to the next.
+	onceFlags = []string{
+		"--session-id", "-r", "--resume", "--continue", "--connect", "-C", "-i", "--interactive",
+		"-n", "--name", "-w", "--worktree", "--attachment",
+	}
+	// elsewhereFlags put the conversation where ca does not look: in another home,
+	// or on another machine.
+	elsewhereFlags = []string{"--config-dir", "--cloud", "--relay", "--environment-id", "--environment-host", "--ahp", "--ahp-host", "--managed-server"}
+)
+
+var syntax = kit.Syntax{
+	Text: []string{"-p", "--prompt", "-i", "--interactive", "-n", "--name"},
+	// /restart rewrites --allow-all to --yolo.
+	Synonyms: map[string]string{"--yolo": "--allow-all", "--effort": "--reasoning-effort"},
+}
+
+// portable returns the options that a replacement process should get.
+func portable(f kit.Flags) kit.Flags {
+	return syntax.Minus(f.Without(onceFlags...), kit.Flags{{"--log-level=info"}})
+}
+
+// CheckExtra refuses arguments that a config file may not hold.
+func CheckExtra(args []string) error { return syntax.Check(args, "Copilot", onceFlags, batchFlags) }
+
+// CheckFlags implements program.Launcher. It is stricter than CheckExtra, since a stored config must
+// still open.
+func (Driver) CheckFlags(args []string) error {
+	flags := syntax.Parse(args)
+	if flags.Has("--config-dir") {
+		return errors.New("--config-dir cannot be passed to Copilot, because ca would not find its sessions; set COPILOT_HOME instead")
+	}
+	if i := slices.IndexFunc(elsewhereFlags, func(name string) bool { return flags.Has(name) }); i >= 0 {
+		return fmt.Errorf("%s cannot be passed to Copilot, because ca supervises only a session on this machine; remove it", elsewhereFlags[i])
+	}
+	return cmp.Or(CheckExtra(flags.ShortOptions()), CheckExtra(args))
+}
+
+// GivenFlags implements program.Launcher. It reads the outermost member, since the
+// argv of a restarted child is Copilot's own work.
+func (Driver) GivenFlags(in program.Instance) []string {
+	flags := syntax.Parse(in.Members[0].Args)
+	if writtenByRestart(flags) {
+		flags = flags.Without(restartFlags...)
+	}
+	return portable(flags).Args()
+}
+
+// restartFlags are what /restart and /update add: allow-all, if it is on at that
+// moment for any reason, and a version that turns updates off.
+var restartFlags = []string{"--yolo", "--prefer-version"}
+
+// writtenByRestart recognises a restarted child whose parents are gone. Copilot
+// puts the session last, as two words. A person who does the same loses --yolo
+// at the next start, which is the safe mistake.
+func writtenByRestart(flags kit.Flags) bool {
+	if len(flags) == 0 {
+		return false
+	}
+	last := flags[len(flags)-1]
+	return flags.Has("--prefer-version") || len(last) == 2 && slices.Contains(last, "--session-id")
 }

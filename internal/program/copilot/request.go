@@ -1,13 +1,19 @@
 package copilot
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"ca/internal/api"
+	"ca/internal/logtail"
 	"ca/internal/program"
 	"ca/internal/program/kit"
 )
@@ -99,3 +105,136 @@ func paragraphs(parts ...string) string {
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
+
+// asking is an event that opens or closes a dialog.
+type asking struct {
+	Data struct {
+		Arguments  json.RawMessage `json:"arguments"`
+		Permission permission      `json:"permissionRequest"`
+		Prompt     permission      `json:"promptRequest"`
+		Result     struct {
+			Kind string `json:"kind"`
+		} `json:"result"`
+	} `json:"data"`
+}
+
+// openRecords finds the events that opened the dialogs, by their ids. It also
+// returns when a dialog last closed in this turn, if one has.
+func (w *watcher) openRecords(open []dialog) (records map[string]asking, follows time.Time) {
+	records = map[string]asking{}
+	// Only a tool's start says whether its end was a dialog's.
+	completed := map[string]time.Time{}
+	const beyond = 1 << 20
+	var earliest int64
+	w.eachAsking(func(l logtail.Line, kind string) bool {
+		e, _ := parseEvent(l, []string{permissionRequested, permissionCompleted, toolStart, toolComplete})
+		id, closed := e.Data.Request, time.Time{}
+		switch e.Type {
+		case permissionCompleted:
+			closed = e.Time
+		case toolComplete:
+			completed[e.Data.ToolCall] = e.Time
+		case toolStart:
+			id = e.Data.ToolCall
+			if dialogTools[e.Data.ToolName] != "" {
+				closed = completed[id]
+			}
+		}
+		if closed.After(follows) {
+			follows = closed
+		}
+		opens := e.Type == permissionRequested || e.Type == toolStart
+		if _, known := records[id]; opens && !known && slices.ContainsFunc(open, func(d dialog) bool { return d.ID == id }) {
+			records[id], earliest = parseAsking(l), l.Start
+		}
+		return len(records) < len(open) || kind != userMessage && earliest-l.Start < beyond
+	})
+	return records, follows
+}
+
+// eachAsking visits the lines of the session on screen with their types, last first.
+func (w *watcher) eachAsking(visit func(l logtail.Line, kind string) bool) {
+	lines := logtail.Last(w.home.events(w.onScreen), maxTail, maxCheckedLine)
+	lines(func(l logtail.Line) bool { return l.Open || visit(l, string(typeOf(l))) })
+}
+
+func parseAsking(l logtail.Line) (a asking) {
+	kit.Decode(l.Head, &a)
+	return a
+}
+
+// Decision implements program.Watcher.
+func (w *watcher) Decision(r program.Request) program.Decision {
+	log := w.Sessions[w.onScreen]
+	if log != nil && slices.ContainsFunc(log.Fold.Dialogs, func(d dialog) bool { return d.ID == r.Record }) {
+		return program.Undecided
+	}
+	decision := program.Closed
+	w.eachAsking(func(l logtail.Line, kind string) bool {
+		if r.Kind != api.DialogApproval || !bytes.Contains(l.Head, []byte(`"`+r.Record+`"`)) {
+			return r.Kind == api.DialogApproval
+		}
+		if result := parseAsking(l).Data.Result.Kind; kind == permissionCompleted {
+			decision = program.Refused
+			if strings.HasPrefix(result, "approved") {
+				decision = program.Granted
+			}
+		}
+		return kind != permissionCompleted && kind != permissionRequested
+	})
+	return decision
+}
+
+// Toward implements program.Typist. Copilot takes only one of several keys that
+// come together, so each is a move of its own.
+func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
+	at := r.Cursor
+	if len(response.Choices) == 0 {
+		return towardText(r, response)
+	}
+	choice := response.Choices[0]
+	switch {
+	case r.Refuses(response):
+		return program.Move{Key: "Escape", Final: true}, nil
+	case r.Several:
+		for n := 1; n <= len(r.Choices); n++ {
+			if isTicked := at.Ticked&(1<<n) != 0; isTicked != slices.Contains(response.Choices, n) {
+				return kit.OnChoice(at, n, program.Move{Key: "Space"})
+			}
+		}
+		return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
+	case at.Numbered && choice <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice):
+		// Unlike Enter, a digit does not depend on where the cursor is.
+		return program.Move{Key: strconv.Itoa(choice), Final: true}, nil
+	}
+	return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
+}
+
+func towardText(r program.Request, response program.Response) (program.Move, error) {
+	at, text := r.Cursor, kit.Printable(response.Text)
+	var move program.Move
+	switch {
+	case text == "":
+		return program.Move{}, errors.New("there is no text to answer with")
+	case response.Pasted:
+		return program.Move{Key: "Enter", Final: true}, nil
+	case at.Preset:
+		move = program.Move{Key: "C-u"}
+	case at.Typed != "":
+		return program.Move{}, errors.New("its field has other text in it")
+	case r.Kind == api.DialogQuestion:
+		move = program.Move{Text: text}
+	default:
+		// This field has one line, and would join the words at a line's end.
+		move = program.Move{Text: oneLine.Replace(text)}
+	}
+	if r.TextChoice == 0 {
+		return move, nil
+	}
+	if at.Numbered && r.TextChoice <= 9 && at.Selected != r.TextChoice {
+		return program.Move{Key: strconv.Itoa(r.TextChoice)}, nil
+	}
+	return kit.OnChoice(at, r.TextChoice, move)
+}
+
+var oneLine = strings.NewReplacer("\n", " ", "\t", " ")

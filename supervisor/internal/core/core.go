@@ -5,10 +5,13 @@ package core
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/files"
@@ -75,4 +78,61 @@ func (c *Core) Identify(context.Context) (who api.Identity, err error) {
 	who.Hostname, _ = os.Hostname()
 	who.ID, err = c.State.ID()
 	return who, err
+}
+
+// Clock is the only one that a feature reads or waits on. Its methods are as in package poll.
+type Clock struct{ poll.Clock }
+
+// Since returns how long ago a time was.
+func (c Clock) Since(t time.Time) time.Duration { return c.Now().Sub(t) }
+
+// Until looks until it is done, fails, or runs out of time.
+func (c Clock) Until(ctx context.Context, w poll.Wait, look func() (done bool, err error)) error {
+	return poll.Until(ctx, c.Clock, w, look)
+}
+
+// Soon reports whether a condition comes to hold in time. Nothing cuts it short.
+func (c Clock) Soon(w poll.Wait, holds func() bool) bool { return poll.Soon(c.Clock, w, holds) }
+
+// Pause waits for a length of time, unless ctx ends first.
+func (c Clock) Pause(ctx context.Context, d time.Duration) error { return poll.Pause(ctx, c.Clock, d) }
+
+// TimedOut turns the end of a deadline into exit code 5, with what was awaited.
+func TimedOut(err error, format string, args ...any) error {
+	if !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	awaited := advice.Errorf(format, args...)
+	if wait, isLock := errors.AsType[state.LockWait](err); isLock {
+		awaited = fmt.Errorf("%s, so %w", wait.Error(), awaited)
+	}
+	return api.Errorf(api.ExitTimeout, "timed out: %w", awaited)
+}
+
+// User is whoever gave the command. There may be nobody to tell or ask.
+type User struct{ given api.User }
+
+// Say shows progress or a warning.
+func (u User) Say(format string, args ...any) {
+	if u.given.Say != nil {
+		u.given.Say(fmt.Sprintf(format, args...))
+	}
+}
+
+// Warn shows an error that does not stop the command, if there is one.
+func (u User) Warn(err error) {
+	if err != nil {
+		u.Say("%v", err)
+	}
+}
+
+// HasTerminal reports whether the user is at a terminal of this machine.
+func (u User) HasTerminal() bool { return u.given.Ask != nil }
+
+// Confirm puts a yes-or-no question. With nobody to ask, the answer is no.
+func (u User) Confirm(question string) bool {
+	if u.given.Confirm != nil {
+		return u.given.Confirm(question)
+	}
+	return u.HasTerminal() && u.given.Ask(question)
 }

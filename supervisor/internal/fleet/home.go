@@ -1,8 +1,13 @@
 package fleet
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 
+	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/program"
@@ -74,4 +79,126 @@ func (f *Fleet) homeOf(kind program.Kind, r state.Record, run state.Run) Home {
 		return usual
 	}
 	return own
+}
+
+// Which program an agent runs.
+
+// programOf goes by an agent's record, its pin, its table, the folder that the shell
+// launcher made for it, and last the default. Until the first two, it is only a guess.
+func (f *Fleet) programOf(r state.Record) (kind program.Kind, isGuess bool, _ error) {
+	if r.Program != "" {
+		kind, err := registry.ParseKind(r.Program)
+		if err != nil {
+			return registry.Default, false, fmt.Errorf("%s: %w; upgrade ca", f.State.RecordPath(r.Name), err)
+		}
+		return kind, false, nil
+	}
+	if r.Exists() {
+		return registry.Default, false, nil
+	}
+	for _, kind := range registry.Kinds() {
+		if files.Exists(f.HomeOf(kind).Pins.PinPath(r.Name)) {
+			return kind, false, nil
+		}
+	}
+	kind, isOwn := f.Config.ProgramOf(r.Name)
+	isThere := func(dir string) bool { return dir != "" && !files.Missing(files.CheckDir(dir)) }
+	for _, other := range registry.Kinds() {
+		if !isOwn && isThere(f.launcherDir(other, r.Name)) && !isThere(f.baseDir(r.Name)) {
+			kind = other
+		}
+	}
+	return kind, true, nil
+}
+
+// launcherDir returns the workspace that the shell launcher gives an agent named
+// <program>-<name>, or "" for any other.
+func (f *Fleet) launcherDir(kind program.Kind, agent string) string {
+	name, hasPrefix := strings.CutPrefix(agent, string(kind)+"-")
+	if base := f.Config.LauncherBase(kind); base != "" && hasPrefix && name != "" {
+		return filepath.Join(base, f.Config.DirPrefix+name)
+	}
+	return ""
+}
+
+// HasLauncherDir reports whether the agent's workspace is by default the shell launcher's.
+func (f *Fleet) HasLauncherDir(a *Agent) bool { return f.launcherDir(a.Home.Kind, a.Name) != "" }
+
+// assign sets all that follows from an agent's program.
+func (f *Fleet) assign(a *Agent, kind program.Kind) {
+	a.Record.Program = string(kind)
+	if kind == registry.Default {
+		a.Record.Program = ""
+	}
+	a.Home = f.homeOf(kind, a.Record, a.Run)
+	a.Pin, a.PinErr = a.Home.Pins.Pin(a.Name)
+	a.Workspace = f.Workspace(a.Record)
+}
+
+// claimAny is Claim, and takes an agent whose program is a guess to be whichever runs in its pane.
+func (f *Fleet) claimAny(x *ProcessIndex, a *Agent) {
+	unclaimed := *a
+	x.Claim(a)
+	for _, kind := range registry.Kinds() {
+		if !a.programIsGuess || a.Running() || len(a.Panes) == 0 {
+			return
+		}
+		if other := unclaimed; kind != a.Home.Kind {
+			f.assign(&other, kind)
+			if x.Claim(&other); other.Running() {
+				*a = other
+			}
+		}
+	}
+}
+
+// Require gives an agent the program that a launch names, or else the one in its table. It
+// fails for an agent that has a conversation in another.
+func (f *Fleet) Require(a *Agent, named string) error {
+	kind, isOwn := f.Config.ProgramOf(a.Name)
+	source := fmt.Sprintf("[agents.%s] in %s", a.Name, f.Config.Path)
+	if named != "" {
+		wanted, err := registry.ParseKind(named)
+		if err != nil {
+			return err
+		}
+		if isOwn && wanted != kind {
+			return fmt.Errorf("%s has program = %q; change that, or choose another name", source, kind)
+		}
+		kind, source = wanted, "this launch"
+	} else if !isOwn {
+		return nil
+	}
+	if kind == a.Home.Kind {
+		return nil
+	}
+	if a.Running() || a.Pin != "" || a.PinErr != nil {
+		return advice.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, "+
+			"so choose another name, or %s first", a.Name, a.Home.Name, source, kind, advice.CA("forget", a.Name))
+	}
+	// At most it has had a start that failed.
+	a.Record.Home, a.Record.Bin, a.Record.Flags, a.Record.ConfigFlags = "", "", nil, nil
+	a.Record.Recipe, a.Run.Recipe, a.Run.Settings = nil, nil, nil
+	f.assign(a, kind)
+	return nil
+}
+
+// Settings returns an agent's, for its program.
+func (f *Fleet) Settings(a *Agent) configs.Agent { return f.Config.AgentOf(a.Name, a.Home.Kind) }
+
+// aliases returns, for each program, the file names that the user runs it by.
+func (f *Fleet) aliases() map[program.Kind][]string {
+	all := map[program.Kind][]string{}
+	for _, kind := range registry.Kinds() {
+		for _, name := range append(f.Config.Agents(), "") {
+			all[kind] = slices.Compact(append(all[kind], filepath.Base(f.Config.AgentOf(name, kind).Bin)))
+		}
+	}
+	return all
+}
+
+// IsBlank reports whether a session of the agent's is known to have no files only because
+// it has had no prompt.
+func (a *Agent) IsBlank(session string) bool {
+	return a.Home.WritesLate && a.Run.Session == session && !a.Run.HasHistory
 }

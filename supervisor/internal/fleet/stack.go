@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -270,5 +271,22 @@ func (s *Stack) View() state.View {
 	return state.View{
 		Live: s.Inner().ID, Log: s.Inner().Log, Cursor: s.watcher.Cursor(),
 		Screen: screen, Output: s.screenOutput, Drew: s.Drew, Stashes: slices.Clone(s.Stashes), Sight: s.Sight, Given: s.given,
+	}
+}
+
+// KeepView saves what a look has learnt of a program in a shell pane, as a host does of its own.
+// The next look then need not find its log, scan it or capture its screen.
+func (f *Fleet) KeepView(a *Agent) {
+	if a.Live == nil || a.Hosted() || a.ObserveErr != nil {
+		return
+	}
+	// A pane that has stayed silent has little that is new in its logs.
+	isSame := a.view.Live == a.Live.Inner().ID && a.view.Output == a.Live.screenOutput
+	if isSame && a.Live.ScreenIsFinal() {
+		return
+	}
+	// If it has ended since the look, the file may be a new host's by now.
+	if view := a.Live.View(); (!isSame || !bytes.Equal(a.view.Cursor, view.Cursor)) && a.Live.Inner().Alive() {
+		f.Debug.Error(a.Name, "writing the view", f.State.SaveView(a.Name, view))
 	}
 }
