@@ -16,6 +16,18 @@ type Command []string
 // CA returns the command that runs ca with the arguments.
 func CA(args ...string) Command { return append(Command{"ca"}, args...) }
 
+// taken are the words that `ca <word>` never reads as an agent's name.
+var taken = strings.Fields(`attach completion config doctor drain events forget help ls migrate new pin remote repair
+	restart resume send service sessions status stop up version wait who`)
+
+// Attach returns the shortest command that shows an agent.
+func Attach(agent string) Command {
+	if slices.Contains(taken, agent) {
+		return CA("attach", agent)
+	}
+	return CA(agent)
+}
+
 // String gives the command as a message has it: ready for a shell, and in backquotes.
 func (c Command) String() string { return "`" + render.Shell(c...) + "`" }
 

@@ -1,6 +1,10 @@
 package api
 
-import "ca/internal/advice"
+import (
+	"slices"
+
+	"ca/internal/advice"
+)
 
 // HoldKind is a kind of hold.
 type HoldKind string
@@ -35,4 +39,9 @@ type Hold struct {
 	Remedy  string         `json:"remedy"`
 	// GiveUp is the command for that other way, if there is one.
 	GiveUp advice.Command `json:"-"`
+}
+
+// Advice returns the commands that its Remedy gives.
+func (h Hold) Advice() []advice.Command {
+	return slices.DeleteFunc([]advice.Command{h.Command, h.GiveUp}, func(c advice.Command) bool { return c == nil })
 }

@@ -31,11 +31,7 @@ func (h Holds) Err() error {
 	if len(h) == 0 {
 		return nil
 	}
-	err := errors.New(h[0].Cause + "; " + h[0].Remedy)
-	if h[0].Command == nil {
-		return err
-	}
-	return advice.With(err, h[0].Command)
+	return advice.With(errors.New(h[0].Cause+"; "+h[0].Remedy), h[0].Advice()...)
 }
 
 // HoldTable is every hold on the fleet, at one moment.

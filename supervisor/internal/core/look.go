@@ -111,7 +111,8 @@ func (c *Core) Look(ctx context.Context, name string) (*fleet.Agent, error) {
 	case a == nil || ctx.Err() != nil:
 		return nil, cmp.Or(err, ctx.Err())
 	case a.ObserveErr != nil || a.OutsideTmux != nil:
-		return nil, fmt.Errorf("cannot tell whether %s is running, so nothing was changed: %s", name, a.Reason)
+		why := cmp.Or(a.ObserveErr, errors.New(a.Reason))
+		return nil, fmt.Errorf("cannot tell whether %s is running, so nothing was changed: %w", name, why)
 	}
 	return a, a.RecordErr
 }
@@ -144,7 +145,7 @@ func (c *Core) EnvironOf(a *fleet.Agent) (environ.List, error) {
 	switch {
 	case a.Live != nil:
 		return nil, advice.Errorf("cannot read the environment of %s's %s; use %s, then %s",
-			a.Name, a.Home.Name, advice.CA("stop", a.Name), advice.CA(a.Name))
+			a.Name, a.Home.Name, advice.CA("stop", a.Name), advice.Attach(a.Name))
 	case a.Asleep():
 		return nil, advice.Errorf("cannot get %s's environment from its host; wake it first with %s",
 			a.Name, advice.CA("up", a.Name))

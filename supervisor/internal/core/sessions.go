@@ -37,8 +37,8 @@ func CheckUnpinned(a *fleet.Agent, session string, excepted ...string) error {
 	others, _ := a.Home.Pins.Pinned()
 	for _, other := range others {
 		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name && !slices.Contains(excepted, other) {
-			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %s another with %s, or %s",
-				session, other, other, advice.CA("new", other), advice.CA("forget", other))
+			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %s another with %s, or forget it",
+				session, other, other, advice.CA("new", other))
 		}
 	}
 	return nil

@@ -4,7 +4,6 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
 	"ca/internal/advice"
 	"ca/internal/api"
@@ -116,7 +115,7 @@ func (f Finding) about(session string, pids ...int) Finding {
 // Hold returns the finding for a hold. One that the user has asked for, or that any start lifts, is only a note.
 func Hold(h api.Hold) Finding {
 	f := Report(Unfinished, h.Cause, "%s", h.Remedy)
-	f.Advice = slices.DeleteFunc([]advice.Command{h.Command, h.GiveUp}, func(c advice.Command) bool { return c == nil })
+	f.Advice = h.Advice()
 	switch h.Kind {
 	case api.HoldDrain, api.HoldFence, api.HoldSetup:
 		f.Kind, f.Severity = OnHold, api.Note

@@ -173,8 +173,12 @@ func (f *Fleet) Require(a *Agent, named string) error {
 		return nil
 	}
 	if a.Running() || a.Pin != "" || a.PinErr != nil {
-		return advice.Errorf("%s runs %s, and %s asks for %s; a conversation cannot change program, "+
-			"so choose another name, or %s first", a.Name, a.Home.Name, source, kind, advice.CA("forget", a.Name))
+		remedy := advice.Errorf("%s first", advice.CA("forget", a.Name))
+		if a.Running() || a.Wanted() {
+			remedy = advice.Errorf("%s and forget it first", advice.CA("stop", a.Name))
+		}
+		const format = "%s runs %s, and %s asks for %s; a conversation cannot change program, so choose another name, or %w"
+		return fmt.Errorf(format, a.Name, a.Home.Name, source, kind, remedy)
 	}
 	// At most it has had a start that failed.
 	a.Record.Home, a.Record.Bin, a.Record.Flags, a.Record.ConfigFlags = "", "", nil, nil

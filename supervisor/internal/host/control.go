@@ -21,9 +21,6 @@ import (
 // caller connects, writes one Request as JSON, and reads one reply.
 const Protocol = 2
 
-// SleepProtocol is the first that has the operations after Stop and Hold.
-const SleepProtocol = 2
-
 // Op is what a host can be asked to do. The first three end its program.
 type Op string
 
@@ -46,8 +43,7 @@ var opEvents = map[Op]eventKind{Stop: askedToStop, Hold: askedToHold, Sleep: ask
 
 const holdSignal, wakeSignal = syscall.SIGUSR1, syscall.SIGUSR2
 
-// Signal is how to ask a host that has no socket: one from the first release, or
-// one whose socket is gone or could not be made. Sleep has none.
+// Signal is how to ask a host whose socket is gone, or could not be made. Sleep has none.
 func (op Op) Signal() syscall.Signal {
 	switch op {
 	case Hold:

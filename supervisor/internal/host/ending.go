@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/poll"
@@ -141,9 +142,10 @@ func (h *host) onceUnlocked(kind eventKind) event {
 func (h *host) leave(last phase) error {
 	switch last {
 	case exited:
-		h.term.say("ca: %s has exited; `ca %s` brings it back", h.home.Name, h.Agent)
+		h.term.say("ca: %s has exited; %s brings it back", h.home.Name, advice.Attach(h.Agent))
 	case gaveUp:
-		h.term.say("ca: not starting %s again: %s\nca: see `ca doctor %s`, then `ca %[3]s`", h.home.Name, h.file.Error, h.Agent)
+		h.term.say("ca: not starting %s again: %s\nca: see %s, then %s",
+			h.home.Name, h.file.Error, advice.CA("doctor", h.Agent), advice.Attach(h.Agent))
 	default:
 		if h.hungUp {
 			h.swallow("leaving a follower", h.leaveFollower())

@@ -20,6 +20,7 @@ import (
 	"syscall"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/debuglog"
 	"ca/internal/environ"
 	"ca/internal/journal"
@@ -73,7 +74,7 @@ func Run(pipe string) error {
 	}
 	self, _ := proc.Lookup(os.Getpid())
 	if self.Session != self.PID || self.TTY == 0 {
-		return fmt.Errorf("a host must be its pane's own process; start the agent with `ca %s`", spec.Agent)
+		return fmt.Errorf("a host must be its pane's own process; start the agent with %s", advice.Attach(spec.Agent))
 	}
 	paneEnv := environ.List(os.Environ()).Only(fleet.PaneVariables...)
 	env := spec.Env.list().Without(fleet.PaneVariables...).With(paneEnv...).With("PWD=" + spec.Dir)

@@ -46,7 +46,7 @@ type Spec struct {
 	// Locators lead to the settings that the launch had, and Config is their file.
 	Locators []string
 	Config   string
-	// Home is the Program's data folder. The first release gives no Program, and means Copilot.
+	// Home is the Program's data folder.
 	Program            program.Kind
 	Home               string `json:"CopilotHome"`
 	StateDir           string

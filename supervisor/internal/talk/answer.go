@@ -107,7 +107,7 @@ func requestFor(a *fleet.Agent, id string) (program.Request, error) {
 		return request, fmt.Errorf("nothing was answered: %s is %s, and asks nothing", a.Name, a.Describe())
 	case !request.Answerable:
 		return request, advice.Errorf("nothing was answered: %s's dialog (%s) is not one that ca can be sure of; attach with %s",
-			a.Name, request.Kind, advice.CA(a.Name))
+			a.Name, request.Kind, advice.Attach(a.Name))
 	}
 	return request, nil
 }

@@ -121,7 +121,7 @@ func (d *delivery) maySubmit() bool {
 
 func (d *delivery) lost(what string) error {
 	return advice.Errorf("sending to %s failed: %s; look with %s before you send it again",
-		d.name, what, advice.CA(d.name))
+		d.name, what, advice.Attach(d.name))
 }
 
 // keepViewersOut is for a pane that someone has on screen. A key that they type just as a send does
@@ -197,7 +197,7 @@ func (d *delivery) confirm(ctx context.Context) error {
 		return d.lost(fmt.Sprintf("the text left its input box, but was not recorded within %s", limit))
 	default:
 		return d.withdraw(ctx, advice.Errorf("nothing was sent to %s: it did not take the text within %s; look with %s",
-			d.name, limit, advice.CA(d.name)))
+			d.name, limit, advice.Attach(d.name)))
 	}
 }
 

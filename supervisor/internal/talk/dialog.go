@@ -41,7 +41,7 @@ func (t *Talk) giveAnswer(ctx context.Context, a *fleet.Agent, r *answering) err
 				a.Name, advice.CA("answer", a.Name))
 		case now.Cursor.Typed != "" && !now.Cursor.Preset:
 			return api.Errorf(api.ExitBusy, "nothing was answered: someone has begun to type an answer to %s; attach with %s",
-				a.Name, advice.CA(a.Name))
+				a.Name, advice.Attach(a.Name))
 		}
 		return r.enter(ctx, now)
 	})
@@ -75,7 +75,7 @@ func (r *answering) enter(ctx context.Context, now program.Request) error {
 	for range maxMoves {
 		move, err := r.live.Home.Toward(now, r.response)
 		if err != nil {
-			return advice.Errorf("nothing was answered: %w; attach with %s", err, advice.CA(r.name))
+			return advice.Errorf("nothing was answered: %w; attach with %s", err, advice.Attach(r.name))
 		}
 		if move.Final {
 			return r.submit(ctx, move)
@@ -97,7 +97,7 @@ func (r *answering) enter(ctx context.Context, now program.Request) error {
 		}
 	}
 	return advice.Errorf("the answer was not submitted: %s's dialog did not follow the keys; look with %s",
-		r.name, advice.CA(r.name))
+		r.name, advice.Attach(r.name))
 }
 
 // overflows reports whether the pasted text has pushed the dialog's frame off screen,

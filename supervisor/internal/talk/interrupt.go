@@ -38,7 +38,7 @@ func (t *Talk) interrupt(ctx context.Context, a *fleet.Agent) (result string, er
 	case core.RanBy(a):
 		return "", api.Errorf(api.ExitUsage, "%s cannot interrupt itself; it can just end its turn", a.Name)
 	case !a.Live.OnTerminal:
-		return "", advice.Errorf("%s is %s; look with %s", a.Name, a.Describe(), advice.CA(a.Name))
+		return "", advice.Errorf("%s is %s; look with %s", a.Name, a.Describe(), advice.Attach(a.Name))
 	}
 	wasPending := a.Live.Screen.Pending
 	if wasPending {
@@ -116,7 +116,7 @@ func (i *interruption) run(ctx context.Context) error {
 	}
 	if !i.sees(ctx, timing.Echo, i.isOver) {
 		return advice.Errorf("%s's turn has not ended; look with %s, or end its process with %s",
-			i.name, advice.CA(i.name), advice.CA("restart", i.name, "--force"))
+			i.name, advice.Attach(i.name), advice.CA("restart", i.name, "--force"))
 	}
 	// The records can end the turn before the screen has dropped its dialog, and then its spinner.
 	i.sees(ctx, timing.Lag, func() bool { return !i.live.Verdict.InTurn() })
@@ -143,13 +143,13 @@ func (i *interruption) stashDraft(ctx context.Context) error {
 	}
 	if screen.Stashed || screen.Pasted || !i.live.CanStash || screen.Mode == program.SearchMode {
 		return api.Errorf(api.ExitBusy, "%s was not interrupted: it has a draft that cannot be put aside, and could be lost; attach with %s",
-			i.name, advice.CA(i.name))
+			i.name, advice.Attach(i.name))
 	}
 	screen.Mode = program.TextMode
 	step, _ := i.live.Home.MakeRoom(screen)
 	if i.press(ctx, "", step.Key) != nil || !i.sees(ctx, timing.Echo, i.isDraftAside) {
 		return advice.Errorf("%s was not interrupted: its draft could not be put aside; look with %s",
-			i.name, advice.CA(i.name))
+			i.name, advice.Attach(i.name))
 	}
 	i.undo = step.Undo
 	return nil

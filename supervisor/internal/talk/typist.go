@@ -64,7 +64,7 @@ func (t *Talk) typeAlone(ctx context.Context, a *fleet.Agent, act func(*typist) 
 	ty.awaitKeys()
 	if ty.live.UnreadKeys {
 		return advice.Errorf("no key was pressed: %s has not read what was typed into it; look with %s",
-			a.Name, advice.CA(a.Name))
+			a.Name, advice.Attach(a.Name))
 	}
 	// A program may ignore keys without the focus, and notifies only without it.
 	_ = ty.keys.Focus(ctx, true)

@@ -245,7 +245,7 @@ func (r *roll) try(a *fleet.Agent, p launch.Plan) error {
 		return err
 	}
 	if a.State == api.Unknown || a.Reason == string(api.DialogInUse) {
-		return advice.Errorf("%s started, but is %s; look with %s", a.Name, a.Describe(), advice.CA(a.Name))
+		return advice.Errorf("%s started, but is %s; look with %s", a.Name, a.Describe(), advice.Attach(a.Name))
 	}
 	trial := laterTrial
 	if len(r.tried) == 0 {
