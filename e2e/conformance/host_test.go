@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,5 +57,24 @@ func TestASignalAfterAKeyIsNoExit(t *testing.T) {
 		})
 		b.enter("alpha", "/exit")
 		b.See("alpha", "has exited")
+	})
+}
+
+func TestASendGoesToThePinAndNotToARetypedSession(t *testing.T) {
+	each(t, func(b bed) {
+		b.ca(0, "up alpha")
+		b.ca(0, "send alpha old --wait")
+		old := b.Await("alpha", "idle")
+		b.ca(0, "new alpha")
+		b.ca(0, "send alpha current --wait")
+		b.Tmux("kill-server")
+		b.Until("it is gone", func() bool { return len(b.working())+len(b.Find("__host")) == 0 })
+		line := slices.Concat([]string{b.Program.Kind}, b.resume, []string{old.Session})
+		pane := b.Shell("alpha", old.Workspace)
+		b.Line(pane, strings.Join(line, " "))
+		// Asking ca whether it is up would leave a view of the program, which a real reboot does not.
+		b.See(pane, "echo: old")
+		b.ca(0, "send alpha later --wait")
+		b.remembers("alpha", "current", "later")
 	})
 }

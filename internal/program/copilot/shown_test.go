@@ -156,6 +156,16 @@ func TestLastShown(t *testing.T) {
 	}
 }
 
+func TestAnEarlierProcessesPromptLeavesTheLastSessionUntouched(t *testing.T) {
+	p := newProcess(t)
+	p.events(eventLog("start prompt begin answer end"))
+	log := fmt.Sprintf("%s/process-%d-%d.log", p.home.logs(), now.UnixMilli(), pid)
+	write(t, log, logLine("Registering", idA))
+	if shown, _ := p.home.LastShown(program.Trace{Log: log, Session: idB}); shown.Session != idA || !shown.Untouched {
+		t.Errorf("got %+v", shown)
+	}
+}
+
 func TestFindingTheLog(t *testing.T) {
 	for name, c := range map[string]struct {
 		processAge, logAge time.Duration

@@ -186,11 +186,13 @@ func (h Home) LastShown(trace program.Trace) (program.Shown, string) {
 	log := w.follow(id)
 	followed := log.Begun
 	_, _ = log.poll(reading{h.events(id), maxEventLine, func(event) bool { return true }})
+	// A scan cannot tell this process's events from an earlier one's, but by their times.
+	_, started, _ := parseLogName(filepath.Base(trace.Log))
+	wasPrompted := log.Fold.Prompted && (followed || h.LastActivity(id).After(started))
 	shown := program.Shown{
 		Session: id, Rank: program.ByOwnWord, Evidence: "the last foreground session in " + trace.Log,
-		Untouched: len(w.Log.Seen) == 1 && !log.Fold.Prompted,
+		Untouched: len(w.Log.Seen) == 1 && !wasPrompted,
 	}
-	// A scan cannot tell this process's events from an earlier one's.
 	if id == trace.Session && trace.Dir != "" && (!followed || log.Fold.Dir == "") {
 		return shown, trace.Dir
 	}

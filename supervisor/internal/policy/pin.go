@@ -37,6 +37,9 @@ func (p Pin) Decide(shown program.Shown) PinDecision {
 		return Stay
 	case p.Session == "", p.Hosted && shown.Untouched:
 		return Move
+	// A lock proves a session that the command line names too. Only a switch could make it wrong.
+	case shown.Untouched && shown.Rank >= program.ByLock:
+		return NotPrompted
 	// What is remembered is the program's own word too, only older.
 	case shown.Rank < min(p.Rank, program.ByMemory):
 		return TooWeak
