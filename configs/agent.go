@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -49,19 +48,22 @@ func (c *Config) Agent(name string) Agent { return c.AgentOf(name, registry.Defa
 // AgentOf returns the settings of an agent that runs a program, but for its Flags. Its table
 // overrides the rest of config.toml, but not the environment.
 func (c *Config) AgentOf(name string, kind Program) Agent {
-	a, own, isCopilot := c.global, c.file.Agents[name], kind == registry.Default
-	open := func(key string) bool { return c.settings[key].layer < fromEnv }
-	a.Bin, a.BinKey = c.programs[kind].bin, keyOf(kind, "bin")
-	a.BinSet = !c.IsDefault(a.BinKey)
-	if isCopilot && own.CopilotBin != nil && open(a.BinKey) {
+	own, binKey := c.file.Agents[name], keyOf(kind, "bin")
+	a := Agent{Bin: c.value(binKey), BinKey: binKey, BinSet: !c.IsDefault(binKey), Mailbox: c.isOn("mailbox")}
+	if c.hasOwnBin(name, kind) {
 		a.Bin, _ = c.nameOrPath(*own.CopilotBin)
 		a.BinSet = true
 	}
-	if own.SleepAfter != nil && open("sleep_after") {
-		_, _ = setDelay(&a.SleepAfter, string(*own.SleepAfter))
+	sleepAfter := c.value(sleepKey)
+	if own.SleepAfter != nil && c.settings[sleepKey].layer < fromEnv {
+		sleepAfter = string(*own.SleepAfter)
 	}
-	if isCopilot {
-		c.addCopilotsOwn(&a)
+	a.SleepAfter, _ = parseDelay(sleepAfter)
+	if kind == registry.Default {
+		a.DefaultEnv = []string{taskTimeoutVariable + "=" + c.value(taskTimeoutKey)}
+		if !c.IsDefault(taskTimeoutKey) {
+			a.Env = slices.Clone(a.DefaultEnv)
+		}
 	}
 	for _, env := range []map[string]string{c.file.Env, own.Env} {
 		for _, key := range slices.Sorted(maps.Keys(env)) {
@@ -71,12 +73,9 @@ func (c *Config) AgentOf(name string, kind Program) Agent {
 	return a
 }
 
-// addCopilotsOwn applies the keys that mean nothing to another program.
-func (c *Config) addCopilotsOwn(a *Agent) {
-	a.DefaultEnv = []string{taskTimeoutVariable + "=" + strconv.Itoa(c.taskTimeout)}
-	if !c.IsDefault("task_wait_timeout_seconds") {
-		a.Env = slices.Clone(a.DefaultEnv)
-	}
+// hasOwnBin reports whether an agent's executable is the one in its table.
+func (c *Config) hasOwnBin(name string, kind Program) bool {
+	return kind == registry.Default && c.file.Agents[name].CopilotBin != nil && c.settings[keyOf(kind, "bin")].layer < fromEnv
 }
 
 // Hooks returns the shell commands for one of an agent's events, such as
@@ -89,7 +88,7 @@ func (c *Config) Hooks(name, event string) []string {
 // mailboxPoke is the shell launcher's mailbox integration, as a hook. A launch
 // that both starts and attaches pokes once.
 func (c *Config) mailboxPoke(event string) string {
-	if !c.global.Mailbox || event != "on_start" && event != "on_attach" {
+	if !c.isOn("mailbox") || event != "on_start" && event != "on_attach" {
 		return ""
 	}
 	const script = "skills/mailbox/scripts/mailbox-poke.sh"
@@ -131,7 +130,7 @@ func (c *Config) checkAgents() error {
 			errs = append(errs, err)
 		}
 		if a.SleepAfter != nil {
-			if _, err := setDelay(new(time.Duration), string(*a.SleepAfter)); err != nil {
+			if _, err := parseDelay(string(*a.SleepAfter)); err != nil {
 				errs = append(errs, fmt.Errorf("sleep_after: %w", err))
 			}
 		}
@@ -146,7 +145,7 @@ func (c *Config) checkAgents() error {
 // been given any of the user's with --program, and its start checks them again.
 func (c *Config) checkProgramOf(a agentFile) error {
 	if a.Program == nil {
-		err := checkArgs(c.program, a.Args)
+		err := checkArgs(c.program(), a.Args)
 		suits := func(kind Program) bool {
 			return checkArgs(kind, a.Args) == nil && (kind == registry.Default || c.uses(kind))
 		}

@@ -7,9 +7,9 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"ca/internal/environ"
@@ -40,12 +40,9 @@ type Config struct {
 	env        environ.List
 	legacyPath string
 	file       file
-	// global is every agent's, before its own table is applied.
-	global           Agent
-	program          Program
-	programs         map[Program]*programSettings
-	taskTimeout      int
-	allowAll, remote bool
+	// homes are the programs' data folders, and args the words of their args keys.
+	homes map[Program]string
+	args  map[Program][]string
 	// wasNamed is true if an earlier command named the file, for the agent that these settings are For.
 	wasNamed bool
 	settings map[string]Setting
@@ -72,7 +69,7 @@ const (
 
 // Load reads the settings. Command-line flags are given as entries of env.
 func Load(env []string) (*Config, error) {
-	c := &Config{env: env, settings: map[string]Setting{}, programs: map[Program]*programSettings{}}
+	c := &Config{env: env, settings: map[string]Setting{}, homes: map[Program]string{}, args: map[Program][]string{}}
 	if err := c.locate(); err != nil {
 		return nil, err
 	}
@@ -89,19 +86,29 @@ func Load(env []string) (*Config, error) {
 		return nil, err
 	}
 	c.Warnings = old.warnings
+	inFile := c.file.values()
 	for _, k := range keys() {
-		s, err := c.pick(k, old)
+		s, err := c.pick(k, inFile, old)
 		if err == nil {
-			s.Value, err = k.set(c, s.Value)
+			s.Value, err = k.check(c, s.Value)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s (from %s): %w", k.name, s.Source, err)
 		}
 		c.settings[k.name] = s
 	}
+	c.DirPrefix, c.TmuxSocket = c.value("dir_prefix"), c.value("tmux_socket")
+	c.SessionWarnMB, _ = strconv.Atoi(c.value("session_warn_mb"))
+	c.MemoryWarnMB, _ = strconv.Atoi(c.value("memory_warn_mb"))
 	c.adaptDefaults()
+	c.WorkspaceBase = c.value(baseKey)
 	return c, c.checkAgents()
 }
+
+// value returns a key's, in its plain form.
+func (c *Config) value(key string) string { return c.settings[key].Value }
+
+func (c *Config) isOn(key string) bool { return c.value(key) == "true" }
 
 func (c *Config) locate() error {
 	c.Home = c.env.Get("HOME")
@@ -129,7 +136,7 @@ func (c *Config) locate() error {
 	c.legacyPath = filepath.Join(configHome, "remote-agent-stack", "config")
 	for _, kind := range registry.Kinds() {
 		p := registry.Open(kind, "")
-		c.programs[kind] = &programSettings{home: chosen(p.DataVariable, filepath.Clean(p.DataDirOf(c.env.Only("HOME"))))}
+		c.homes[kind] = chosen(p.DataVariable, filepath.Clean(p.DataDirOf(c.env.Only("HOME"))))
 	}
 	c.CopilotHome = c.HomeOf(registry.Default)
 	c.StateDir = filepath.Join(xdg("XDG_STATE_HOME", ".local/state"), "ca")
@@ -137,13 +144,13 @@ func (c *Config) locate() error {
 }
 
 // pick returns the value of a key from the highest layer that sets it.
-func (c *Config) pick(k key, old legacy) (Setting, error) {
+func (c *Config) pick(k key, inFile map[string]string, old legacy) (Setting, error) {
 	for _, name := range k.variables() {
-		if value, set := c.lookup(name); set && (value != "" || k.mayBeEmpty) {
+		if value, set := c.env.Lookup(name); set && (value != "" || k.mayBeEmpty) {
 			return Setting{k.name, value, "$" + name, fromEnv}, nil
 		}
 	}
-	if value, set := k.inFile(c.file); set {
+	if value, set := inFile[k.name]; set {
 		return Setting{k.name, value, c.Path, fromFile}, nil
 	}
 	for _, name := range k.legacy {
@@ -154,11 +161,6 @@ func (c *Config) pick(k key, old legacy) (Setting, error) {
 		}
 	}
 	return Setting{k.name, k.fallback(c), "default", fromDefault}, nil
-}
-
-func (c *Config) lookup(name string) (string, bool) {
-	set := slices.ContainsFunc(c.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return c.env.Get(name), set
 }
 
 // expand replaces a leading ~ or $HOME.
@@ -210,10 +212,7 @@ func placeVariables() []string {
 // Locators came from, and to no others. An agent's environment may have any of
 // ca's variables for reasons of its own.
 func Relocated(env, locators []string) []string {
-	names := placeVariables()
-	for _, k := range keys() {
-		names = append(names, k.variables()...)
-	}
+	names := slices.Concat(placeVariables(), settingVariables(true), settingVariables(false))
 	return environ.List(env).Without(append(names, namedVariable)...).With(locators...)
 }
 
@@ -240,7 +239,7 @@ func (c *Config) Settings() []Setting {
 	for _, m := range c.Machines() {
 		m.list(add)
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.file.Agents)) {
+	for _, name := range c.Agents() {
 		c.file.Agents[name].list("agents."+name+".", add)
 	}
 	return list

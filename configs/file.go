@@ -12,6 +12,7 @@ import (
 
 	"ca/internal/files"
 	"ca/internal/names"
+	"ca/internal/program/registry"
 	"ca/internal/render"
 )
 
@@ -66,9 +67,40 @@ type hooks struct {
 }
 
 func (h hooks) byName() map[string]string {
-	all := map[string]string{"on_create": h.OnCreate, "on_start": h.OnStart, "on_attach": h.OnAttach, "on_waiting": h.OnWaiting, "on_idle": h.OnIdle, "on_crash": h.OnCrash}
+	all := valuesOf(h)
 	maps.DeleteFunc(all, func(_, command string) bool { return strings.TrimSpace(command) == "" })
 	return all
+}
+
+// valuesOf returns the keys that a table sets, with their values as text. It leaves out the tables in it.
+func valuesOf(table any) map[string]string {
+	values := map[string]string{}
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(table)) {
+		switch value := reflect.ValueOf(table).FieldByIndex(field.Index); {
+		case value.Kind() == reflect.Struct || value.Kind() == reflect.Map || value.IsZero():
+		case value.Kind() == reflect.Slice:
+			values[keyIn(field)] = render.Shell(value.Interface().([]string)...)
+		default:
+			values[keyIn(field)] = fmt.Sprint(reflect.Indirect(value))
+		}
+	}
+	return values
+}
+
+// values returns what the file gives for each of the keys.
+func (f file) values() map[string]string {
+	values := map[string]string{}
+	for _, kind := range registry.Kinds() {
+		for field, value := range valuesOf(f.of(kind)) {
+			values[keyOf(kind, field)] = value
+		}
+	}
+	maps.Copy(values, valuesOf(f))
+	if f.Args != nil {
+		// Copilot's args may be at the top of the file as well as in its table.
+		values["args"] = render.Shell(slices.Concat(f.Args, f.of(registry.Default).Args)...)
+	}
+	return values
 }
 
 func readFile(path string, required bool) (file, error) {
@@ -100,8 +132,9 @@ func parseFile(text string) (file, error) {
 	}
 	for _, key := range meta.Keys() {
 		// The decoder lets a plain value stand for an empty table.
-		table := len(key) == 1 || len(key) == 3 && strings.EqualFold(key[0], "agents")
-		if last := strings.ToLower(key[len(key)-1]); table && slices.Contains([]string{"env", "agents", "programs", "machines"}, last) && meta.Type(key...) != "Hash" {
+		atTop := len(key) == 1 || len(key) == 3 && strings.EqualFold(key[0], "agents")
+		isTableName := slices.Contains([]string{"env", "agents", "programs", "machines"}, strings.ToLower(key[len(key)-1]))
+		if atTop && isTableName && meta.Type(key...) != "Hash" {
 			return f, fmt.Errorf("line %d: %s must be a table; write it as [%[2]s]", lineOf(text, key), key)
 		}
 	}
@@ -130,10 +163,14 @@ func advice(key toml.Key) string {
 	return fmt.Sprintf("did you mean %q?", names.Nearest(word, keysOf(table)))
 }
 
+func keyIn(field reflect.StructField) string {
+	return strings.TrimSuffix(field.Tag.Get("toml"), ",omitempty")
+}
+
 func keysOf(table reflect.Type) []string {
 	var known []string
 	for _, field := range reflect.VisibleFields(table) {
-		if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name != "" {
+		if name := keyIn(field); name != "" {
 			known = append(known, name)
 		}
 	}
@@ -171,21 +208,12 @@ func (c common) list(prefix string, add func(key, value string)) {
 }
 
 func (a agentFile) list(prefix string, add func(key, value string)) {
-	addSet := func(key string) func(string, bool) {
-		return func(value string, set bool) {
-			if set {
-				add(prefix+key, value)
-			}
+	values := valuesOf(a)
+	for _, key := range []string{"dir", programKey, "copilot_bin", "args", allowAllKey, "may_approve", remoteKey, sleepKey} {
+		if value, isSet := values[key]; isSet {
+			add(prefix+key, value)
 		}
 	}
-	addSet("dir")(text(a.Dir))
-	addSet("program")(text(a.Program))
-	addSet("copilot_bin")(text(a.CopilotBin))
-	addSet("args")(render.Shell(a.Args...), a.Args != nil)
-	addSet("allow_all")(text(a.AllowAll))
-	addSet("may_approve")(text(a.MayApprove))
-	addSet("remote")(text(a.Remote))
-	addSet("sleep_after")(text(a.SleepAfter))
 	a.common.list(prefix, add)
 }
 
@@ -196,7 +224,8 @@ func errTwice(first, second toml.Key, firstLine, secondLine int) error {
 	if !slices.Equal(first, second) {
 		spelling = " as " + first.String()
 	}
-	return fmt.Errorf("line %d: %s is given twice, first on line %d%s; remove one of them", secondLine, second, firstLine, spelling)
+	return fmt.Errorf("line %d: %s is given twice, first on line %d%s; remove one of them",
+		secondLine, second, firstLine, spelling)
 }
 
 // plainKey returns the one spelling of a key. The names of agents and variables keep their capitals.

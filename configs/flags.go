@@ -11,8 +11,6 @@ import (
 // The flags that the settings give an agent. They are only listed here, each with its source.
 // The recipe decides between those that disagree.
 
-const allowAllKey, remoteKey = "allow_all", "remote"
-
 // Flags returns those of the global keys or their variables, and those of the agent's table.
 func (c *Config) Flags(name string, p program.Program, at program.Surroundings) []recipe.Flag {
 	own, table, argsKey := c.file.Agents[name], recipe.Origin{Source: recipe.Table, From: c.Path}, keyOf(p.Kind, "args")
@@ -30,19 +28,19 @@ func (c *Config) Flags(name string, p program.Program, at program.Surroundings) 
 		return []recipe.Flag{recipe.NoAllowAll()}
 	}
 	// The shell launcher's installer writes ALLOW_ALL=false, so there it is nobody's choice.
-	if c.allowAll || c.settings[allowAllKey].layer >= fromFile {
-		add(allowAllKey, c.originOf(allowAllKey), allowAll(c.allowAll))
+	if c.isOn(allowAllKey) || c.settings[allowAllKey].layer >= fromFile {
+		add(allowAllKey, c.originOf(allowAllKey), allowAll(c.isOn(allowAllKey)))
 	}
 	if own.AllowAll != nil {
 		add(allowAllKey, table, allowAll(*own.AllowAll))
 	}
-	if p.Kind == registry.Default && (c.remote || c.settings[remoteKey].layer == fromEnv) {
-		add(remoteKey, c.originOf(remoteKey), remoteFlag(p, c.remote))
+	if p.Kind == registry.Default && (c.isOn(remoteKey) || c.settings[remoteKey].layer == fromEnv) {
+		add(remoteKey, c.originOf(remoteKey), remoteFlag(p, c.isOn(remoteKey)))
 	}
 	if p.Kind == registry.Default && own.Remote != nil {
 		add(remoteKey, table, remoteFlag(p, *own.Remote))
 	}
-	add(argsKey, c.originOf(argsKey), p.Explain(c.programs[p.Kind].flags, at))
+	add(argsKey, c.originOf(argsKey), p.Explain(c.args[p.Kind], at))
 	add(argsKey, table, p.Explain(own.Args, at))
 	return all
 }
@@ -68,7 +66,7 @@ func (c *Config) originOf(key string) recipe.Origin {
 // NamedKeys returns those for which the command has a variable, even an empty one.
 func (c *Config) NamedKeys() (named []recipe.Key) {
 	for _, k := range keys() {
-		if slices.ContainsFunc(k.variables(), func(name string) bool { _, isSet := c.lookup(name); return isSet }) {
+		if slices.ContainsFunc(k.variables(), func(name string) bool { _, isSet := c.env.Lookup(name); return isSet }) {
 			named = append(named, recipe.Key(k.name))
 		}
 	}
@@ -94,7 +92,7 @@ func (c *Config) MayApprove(name string) bool {
 func (c *Config) BinOrigin(name string, kind Program) recipe.Origin {
 	key := keyOf(kind, "bin")
 	switch {
-	case kind == registry.Default && c.file.Agents[name].CopilotBin != nil && c.settings[key].layer < fromEnv:
+	case c.hasOwnBin(name, kind):
 		return recipe.Origin{Source: recipe.Table, From: c.Path}
 	case c.IsDefault(key):
 		return recipe.Origin{Source: recipe.Default}

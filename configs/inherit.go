@@ -100,10 +100,10 @@ func (c *Config) EnvFor(a Agent, base environ.List) environ.List {
 		env = append(env, ownPrefix+namedVariable+"=1")
 	}
 
-	additions := slices.DeleteFunc(slices.Clone(a.DefaultEnv), func(entry string) bool { return env.Get(nameOf(entry)) != "" })
+	additions := slices.DeleteFunc(slices.Clone(a.DefaultEnv), func(entry string) bool { return env.Get(environ.Name(entry)) != "" })
 	added := slices.Clone(earlier)
 	for _, entry := range append(additions, a.Env...) {
-		name := nameOf(entry)
+		name := environ.Name(entry)
 		if was := env.Get(name); was != "" && slices.Contains(hid, name) && !slices.Contains(added, name) {
 			env = env.With(hiddenPrefix + name + "=" + was)
 		}
@@ -112,11 +112,6 @@ func (c *Config) EnvFor(a Agent, base environ.List) environ.List {
 	// No name can hold an equals sign.
 	added = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(added))), func(name string) bool { return name == "" })
 	return env.With(addedVariable + "=" + strings.Join(added, "="))
-}
-
-func nameOf(entry string) string {
-	name, _, _ := strings.Cut(entry, "=")
-	return name
 }
 
 // LaunchOf returns the settings that a running agent was launched with, from its environment.
@@ -164,14 +159,15 @@ func (c *Config) Reread(path string) (*Config, error) {
 var (
 	// repositoryVariables are what git sets for a hook or an alias, to tie it to one repository.
 	repositoryVariables = []string{
-		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY",
-		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE", "GIT_CONFIG",
-		"GIT_CONFIG_PARAMETERS", "GIT_REFLOG_ACTION", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_EXEC_PATH", "GIT_PUSH_OPTION_COUNT",
+		"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX",
+		"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE",
+		"GIT_SHALLOW_FILE", "GIT_NAMESPACE", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS", "GIT_REFLOG_ACTION",
+		"GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_EXEC_PATH", "GIT_PUSH_OPTION_COUNT",
 	}
 	// commitVariables are the user's own settings in a shell, but one commit's or one agent's below git or an agent.
 	commitVariables = []string{
-		"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_DATE",
-		"GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_CONFIG_COUNT",
+		"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL",
+		"GIT_COMMITTER_DATE", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_CONFIG_COUNT",
 		"GIT_TERMINAL_PROMPT", "GIT_ASKPASS", "SSH_ASKPASS", "GIT_OPTIONAL_LOCKS", "GCM_INTERACTIVE",
 	}
 )

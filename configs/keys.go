@@ -20,9 +20,8 @@ type key struct {
 	legacy     []string
 	mayBeEmpty bool
 	fallback   func(*Config) string
-	inFile     func(file) (string, bool)
-	// set checks and stores a value, and returns it in its plain form.
-	set func(*Config, string) (string, error)
+	// check returns a value in its plain form, which is how the settings keep it.
+	check func(*Config, string) (string, error)
 }
 
 func (k key) variables() []string {
@@ -30,84 +29,54 @@ func (k key) variables() []string {
 	return append([]string{"CA_" + strings.ToUpper(short)}, k.legacy...)
 }
 
-const baseKey = "workspace_base"
+const (
+	baseKey        = "workspace_base"
+	programKey     = "program"
+	allowAllKey    = "allow_all"
+	remoteKey      = "remote"
+	sleepKey       = "sleep_after"
+	taskTimeoutKey = "task_wait_timeout_seconds"
+)
 
+// keys returns them all, in the order of `ca config`.
 func keys() []key {
-	all := []key{{
-		name: baseKey, legacy: []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}, fallback: func(c *Config) string { return c.defaultBase(registry.Default) },
-		inFile: func(f file) (string, bool) { return text(f.WorkspaceBase) },
-		set: func(c *Config, v string) (_ string, err error) {
-			c.WorkspaceBase, err = c.absolute(v)
-			return c.WorkspaceBase, err
-		},
-	}, {
-		name: "dir_prefix", legacy: []string{"AGENT_DIR_PREFIX"}, mayBeEmpty: true, fallback: always("agent-"),
-		inFile: func(f file) (string, bool) { return text(f.DirPrefix) },
-		set: func(c *Config, v string) (string, error) {
-			c.DirPrefix = v
-			if strings.Contains(v, "/") {
-				return "", fmt.Errorf("%q holds a slash; put folders in %s", v, baseKey)
-			}
-			return v, nil
-		},
-	}, {
-		name: "program", fallback: always(string(registry.Default)),
-		inFile: func(f file) (string, bool) { return text(f.Program) },
-		set: func(c *Config, v string) (_ string, err error) {
-			c.program, err = registry.ParseKind(v)
-			return string(c.program), err
-		},
-	}, binKey(registry.Default), argsKey(registry.Default), {
-		name: allowAllKey, legacy: []string{"ALLOW_ALL"}, fallback: always("false"),
-		inFile: func(f file) (string, bool) { return text(f.AllowAll) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.allowAll, v) },
-	}, {
-		name: remoteKey, of: registry.Default, fallback: always("false"),
-		inFile: func(f file) (string, bool) { return text(f.Remote) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.remote, v) },
-	}, {
-		name: "sleep_after", fallback: always(off),
-		inFile: func(f file) (string, bool) { return text(f.SleepAfter) },
-		set:    func(c *Config, v string) (string, error) { return setDelay(&c.global.SleepAfter, v) },
-	}, {
-		name: "tmux_socket", fallback: always("default"),
-		inFile: func(f file) (string, bool) { return text(f.TmuxSocket) },
-		set: func(c *Config, v string) (_ string, err error) {
-			c.TmuxSocket, err = c.nameOrPath(v)
-			return c.TmuxSocket, err
-		},
-	}, {
-		name: "session_warn_mb", legacy: []string{"SESSION_WARN_MB"}, fallback: always("300"),
-		inFile: func(f file) (string, bool) { return text(f.SessionWarnMB) },
-		set:    func(c *Config, v string) (string, error) { return setCount(&c.SessionWarnMB, v) },
-	}, {
-		name: "memory_warn_mb", fallback: always("2048"),
-		inFile: func(f file) (string, bool) { return text(f.MemoryWarnMB) },
-		set:    func(c *Config, v string) (string, error) { return setCount(&c.MemoryWarnMB, v) },
-	}, {
-		name: "task_wait_timeout_seconds", of: registry.Default, legacy: []string{taskTimeoutVariable}, fallback: always("3600"),
-		inFile: func(f file) (string, bool) { return text(f.TaskTimeout) },
-		set:    func(c *Config, v string) (string, error) { return setCount(&c.taskTimeout, v) },
-	}, {
-		name: "mailbox", legacy: []string{"MAILBOX_INTEGRATION"}, fallback: always("false"),
-		inFile: func(f file) (string, bool) { return text(f.Mailbox) },
-		set:    func(c *Config, v string) (string, error) { return setSwitch(&c.global.Mailbox, v) },
-	}}
+	const copilot = registry.Default
+	legacyBases := []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}
+	all := []key{
+		{name: baseKey, legacy: legacyBases, fallback: baseOf(copilot), check: (*Config).absolute},
+		{name: "dir_prefix", legacy: []string{"AGENT_DIR_PREFIX"}, mayBeEmpty: true, fallback: always("agent-"), check: checkPrefix},
+		{name: programKey, fallback: always(string(copilot)), check: checkProgram},
+		binKey(copilot),
+		argsKey(copilot),
+		{name: allowAllKey, legacy: []string{"ALLOW_ALL"}, fallback: always("false"), check: checkSwitch},
+		{name: remoteKey, of: copilot, fallback: always("false"), check: checkSwitch},
+		{name: sleepKey, fallback: always(off), check: checkDelay},
+		{name: "tmux_socket", fallback: always("default"), check: (*Config).nameOrPath},
+		{name: "session_warn_mb", legacy: []string{"SESSION_WARN_MB"}, fallback: always("300"), check: checkCount},
+		{name: "memory_warn_mb", fallback: always("2048"), check: checkCount},
+		{name: taskTimeoutKey, of: copilot, legacy: []string{taskTimeoutVariable}, fallback: always("3600"), check: checkCount},
+		{name: "mailbox", legacy: []string{"MAILBOX_INTEGRATION"}, fallback: always("false"), check: checkSwitch},
+	}
 	for _, kind := range registry.Kinds()[1:] {
 		all = append(all, binKey(kind), argsKey(kind), launcherBaseKey(kind))
 	}
 	return all
 }
 
+func keyNamed(name string) key {
+	all := keys()
+	if i := slices.IndexFunc(all, func(k key) bool { return k.name == name }); i >= 0 {
+		return all[i]
+	}
+	return key{}
+}
+
 const taskTimeoutVariable = "COPILOT_TASK_WAIT_TIMEOUT_SECONDS"
 
 func always(value string) func(*Config) string { return func(*Config) string { return value } }
 
-func text[T ~string | bool | int](value *T) (string, bool) {
-	if value == nil {
-		return "", false
-	}
-	return fmt.Sprint(*value), true
+func baseOf(kind Program) func(*Config) string {
+	return func(c *Config) string { return c.defaultBase(kind) }
 }
 
 func (c *Config) nameOrPath(value string) (string, error) {
@@ -118,42 +87,57 @@ func (c *Config) nameOrPath(value string) (string, error) {
 	return c.absolute(value)
 }
 
-func setSwitch(to *bool, value string) (string, error) {
-	switch strings.ToLower(strings.TrimSpace(value)) {
-	case "true", "yes", "on", "1":
-		*to = true
-	case "false", "no", "off", "0":
-		*to = false
-	default:
-		return "", fmt.Errorf("%.60q is not a switch; use true or false", value)
+func checkPrefix(_ *Config, value string) (string, error) {
+	if strings.Contains(value, "/") {
+		return "", fmt.Errorf("%q holds a slash; put folders in %s", value, baseKey)
 	}
-	return strconv.FormatBool(*to), nil
+	return value, nil
 }
 
-func setCount(to *int, value string) (string, error) {
+func checkProgram(_ *Config, value string) (string, error) {
+	kind, err := registry.ParseKind(value)
+	return string(kind), err
+}
+
+func checkSwitch(_ *Config, value string) (string, error) {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "true", "yes", "on", "1":
+		return "true", nil
+	case "false", "no", "off", "0":
+		return "false", nil
+	}
+	return "", fmt.Errorf("%.60q is not a switch; use true or false", value)
+}
+
+func checkCount(_ *Config, value string) (string, error) {
 	n, err := strconv.ParseUint(strings.TrimSpace(value), 10, 31)
 	if err != nil {
 		return "", fmt.Errorf("%.60q is not a count; use a whole number, 0 or more", value)
 	}
-	*to = int(n)
-	return strconv.Itoa(*to), nil
+	return strconv.FormatUint(n, 10), nil
 }
 
 const off = "off"
 
-// setDelay stores 0 for a delay that is turned off.
-func setDelay(to *time.Duration, value string) (_ string, err error) {
-	if slices.Contains([]string{off, "never", "false", "no", ""}, strings.ToLower(strings.TrimSpace(value))) {
-		value = "0"
+func checkDelay(_ *Config, value string) (string, error) {
+	delay, err := parseDelay(value)
+	if delay == 0 {
+		return off, err
 	}
-	*to, err = duration.Parse(value)
+	return duration.Text(delay), nil
+}
+
+// parseDelay returns 0 for a delay that is turned off.
+func parseDelay(value string) (time.Duration, error) {
+	if slices.Contains([]string{off, "never", "false", "no", ""}, strings.ToLower(strings.TrimSpace(value))) {
+		return 0, nil
+	}
+	delay, err := duration.Parse(value)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("cannot read %.60q; %w, or off", value, err)
-	case *to == 0:
-		return off, nil
-	case *to < time.Second:
-		return "", fmt.Errorf("%.60q is too short; give 1s or more, or off", value)
+		return 0, fmt.Errorf("cannot read %.60q; %w, or off", value, err)
+	case delay > 0 && delay < time.Second:
+		return 0, fmt.Errorf("%.60q is too short; give 1s or more, or off", value)
 	}
-	return duration.Text(*to), nil
+	return delay, nil
 }

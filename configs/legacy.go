@@ -57,7 +57,8 @@ func parseLegacy(path, text string, env environ.List) (legacy, error) {
 		l.warnings = append(l.warnings, fmt.Sprintf("%s line %d is not a plain NAME=value, and was skipped", path, line))
 		// Skipping a line that sets one of the launcher's names, under an if
 		// or with spaces around its =, could put an agent in the wrong folder.
-		words := strings.FieldsFunc(text[stmt.Pos().Offset():stmt.End().Offset()], func(r rune) bool { return strings.ContainsRune(" \t\n=;:{", r) })
+		skipped := text[stmt.Pos().Offset():stmt.End().Offset()]
+		words := strings.FieldsFunc(skipped, func(r rune) bool { return strings.ContainsRune(" \t\n=;:{", r) })
 		for _, k := range keys() {
 			for _, name := range k.legacy {
 				if slices.Contains(words, name) {

@@ -35,7 +35,7 @@ const usualTimeout = "2.5s"
 type machineFile struct {
 	SSH  *string  `toml:"ssh"`
 	Args []string `toml:"ssh_args"`
-	CA   *string  `toml:"ca"`
+	CA   string   `toml:"ca"`
 
 	Timeout *anyText `toml:"timeout"`
 }
@@ -47,7 +47,7 @@ const AllMachines = "all"
 func (c *Config) Machines() (all []Machine) {
 	for _, name := range slices.Sorted(maps.Keys(c.file.Machines)) {
 		table := c.file.Machines[name]
-		m := Machine{Name: name, SSH: strings.TrimSpace(*cmp.Or(table.SSH, &name)), CA: strings.TrimSpace(*cmp.Or(table.CA, new(string)))}
+		m := Machine{Name: name, SSH: strings.TrimSpace(*cmp.Or(table.SSH, &name)), CA: strings.TrimSpace(table.CA)}
 		m.Timeout, _ = duration.Parse(string(*cmp.Or(table.Timeout, new(anyText(usualTimeout)))))
 		for _, arg := range table.Args {
 			m.Args = append(m.Args, c.expand(arg))
@@ -83,7 +83,8 @@ func (c *Config) checkMachines() error {
 
 func (m Machine) list(add func(key, value string)) {
 	prefix := "machines." + m.Name + "."
-	if add(prefix+"ssh", m.SSH); m.Args != nil {
+	add(prefix+"ssh", m.SSH)
+	if m.Args != nil {
 		add(prefix+"ssh_args", render.Shell(m.Args...))
 	}
 	if m.CA != "" {

@@ -13,7 +13,6 @@ import (
 	"ca/internal/program"
 	"ca/internal/program/copilot"
 	"ca/internal/program/registry"
-	"ca/internal/render"
 	"ca/internal/state"
 )
 
@@ -27,14 +26,6 @@ type programFile struct {
 	Bin           *string  `toml:"bin"`
 	Args          []string `toml:"args"`
 	WorkspaceBase *string  `toml:"workspace_base"`
-}
-
-// programSettings are one program's, before an agent's table is applied.
-type programSettings struct {
-	bin   string
-	flags []string
-	// home is its data folder, and base is where the shell launcher keeps its workspaces.
-	home, base string
 }
 
 // of returns a program's table, whichever capitals its name has.
@@ -59,59 +50,37 @@ func keyOf(kind Program, field string) string {
 	return field
 }
 
-func launcherName(kind Program, suffix string) string {
-	return strings.ToUpper(string(kind)) + "_" + suffix
+func launcherNames(kind Program, suffix string) []string {
+	return []string{strings.ToUpper(string(kind)) + "_" + suffix}
 }
 
 func binKey(kind Program) key {
 	return key{
-		name: keyOf(kind, "bin"), of: kind, legacy: []string{launcherName(kind, "BIN")}, fallback: always(string(kind)),
-		inFile: func(f file) (string, bool) {
-			if kind == registry.Default && f.CopilotBin != nil {
-				return text(f.CopilotBin)
-			}
-			return text(f.of(kind).Bin)
-		},
-		set: func(c *Config, v string) (_ string, err error) {
-			c.programs[kind].bin, err = c.nameOrPath(v)
-			return c.programs[kind].bin, err
-		},
+		name: keyOf(kind, "bin"), of: kind, legacy: launcherNames(kind, "BIN"),
+		fallback: always(string(kind)), check: (*Config).nameOrPath,
 	}
 }
 
+// argsKey also keeps the words of its value, so that they are split only once.
 func argsKey(kind Program) key {
-	return key{
-		name: keyOf(kind, "args"), of: kind, fallback: always(""),
-		inFile: func(f file) (string, bool) {
-			args, set := f.of(kind).Args, f.of(kind).Args != nil
-			if kind == registry.Default && f.Args != nil {
-				args, set = slices.Concat(f.Args, args), true
-			}
-			return render.Shell(args...), set
-		},
-		set: func(c *Config, v string) (_ string, err error) {
-			if v == "" {
-				return v, nil
-			}
-			c.programs[kind].flags, err = shell.Fields(v, c.env.Get)
-			if err != nil {
-				return "", fmt.Errorf("%w; quote the words as for a shell", err)
-			}
-			return v, checkArgs(kind, c.programs[kind].flags)
-		},
+	check := func(c *Config, value string) (_ string, err error) {
+		if value == "" {
+			return value, nil
+		}
+		c.args[kind], err = shell.Fields(value, c.env.Get)
+		if err != nil {
+			return "", fmt.Errorf("%w; quote the words as for a shell", err)
+		}
+		return value, checkArgs(kind, c.args[kind])
 	}
+	return key{name: keyOf(kind, "args"), of: kind, fallback: always(""), check: check}
 }
 
 // launcherBaseKey is for a program other than the default one, whose base is every agent's.
 func launcherBaseKey(kind Program) key {
 	return key{
-		name: keyOf(kind, baseKey), of: kind, legacy: []string{launcherName(kind, "WORKSPACE_BASE")},
-		fallback: func(c *Config) string { return c.defaultBase(kind) },
-		inFile:   func(f file) (string, bool) { return text(f.of(kind).WorkspaceBase) },
-		set: func(c *Config, v string) (_ string, err error) {
-			c.programs[kind].base, err = c.absolute(v)
-			return c.programs[kind].base, err
-		},
+		name: keyOf(kind, baseKey), of: kind, legacy: launcherNames(kind, "WORKSPACE_BASE"),
+		fallback: baseOf(kind), check: (*Config).absolute,
 	}
 }
 
@@ -126,9 +95,7 @@ func checkArgs(kind Program, args []string) error {
 func (c *Config) checkPrograms() error {
 	for name, table := range c.file.Programs {
 		kind, err := registry.ParseKind(name)
-		switch {
-		case err != nil:
-		case kind == registry.Default && table.WorkspaceBase != nil:
+		if err == nil && kind == registry.Default && table.WorkspaceBase != nil {
 			err = errors.New("move " + baseKey + " above the first [table]")
 		}
 		if err != nil {
@@ -146,7 +113,8 @@ func (c *Config) uses(kind Program) bool {
 }
 
 func (c *Config) isInstalled(kind Program) bool {
-	return slices.ContainsFunc([]string{c.programs[kind].bin, registry.Open(kind, "").OffPath(c.env)}, func(bin string) bool {
+	bins := []string{c.value(keyOf(kind, "bin")), registry.Open(kind, "").OffPath(c.env)}
+	return slices.ContainsFunc(bins, func(bin string) bool {
 		_, found := files.Executable(bin, c.env.Get("PATH"))
 		return found
 	})
@@ -155,19 +123,21 @@ func (c *Config) isInstalled(kind Program) bool {
 // adaptDefaults is for a user who has no Copilot.
 func (c *Config) adaptDefaults() {
 	change := func(key, value string) { c.settings[key] = Setting{key, value, "default", fromDefault} }
-	if c.IsDefault("program") && !c.uses(registry.Default) {
+	if c.IsDefault(programKey) && !c.uses(registry.Default) {
 		if i := slices.IndexFunc(registry.Kinds(), c.uses); i >= 0 {
-			c.program = registry.Kinds()[i]
-			change("program", string(c.program))
+			change(programKey, string(registry.Kinds()[i]))
 		}
 	}
-	// Once it has been made, it stays the base when Copilot is installed.
+	// Once the neutral base has been made, it stays the base even when Copilot is installed.
 	neutral := filepath.Join(c.Home, "agent-workspace")
-	if c.IsDefault(baseKey) && files.Missing(files.CheckDir(c.WorkspaceBase)) && (c.program != registry.Default || c.hasUsed(neutral)) {
-		c.WorkspaceBase = neutral
-		change(baseKey, c.WorkspaceBase)
+	lacksBase := c.IsDefault(baseKey) && files.Missing(files.CheckDir(c.value(baseKey)))
+	if lacksBase && (c.program() != registry.Default || c.hasUsed(neutral)) {
+		change(baseKey, neutral)
 	}
 }
+
+// program returns the one that a new agent runs, unless its table names another.
+func (c *Config) program() Program { return Program(c.value(programKey)) }
 
 // hasUsed tells a base of ca's own making from one that only the shell launcher has had.
 func (c *Config) hasUsed(base string) bool {
@@ -183,20 +153,26 @@ func (c *Config) ProgramOf(name string) (kind Program, isOwn bool) {
 		kind, _ = registry.ParseKind(*own)
 		return kind, true
 	}
-	return c.program, false
+	return c.program(), false
 }
 
 // HomeOf returns a program's data folder.
-func (c *Config) HomeOf(kind Program) string { return c.programs[kind].home }
+func (c *Config) HomeOf(kind Program) string { return c.homes[kind] }
 
 // LauncherBase returns the folder in which the shell launcher keeps the workspaces of the
 // agents named <program>-<name>. It is "" for Copilot, whose agents have plain names.
-func (c *Config) LauncherBase(kind Program) string { return c.programs[kind].base }
+func (c *Config) LauncherBase(kind Program) string {
+	if kind == registry.Default {
+		return ""
+	}
+	return c.value(keyOf(kind, baseKey))
+}
 
 // Concerns reports whether a setting is of any interest, which those of a program that the
 // user does not have are not.
 func (c *Config) Concerns(s Setting) bool {
-	return s.layer != fromDefault || !slices.ContainsFunc(keys(), func(k key) bool { return k.name == s.Key && k.of != "" && k.of != c.program && !c.uses(k.of) })
+	kind := keyNamed(s.Key).of
+	return s.layer != fromDefault || kind == "" || kind == c.program() || c.uses(kind)
 }
 
 // ProgramHome is a program, with what messages call it and its data folder.
@@ -209,7 +185,7 @@ type ProgramHome struct {
 // Programs returns the default one, and those that the user has.
 func (c *Config) Programs() (all []ProgramHome) {
 	for _, kind := range registry.Kinds() {
-		if kind == c.program || c.uses(kind) {
+		if kind == c.program() || c.uses(kind) {
 			all = append(all, ProgramHome{kind, registry.Open(kind, "").Name, c.HomeOf(kind)})
 		}
 	}

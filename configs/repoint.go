@@ -21,17 +21,18 @@ type Edit struct {
 	Before, After []byte
 }
 
-// Repoint returns the edits that move the base and the agents' folders. move
-// gives a path's new place, or false if it stays, and inFlag does the same for the
-// paths in a flag's word. Comments and layout are
-// kept. It writes nothing, and its warnings name variables that would
-// override the result.
-func (c *Config) Repoint(move func(string) (string, bool), inFlag func(string) string) (edits []Edit, warnings []string, err error) {
-	tomlText, err := c.editable(c.Path)
+// mover gives a path's new place, or false if it stays.
+type mover = func(path string) (string, bool)
+
+// Repoint returns the edits that move the base and the agents' folders. inFlag moves the paths
+// in a flag's word. Comments and layout are kept. It writes nothing, and its warnings name
+// variables that would override the result.
+func (c *Config) Repoint(move mover, inFlag func(string) string) (edits []Edit, warnings []string, err error) {
+	tomlText, err := readEditable(c.Path)
 	if err != nil {
 		return nil, nil, err
 	}
-	legacyText, err := c.editable(c.legacyPath)
+	legacyText, err := readEditable(c.legacyPath)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,15 +85,14 @@ func (c *Config) repointArgs(text string, inFlag func(string) string) (_ string,
 }
 
 // repointBase edits whichever file gives a program's workspace base.
-func (c *Config) repointBase(kind Program, move func(string) (string, bool), tomlText, legacyText *editable) (warning string, _ error) {
-	all := keys()
-	k := all[slices.IndexFunc(all, func(k key) bool { return k.name == keyOf(kind, baseKey) })]
+func (c *Config) repointBase(kind Program, move mover, tomlText, legacyText *editable) (warning string, _ error) {
+	k := keyNamed(keyOf(kind, baseKey))
 	// The files are judged without the environment, which cron does not share.
 	stored, err := Load(c.env.Without(k.variables()...))
 	if err != nil {
 		return "", err
 	}
-	to, storedMoves := move(stored.settings[k.name].Value)
+	to, storedMoves := move(stored.value(k.name))
 	base := c.settings[k.name]
 	if inEffect, moves := move(base.Value); base.layer == fromEnv && (moves || storedMoves && base.Value != to) {
 		if moves {
@@ -103,13 +103,15 @@ func (c *Config) repointBase(kind Program, move func(string) (string, bool), tom
 	switch layer := stored.settings[k.name].layer; {
 	case !storedMoves:
 	case layer == fromFile:
-		tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return cmp.Or(f.of(kind).WorkspaceBase, f.WorkspaceBase) })
+		field := func(f *file) *string { return cmp.Or(f.of(kind).WorkspaceBase, f.WorkspaceBase) }
+		tomlText.text, err = c.replaceValue(tomlText.text, to, field)
 	case layer == fromLegacy:
 		legacyText.text, err = stored.replaceLegacyBase(legacyText.text, to, k.legacy)
 	case kind == registry.Default:
 		tomlText.text = baseKey + " = " + tomlString(to) + "\n" + tomlText.text
 	case warning == "" && files.Exists(to):
-		warning = fmt.Sprintf("new %s-agent agents would still be made in %s; set %s = %s under [programs.%[1]s]", kind, base.Value, baseKey, tomlString(to))
+		warning = fmt.Sprintf("new %s-agent agents would still be made in %s; set %s = %s under [programs.%[1]s]",
+			kind, base.Value, baseKey, tomlString(to))
 	}
 	return warning, err
 }
@@ -119,7 +121,7 @@ type editable struct {
 	before     []byte
 }
 
-func (c *Config) editable(path string) (editable, error) {
+func readEditable(path string) (editable, error) {
 	data, err := files.Read(path, maxSize)
 	if files.Missing(err) {
 		err = nil

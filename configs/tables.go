@@ -89,7 +89,7 @@ func (c *Config) SetDir(name, dir string) (*Edit, error) {
 }
 
 func (c *Config) editTable(name string, change func(text string, parsed file) (string, error)) (*Edit, error) {
-	e, err := c.editable(c.Path)
+	e, err := readEditable(c.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -9,22 +9,31 @@ import (
 // List is an environment: KEY=value entries.
 type List []string
 
-// Get returns the last value given for key, or "".
-func (l List) Get(key string) string {
+// Name returns an entry's key.
+func Name(entry string) string {
+	key, _, _ := strings.Cut(entry, "=")
+	return key
+}
+
+// Lookup returns the last value given for key, and whether there is one.
+func (l List) Lookup(key string) (value string, isSet bool) {
 	for _, entry := range slices.Backward(l) {
-		if k, value, _ := strings.Cut(entry, "="); k == key {
-			return value
+		if k, value, isSet := strings.Cut(entry, "="); k == key {
+			return value, isSet
 		}
 	}
-	return ""
+	return "", false
+}
+
+// Get returns the last value given for key, or "".
+func (l List) Get(key string) string {
+	value, _ := l.Lookup(key)
+	return value
 }
 
 // Without returns a copy that lacks the keys.
 func (l List) Without(keys ...string) List {
-	return slices.DeleteFunc(slices.Clone(l), func(entry string) bool {
-		key, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(keys, key)
-	})
+	return slices.DeleteFunc(slices.Clone(l), func(entry string) bool { return slices.Contains(keys, Name(entry)) })
 }
 
 // Only returns the entries for the keys.
@@ -44,7 +53,7 @@ func (l List) With(entries ...string) List {
 	seen := make(map[string]bool, len(all))
 	var kept List
 	for _, entry := range slices.Backward(all) {
-		if key, _, _ := strings.Cut(entry, "="); !seen[key] {
+		if key := Name(entry); !seen[key] {
 			seen[key], kept = true, append(kept, entry)
 		}
 	}

@@ -173,7 +173,7 @@ func (r route) withoutVariables(bin string) (options []string, env environ.List)
 		}
 	}
 	return options, slices.DeleteFunc(slices.Clone(r.env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
+		name := environ.Name(entry)
 		matches := func(pattern string) bool { isMatch, _ := path.Match(pattern, name); return isMatch }
 		isWanted := slices.ContainsFunc(asked, matches) || slices.Contains(neededBySSH, name)
 		return slices.ContainsFunc(unasked, matches) && !isWanted
