@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestFIFOIsRefusedAtOnce(t *testing.T) {
@@ -67,5 +69,35 @@ func TestWriteKeepsALinkAndSurvivesFailure(t *testing.T) {
 	names, _ := Names(dir)
 	if !errors.Is(err, syscall.ENOSPC) || string(data) != "new" || info.Mode().Perm() != 0o640 || len(names) != 2 {
 		t.Errorf("got %v, %q, %v, %v", err, data, info.Mode(), names)
+	}
+}
+
+func TestAnOrdinaryOrMissingFolderIsNotFull(t *testing.T) {
+	dir := t.TempDir()
+	for _, path := range []string{dir, dir + "/missing"} {
+		if disk := DiskOf(path); disk != (Disk{}) {
+			t.Errorf("%s: got %+v", path, disk)
+		}
+	}
+}
+
+func TestADiskIsFullWithoutBlocksOrInodes(t *testing.T) {
+	for _, c := range []struct {
+		name             string
+		fs               unix.Statfs_t
+		forUser, forRoot bool
+	}{
+		{"a megabyte free", unix.Statfs_t{Blocks: 999, Bfree: 256, Bavail: 256, Files: 9, Ffree: 1}, false, false},
+		{"under a megabyte", unix.Statfs_t{Blocks: 999, Bfree: 255, Bavail: 255, Files: 9, Ffree: 1}, true, true},
+		{"no blocks", unix.Statfs_t{Blocks: 999, Files: 9, Ffree: 1}, true, true},
+		{"only root's blocks", unix.Statfs_t{Blocks: 999, Bfree: 500, Files: 9, Ffree: 1}, true, false},
+		{"no inodes", unix.Statfs_t{Blocks: 999, Bfree: 500, Bavail: 500, Files: 9}, true, true},
+		{"counts no blocks", unix.Statfs_t{Files: 9, Ffree: 1}, false, false},
+		{"counts no inodes", unix.Statfs_t{Blocks: 999, Bfree: 500, Bavail: 500}, false, false},
+	} {
+		c.fs.Bsize = 4096
+		if user, root := isFull(&c.fs, false), isFull(&c.fs, true); user != c.forUser || root != c.forRoot {
+			t.Errorf("%s: full for a user %t, and for root %t", c.name, user, root)
+		}
 	}
 }

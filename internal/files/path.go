@@ -166,19 +166,21 @@ type Disk struct {
 
 // DiskOf returns the one that holds a folder. It is not full if that cannot be told.
 func DiskOf(dir string) Disk {
-	const leastBytes = 1 << 20
 	var fs unix.Statfs_t
-	if unix.Statfs(dir, &fs) != nil {
-		return Disk{}
-	}
-	// Only root may use the blocks that are kept back. Some file systems count no blocks, or no files.
-	free := fs.Bavail
-	if os.Geteuid() == 0 {
-		free = fs.Bfree
-	}
-	if (fs.Blocks == 0 || free*uint64(fs.Bsize) >= leastBytes) && (fs.Files == 0 || fs.Ffree > 0) {
+	if unix.Statfs(dir, &fs) != nil || !isFull(&fs, os.Geteuid() == 0) {
 		return Disk{}
 	}
 	id, _ := idOf(dir)
 	return Disk{id.device, true}
+}
+
+// isFull reports whether a file system is out of blocks or of inodes. Some count neither.
+func isFull(fs *unix.Statfs_t, asRoot bool) bool {
+	const leastBytes = 1 << 20
+	free := fs.Bavail
+	if asRoot {
+		// Only root may use the blocks that are kept back.
+		free = fs.Bfree
+	}
+	return fs.Blocks > 0 && free*uint64(fs.Bsize) < leastBytes || fs.Files > 0 && fs.Ffree == 0
 }
