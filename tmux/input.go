@@ -131,7 +131,8 @@ func (k Keyboard) input(ctx context.Context, ready, text string, keys []string) 
 	}
 	if k.alone {
 		// tmux takes no client's key between the commands of one list.
-		typed = slices.Concat([]string{"select-pane -e -t '" + k.pane + "'"}, typed, []string{"select-pane -d -t '" + k.pane + "'"})
+		inputOn, inputOff := "select-pane -e -t '"+k.pane+"'", "select-pane -d -t '"+k.pane+"'"
+		typed = slices.Concat([]string{inputOn}, typed, []string{inputOff})
 	}
 	commands = append(commands, []string{"if-shell", "-F", "-t", k.pane, guard, strings.Join(typed, " ; "), refused})
 	out, err := k.server.run(ctx, strings.NewReader(text), commands...)

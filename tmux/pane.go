@@ -68,7 +68,9 @@ const (
 
 var paneFormat = strings.Join([]string{
 	"#{pane_id}", "#{session_id}", "#{pane_pid}", "#{session_name}", pathFormat, "#{version}",
-	"#{?session_last_attached,#{session_activity},0}", "#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}#{?session_attached,1,0}",
+	"#{?session_last_attached,#{session_activity},0}",
+	// This field is six switches, of a digit each.
+	"#{pane_dead}#{window_active}#{alternate_on}#{cursor_flag}#{==:#{window_name},#{session_name}}#{?session_attached,1,0}",
 	"#{window_activity}", "#{pid}", "#{pane_tty}",
 	// Any program can set a title, marks and all, so it comes last.
 	"#{pane_title}",
@@ -95,14 +97,15 @@ func parsePanes(out string) ([]Pane, error) {
 		if !whole || len(f) != 12 || len(f[7]) != 6 {
 			return nil, fmt.Errorf("cannot understand tmux's answer %.80q; ca needs tmux %s or later", row, Oldest)
 		}
-		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Title: f[11], Namesake: f[7][4] == '1'}
+		p := Pane{ID: f[0], SessionID: f[1], Session: f[3], Path: f[4], Version: f[5], TTY: f[10], Title: f[11]}
 		p.PID, _ = strconv.Atoi(f[2])
 		p.ServerPID, _ = strconv.Atoi(f[9])
 		p.Visited, p.Output = parseTime(f[6]), parseTime(f[8])
-		if attached := f[7][5] == '1'; attached {
+		isOn := func(i int) bool { return f[7][i] == '1' }
+		p.Dead, p.Visible, p.FullScreen, p.Cursor, p.Namesake = isOn(0), isOn(1), isOn(2), isOn(3), isOn(4)
+		if attached := isOn(5); attached {
 			p.Input = p.Visited
 		}
-		p.Dead, p.Visible, p.FullScreen, p.Cursor = f[7][0] == '1', f[7][1] == '1', f[7][2] == '1', f[7][3] == '1'
 		if p.Version == "3.4" {
 			// That version alone escapes dollars in its output.
 			p.SessionID, p.Path = strings.ReplaceAll(p.SessionID, `\$`, "$"), strings.ReplaceAll(p.Path, `\$`, "$")

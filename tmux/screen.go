@@ -81,7 +81,8 @@ func cutScreen(out string) (screen Screen, rest string, ok bool) {
 		var output int64
 		if fields, isMarked := strings.CutPrefix(line, screenMark); isMarked {
 			fields, title, isWhole := strings.Cut(strings.TrimSuffix(fields, "\n"), screenMark)
-			_, err := fmt.Sscanf(fields, "%t %d %d %t %d", &screen.Cursor, &screen.CursorX, &screen.CursorY, &screen.FullScreen, &output)
+			_, err := fmt.Sscanf(fields, "%t %d %d %t %d",
+				&screen.Cursor, &screen.CursorX, &screen.CursorY, &screen.FullScreen, &output)
 			if err == nil && isWhole {
 				screen.Text, screen.Title, screen.Output = out[:length], title, time.Unix(output, 0)
 				return screen, out[length+len(line):], true
@@ -117,7 +118,8 @@ func unstyle(styled string) (text, solid string) {
 	var all, visible strings.Builder
 	from, faint := 0, false
 	write := func(part string) {
-		if all.WriteString(part); faint {
+		all.WriteString(part)
+		if faint {
 			part = strings.Map(blank, part)
 		}
 		visible.WriteString(part)

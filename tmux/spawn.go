@@ -55,9 +55,9 @@ func (s Server) NewSession(ctx context.Context, p Spawn) (Pane, error) {
 	option := func(name, value string) []string {
 		return []string{"set-option", "-t", "=" + p.Name + ":", name, value}
 	}
+	create := p.command("new-session", "-d", "-s", p.Name, "-n", p.Name, "-x", columns, "-y", rows, "-P", "-F", spawnFormat)
 	// With destroy-unattached on, the session would end as soon as this call does.
-	return s.spawn(ctx, p.command("new-session", "-d", "-s", p.Name, "-n", p.Name, "-x", columns, "-y", rows, "-P", "-F", spawnFormat),
-		option("destroy-unattached", "off"), option(pathOption, p.Dir))
+	return s.spawn(ctx, create, option("destroy-unattached", "off"), option(pathOption, p.Dir))
 }
 
 // NewWindow runs p in a new window, without leaving the current one.
@@ -88,7 +88,8 @@ func (s Server) spawn(ctx context.Context, commands ...[]string) (Pane, error) {
 	// A pane that is reused is in the user's window, whose size is theirs.
 	isNew := commands[0][0] != "respawn-pane"
 	if isNew && viewers == 0 && (width < leastColumns || height < leastRows) {
-		_ = s.do(ctx, []string{"resize-window", "-t", pane.ID, "-x", columns, "-y", rows}, []string{"set-option", "-wu", "-t", pane.ID, "window-size"})
+		resize := []string{"resize-window", "-t", pane.ID, "-x", columns, "-y", rows}
+		_ = s.do(ctx, resize, []string{"set-option", "-wu", "-t", pane.ID, "window-size"})
 	}
 	return pane, nil
 }
