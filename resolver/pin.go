@@ -5,6 +5,7 @@ package resolver
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"ca/internal/files"
@@ -72,16 +73,7 @@ func (s Store) SetPin(agent, session string) error {
 }
 
 // Pinned returns the agents that have a pin file.
-func (s Store) Pinned() ([]string, error) {
-	entries, err := files.Names(s.Dir)
-	var agents []string
-	for _, entry := range entries {
-		if agent, ok := strings.CutSuffix(entry, ".sid"); ok {
-			agents = append(agents, agent)
-		}
-	}
-	return agents, err
-}
+func (s Store) Pinned() ([]string, error) { return files.Stems(s.Dir, ".sid") }
 
 // Pinners returns the agents that pin each session. An agent's bad pin is that agent's problem.
 func (s Store) Pinners() (map[string][]string, error) {
@@ -108,17 +100,14 @@ func (s Store) Expand(prefix string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var matches []string
-	for _, id := range all {
-		if prefix != "" && strings.HasPrefix(id, prefix) {
-			matches = append(matches, id)
-		}
-	}
+	isOther := func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) }
+	matches := slices.DeleteFunc(slices.Clone(all), isOther)
 	switch len(matches) {
 	case 0:
 		return "", fmt.Errorf("%w %.60q; list an agent's with `ca sessions <agent>`", ErrNoMatch, prefix)
 	case 1:
 		return matches[0], nil
 	}
-	return "", fmt.Errorf("%d sessions start with %q, such as %s and %s; give more of the id", len(matches), prefix, matches[0], matches[1])
+	return "", fmt.Errorf("%d sessions start with %q, such as %s and %s; give more of the id",
+		len(matches), prefix, matches[0], matches[1])
 }

@@ -122,5 +122,6 @@ func (s Store) exclusions(a Agent) (map[string]string, error) {
 // that is not the agent's. One whose record is damaged may well be its own.
 func (s Store) livesElsewhere(session string, a Agent) bool {
 	info, err := s.Sessions.Info(session)
-	return err == nil && info.Cwd != "" && !slices.ContainsFunc(a.folders(), func(dir string) bool { return !files.Differ(dir, info.Cwd) })
+	mayBeThere := func(dir string) bool { return !files.Differ(dir, info.Cwd) }
+	return err == nil && info.Cwd != "" && !slices.ContainsFunc(a.folders(), mayBeThere)
 }

@@ -73,7 +73,8 @@ func (l *Log) write(agent, subject, text string) {
 	if repeated || text == "" {
 		return
 	}
-	line := fmt.Appendf(nil, "%s pid %d %s: %s", time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), os.Getpid(), key, render.Line(text))
+	now := time.Now().UTC().Format("2006-01-02T15:04:05.000Z")
+	line := fmt.Appendf(nil, "%s pid %d %s: %s", now, os.Getpid(), key, render.Line(text))
 	// There is nowhere left to report a failure to.
 	_ = files.Append(l.path, line, maxSize)
 }

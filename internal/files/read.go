@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/segmentio/encoding/json"
@@ -125,6 +126,17 @@ func Names(dir string) ([]string, error) {
 	}
 	defer f.Close()
 	return f.Readdirnames(-1)
+}
+
+// Stems returns the names in a folder that have a suffix, with that taken off.
+func Stems(dir, suffix string) (stems []string, _ error) {
+	names, err := Names(dir)
+	for _, name := range names {
+		if stem, ok := strings.CutSuffix(name, suffix); ok {
+			stems = append(stems, stem)
+		}
+	}
+	return stems, err
 }
 
 // Missing reports whether err means that the file is not there. A refusal

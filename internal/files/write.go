@@ -89,8 +89,7 @@ func replace(path string, fill func(io.Writer) error, sync func(*os.File) error)
 
 // cause drops the name of the temporary file, which means nothing to a user.
 func cause(err error) error {
-	var pathErr *os.PathError
-	if errors.As(err, &pathErr) {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
 		return pathErr.Err
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -22,7 +23,9 @@ type Reader struct {
 }
 
 type segment struct {
-	file   *os.File
+	file *os.File
+	// info tells the file from others, whatever it is renamed to.
+	info   os.FileInfo
 	offset int64
 }
 
@@ -56,28 +59,21 @@ func (r *Reader) track(path string) {
 		return
 	}
 	info, err := f.Stat()
-	fresh := err == nil && info.Mode().IsRegular()
-	for _, s := range r.open {
-		if known, err := s.file.Stat(); fresh && err == nil && os.SameFile(known, info) {
-			fresh = false
-		}
-	}
-	if !fresh {
+	if err != nil || !info.Mode().IsRegular() || !r.isNews(path, info) {
 		_ = f.Close()
 		return
 	}
-	if n := len(r.open); path == r.journal.earlier() && n == 2 && r.current(r.open[1]) {
-		// The earlier file was replaced by hand; what it holds is not news.
-		_ = f.Close()
-		return
-	}
-	r.open = append(r.open, &segment{file: f})
+	r.open = append(r.open, &segment{file: f, info: info})
 }
 
-func (r *Reader) current(s *segment) bool {
-	known, knownErr := s.file.Stat()
-	now, nowErr := os.Stat(r.journal.path)
-	return knownErr == nil && nowErr == nil && os.SameFile(known, now)
+func (r *Reader) isNews(path string, info os.FileInfo) bool {
+	if path == r.journal.earlier() && len(r.open) == 2 {
+		// If the current file has not been rotated, the earlier one was at most replaced by hand.
+		if now, err := os.Stat(r.journal.path); err == nil && os.SameFile(r.open[1].info, now) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(r.open, func(s *segment) bool { return os.SameFile(s.info, info) })
 }
 
 func (s *segment) read(visit func(Entry)) {

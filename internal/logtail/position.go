@@ -24,14 +24,16 @@ var ErrRewritten = errors.New("the log was rewritten")
 // sumSize is enough to cover a line's id and time.
 const sumSize = 160
 
-func at(f files.File, offset int64) Position {
+// Near returns a position at any offset of f, as for skipping ahead. The first line
+// read from there may be only the end of one.
+func Near(f files.File, offset int64) Position {
 	buf := make([]byte, min(offset, sumSize))
 	n, _ := f.ReadAt(buf, offset-int64(len(buf)))
 	return Position{Offset: offset, Sum: crc32.ChecksumIEEE(buf[:n])}
 }
 
 // After returns the position that follows a whole line of f.
-func After(f files.File, l Line) Position { return at(f, l.End+1) }
+func After(f files.File, l Line) Position { return Near(f, l.End+1) }
 
 // Current reports whether the log is as it was when p was taken. It costs one
 // system call, which is all that a look at a quiet log should.
@@ -47,7 +49,7 @@ func (p *Position) Advance(f files.File, limit int, visit func(Line)) error {
 
 // Walk is Advance for a visit that can end it, by failing.
 func (p *Position) Walk(f files.File, limit int, visit func(Line) error) error {
-	if f.Size < p.Offset || at(f, p.Offset).Sum != p.Sum {
+	if f.Size < p.Offset || Near(f, p.Offset).Sum != p.Sum {
 		return ErrRewritten
 	}
 	offset := p.Offset
@@ -58,13 +60,9 @@ func (p *Position) Walk(f files.File, limit int, visit func(Line) error) error {
 		offset = l.End + 1
 		return visit(l)
 	})
-	*p = at(f, offset)
+	*p = Near(f, offset)
 	if err == nil {
 		p.Stamp = f.Stamp
 	}
 	return err
 }
-
-// Near returns a position at any offset of f, for skipping ahead. The first line
-// read from there may be only the end of one.
-func Near(f files.File, offset int64) Position { return at(f, offset) }

@@ -24,12 +24,9 @@ func (d Dir) fleetPath() string { return string(d) + "/fleet.json" }
 
 // Fleet loads the fleet file. A missing or damaged one is empty, and the only
 // error is a NewerError.
-func (d Dir) Fleet() (Fleet, error) {
-	var f Fleet
-	if err := load(d.fleetPath(), &f); err != nil {
-		return Fleet{}, onlyNewer(err)
-	}
-	return f, nil
+func (d Dir) Fleet() (f Fleet, err error) {
+	err = loadOrEmpty(d.fleetPath(), &f)
+	return f, err
 }
 
 // SaveFleet stores the fleet file.
@@ -88,9 +85,7 @@ func (d Dir) installedPath() string { return string(d) + "/installed.json" }
 
 func (d Dir) installations() []Installation {
 	var all installations
-	if load(d.installedPath(), &all) != nil {
-		return nil
-	}
+	_ = loadOrEmpty(d.installedPath(), &all)
 	return all.Known
 }
 
@@ -108,7 +103,8 @@ func (d Dir) Installation(id string) Installation {
 func (d Dir) SaveInstallation(latest Installation) error {
 	const keep = 32
 	earlier := slices.DeleteFunc(d.installations(), func(known Installation) bool { return known.ID == latest.ID })
-	return saveWith(files.WriteCache, d.installedPath(), &installations{Known: append([]Installation{latest}, earlier[:min(len(earlier), keep)]...)})
+	known := append([]Installation{latest}, earlier[:min(len(earlier), keep)]...)
+	return saveWith(files.WriteCache, d.installedPath(), &installations{Known: known})
 }
 
 // Build identifies an executable of ca itself.
@@ -146,12 +142,8 @@ func (*unlisted) format() int { return 1 }
 
 func (d Dir) unlistedPath(name string) string { return string(d) + "/unlisted/" + name + ".json" }
 
-func (d Dir) unlist(name, renamedTo string) error {
-	return save(d.unlistedPath(name), &unlisted{RenamedTo: renamedTo})
-}
-
 // Unlisted returns the names that are marked.
-func (d Dir) Unlisted() ([]string, error) { return d.namesIn("unlisted", ".json") }
+func (d Dir) Unlisted() ([]string, error) { return files.Stems(string(d)+"/unlisted", ".json") }
 
 // IsUnlisted reports whether a name is marked.
 func (d Dir) IsUnlisted(name string) bool { return files.Exists(d.unlistedPath(name)) }

@@ -52,7 +52,7 @@ func (d Dir) Remember(name string, past Past) error {
 }
 
 // WithHistory returns the agents that have a history, forgotten ones included.
-func (d Dir) WithHistory() ([]string, error) { return d.namesIn("history", ".jsonl") }
+func (d Dir) WithHistory() ([]string, error) { return files.Stems(string(d)+"/history", ".jsonl") }
 
 // MoveHistory adds one agent's history to another's, and then removes it.
 func (d Dir) MoveHistory(from, to string) error {

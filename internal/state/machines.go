@@ -100,11 +100,8 @@ func (*Peer) format() int { return 1 }
 func (d Dir) PeerDir() string { return string(d) + "/machines" }
 
 // Peer loads what is remembered of a machine. A file that cannot be used is empty.
-func (d Dir) Peer(name string) Peer {
-	var p Peer
-	if load(d.PeerDir()+"/"+name+".json", &p) != nil {
-		return Peer{}
-	}
+func (d Dir) Peer(name string) (p Peer) {
+	_ = loadOrEmpty(d.PeerDir()+"/"+name+".json", &p)
 	return p
 }
 

@@ -129,11 +129,11 @@ func (d Dir) SaveRecord(r Record) error { return save(d.RecordPath(r.Name), &r) 
 
 // Forget drops an agent's files, and unlists it. renamedTo is "" unless it lives on.
 func (d Dir) Forget(name, renamedTo string) error {
-	if err := d.unlist(name, renamedTo); err != nil {
+	if err := save(d.unlistedPath(name), &unlisted{RenamedTo: renamedTo}); err != nil {
 		return err
 	}
-	for _, path := range []string{d.SocketPath(name), d.viewPath(name), d.seenPath(name), d.scheduledPath(name), d.runPath(name), d.RecordPath(name)} {
-		if err := files.Remove(path); err != nil {
+	for _, path := range []func(string) string{d.SocketPath, d.viewPath, d.seenPath, d.scheduledPath, d.runPath, d.RecordPath} {
+		if err := files.Remove(path(name)); err != nil {
 			return err
 		}
 	}

@@ -66,7 +66,7 @@ func (r Reshape) Command() advice.Command {
 func (d Dir) reshapePath(name string) string { return string(d) + "/reshaping/" + name + ".json" }
 
 // Reshaping returns the agents that unfinished reshapes are to make.
-func (d Dir) Reshaping() ([]string, error) { return d.namesIn("reshaping", ".json") }
+func (d Dir) Reshaping() ([]string, error) { return files.Stems(string(d)+"/reshaping", ".json") }
 
 // Reshapes loads the unfinished reshapes. With an error it returns those that it could.
 func (d Dir) Reshapes() (all []Reshape, _ error) {

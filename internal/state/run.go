@@ -103,15 +103,12 @@ func (d Dir) runPath(name string) string { return d.RunDir() + "/" + name + ".js
 
 // Run loads an agent's run file. A missing or damaged one is empty, and the only
 // error is a NewerError.
-func (d Dir) Run(name string) (Run, error) {
-	var r Run
-	if err := load(d.runPath(name), &r); err != nil {
-		return Run{}, onlyNewer(err)
-	}
+func (d Dir) Run(name string) (r Run, err error) {
+	err = loadOrEmpty(d.runPath(name), &r)
 	if r.Boot != proc.Boot() {
 		r.Host, r.Live = proc.ID{}, proc.ID{}
 	}
-	return r, nil
+	return r, err
 }
 
 // SaveRun stores an agent's run file.
@@ -150,11 +147,8 @@ func (*View) format() int { return 1 }
 func (d Dir) viewPath(name string) string { return d.RunDir() + "/" + name + ".view" }
 
 // View loads an agent's view. One that cannot be used is empty.
-func (d Dir) View(name string) View {
-	var v View
-	if load(d.viewPath(name), &v) != nil {
-		return View{}
-	}
+func (d Dir) View(name string) (v View) {
+	_ = loadOrEmpty(d.viewPath(name), &v)
 	// Older hosts wrote no boot.
 	if v.Boot != "" && v.Boot != proc.Boot() {
 		v.Live = proc.ID{}

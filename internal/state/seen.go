@@ -21,11 +21,8 @@ func (*Seen) format() int { return 1 }
 func (d Dir) seenPath(name string) string { return d.RunDir() + "/" + name + ".seen" }
 
 // Seen loads what has been seen of an agent. A file that cannot be used is empty.
-func (d Dir) Seen(name string) Seen {
-	var s Seen
-	if load(d.seenPath(name), &s) != nil {
-		return Seen{}
-	}
+func (d Dir) Seen(name string) (s Seen) {
+	_ = loadOrEmpty(d.seenPath(name), &s)
 	return s
 }
 

@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
+	"reflect"
 
 	"ca/internal/files"
 )
@@ -58,29 +58,26 @@ func load(path string, value stored) error {
 	return nil
 }
 
-// onlyNewer is for files that are no loss if they are damaged.
-func onlyNewer(err error) error {
-	if newer, ok := errors.AsType[*NewerError](err); ok {
-		return newer
+// loadOrEmpty is for files that are no loss if they are damaged. It empties value if the file
+// cannot be used, and its only error is a NewerError.
+func loadOrEmpty(path string, value stored) error {
+	err := load(path, value)
+	if err != nil {
+		reflect.ValueOf(value).Elem().SetZero()
 	}
-	return nil
-}
-
-// checkReplaceable fails if the file at path is in a later format than value.
-func checkReplaceable(path string, value stored) error {
-	var old header
-	data, _ := files.Read(path, maxSize)
-	if json.Unmarshal(data, &old) == nil && old.Version > value.format() {
-		return &NewerError{path, old.Version}
+	if _, isNewer := errors.AsType[*NewerError](err); isNewer {
+		return err
 	}
 	return nil
 }
 
 func save(path string, value stored) error { return saveWith(files.Write, path, value) }
 
+// saveWith refuses to replace a file that is in a later format.
 func saveWith(write func(string, []byte) error, path string, value stored) error {
-	if err := checkReplaceable(path, value); err != nil {
-		return err
+	var old header
+	if data, _ := files.Read(path, maxSize); json.Unmarshal(data, &old) == nil && old.Version > value.format() {
+		return &NewerError{path, old.Version}
 	}
 	*value.stamp() = value.format()
 	data, err := json.Marshal(value)
@@ -91,19 +88,7 @@ func saveWith(write func(string, []byte) error, path string, value stored) error
 }
 
 // Names returns the agents that have a record.
-func (d Dir) Names() ([]string, error) { return d.namesIn("agents", ".json") }
-
-// namesIn returns the agents that have a file in one of the folders.
-func (d Dir) namesIn(folder, suffix string) ([]string, error) {
-	entries, err := files.Names(string(d) + "/" + folder)
-	var names []string
-	for _, entry := range entries {
-		if name, ok := strings.CutSuffix(entry, suffix); ok {
-			names = append(names, name)
-		}
-	}
-	return names, err
-}
+func (d Dir) Names() ([]string, error) { return files.Stems(string(d)+"/agents", ".json") }
 
 // Backups returns the folder for copies of repaired sessions.
 func (d Dir) Backups() string { return string(d) + "/backups" }
