@@ -77,13 +77,9 @@ func (a *app) attach(cmd *cobra.Command, name string, opts launchOptions, flags 
 	}
 	launch.Offer = true
 	a.warnOfConfig()
-	outcomes, err := a.fleet.Up(ctx, []string{name}, launch, func(api.Outcome) {})
+	up, err := a.fleet.UpOne(ctx, name, launch)
 	if err != nil {
 		return err
-	}
-	up := outcomes[0]
-	if up.Err != nil {
-		return up.Err
 	}
 	if !a.terminal {
 		a.show(up)

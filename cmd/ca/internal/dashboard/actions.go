@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -83,20 +82,12 @@ func (m *model) finish(done doneMsg) tea.Cmd {
 			return statusMsg("")
 		})
 	}
-	return tea.Batch(m.observe(false), m.examine(false))
-}
-
-func (m *model) up(ctx context.Context, agent string, launch api.Launch) (api.Outcome, error) {
-	outcomes, err := m.fleet.Up(ctx, []string{agent}, launch, func(api.Outcome) {})
-	if err != nil {
-		return api.Outcome{}, err
-	}
-	return outcomes[0], outcomes[0].Err
+	return tea.Batch(m.observe(), m.examine())
 }
 
 func (m *model) start(agent string, launch api.Launch, attach bool) tea.Cmd {
 	return m.act("starting "+agent+"…", func() (done doneMsg) {
-		up, err := m.up(m.ctx, agent, launch)
+		up, err := m.fleet.UpOne(m.ctx, agent, launch)
 		if err != nil || !attach {
 			return doneMsg{text: agent + ": " + up.Result, err: err}
 		}

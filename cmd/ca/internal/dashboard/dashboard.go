@@ -149,7 +149,8 @@ func (m *model) listen() tea.Msg {
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.listen, m.observe(true), m.examine(true), after(previewEvery, previewTick{}))
+	observe, examine, preview := loop{observeEvery, m.observe}, loop{examineEvery, m.examine}, loop{previewEvery, m.capture}
+	return tea.Batch(m.listen, observe.run(), examine.run(), preview.rest)
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -166,7 +167,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if _, byKey := msg.(tea.KeyPressMsg); !byKey && before != "" {
 			m.jumped = time.Now()
 		}
-		cmd = tea.Batch(cmd, m.capture(false))
+		cmd = tea.Batch(cmd, m.capture())
 	}
 	return m, cmd
 }
@@ -198,8 +199,15 @@ func (m *model) update(msg tea.Msg) tea.Cmd {
 		m.ask(msg)
 	case doneMsg:
 		return m.finish(msg)
-	default:
-		return m.refresh(msg)
+	case loop:
+		return msg.run()
+	case fleetMsg:
+		m.loaded, m.trouble = true, msg.err
+		m.setRows(msg.rows)
+	case findingsMsg:
+		m.findings = msg
+	case previewMsg:
+		m.setPreview(msg)
 	}
 	return nil
 }

@@ -86,7 +86,7 @@ func (m *model) browse(key string) tea.Cmd {
 		m.scroll = max(m.scroll-m.pageSize, 0)
 	case "v":
 		m.live, m.scroll = !m.live, 0
-		return m.capture(false)
+		return m.capture()
 	case "up", "k":
 		m.move(-1)
 	case "down", "j":

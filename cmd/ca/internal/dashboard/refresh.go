@@ -12,31 +12,34 @@ import (
 	"ca/internal/render"
 )
 
-// Each kind of refresh schedules its next only when it has come back, so slow
-// ones do not pile up. One that is not periodic schedules nothing.
 const (
 	observeEvery = time.Second
 	previewEvery = 400 * time.Millisecond
 	examineEvery = 5 * time.Second
 )
 
-type (
-	observeTick struct{}
-	examineTick struct{}
-	previewTick struct{}
+// loop is a refresh that repeats, and the message that its next round is due. It rests only once
+// a round has come back, so slow ones do not pile up.
+type loop struct {
+	pause   time.Duration
+	refresh func() tea.Cmd
+}
 
+func (l loop) run() tea.Cmd { return tea.Sequence(l.refresh(), l.rest) }
+
+func (l loop) rest() tea.Msg {
+	time.Sleep(l.pause)
+	return l
+}
+
+type (
 	fleetMsg struct {
-		periodic bool
-		rows     []api.Agent
-		err      error
+		rows []api.Agent
+		err  error
 	}
-	findingsMsg struct {
-		periodic bool
-		findings []api.Finding
-	}
-	previewMsg struct {
-		periodic bool
-		agent    string
+	findingsMsg []api.Finding
+	previewMsg  struct {
+		agent string
 		// result and active are the agent's, as listed before the rest was read.
 		result api.OrNull
 		active time.Time
@@ -46,73 +49,43 @@ type (
 	}
 )
 
-func after(delay time.Duration, msg tea.Msg) tea.Cmd {
-	return tea.Tick(delay, func(time.Time) tea.Msg { return msg })
-}
-
-func again(periodic bool, delay time.Duration, tick tea.Msg) tea.Cmd {
-	if !periodic {
-		return nil
-	}
-	return after(delay, tick)
-}
-
-func (m *model) refresh(msg tea.Msg) tea.Cmd {
-	switch msg := msg.(type) {
-	case observeTick:
-		return m.observe(true)
-	case examineTick:
-		return m.examine(true)
-	case previewTick:
-		return m.capture(true)
-	case fleetMsg:
-		m.loaded, m.trouble = true, msg.err
-		m.setRows(msg.rows)
-		return again(msg.periodic, observeEvery, observeTick{})
-	case findingsMsg:
-		m.findings = msg.findings
-		return again(msg.periodic, examineEvery, examineTick{})
-	case previewMsg:
-		if msg.agent == m.selected {
-			if msg.agent != m.preview.agent || msg.result != m.preview.result {
-				m.previewSince, m.scroll = time.Now(), 0
-			}
-			m.preview = msg
+func (m *model) setPreview(msg previewMsg) {
+	if msg.agent == m.selected {
+		if msg.agent != m.preview.agent || msg.result != m.preview.result {
+			m.previewSince, m.scroll = time.Now(), 0
 		}
-		if time.Since(m.lastKey) < presentTime {
-			m.markRead(readTime)
-		}
-		return again(msg.periodic, previewEvery, previewTick{})
+		m.preview = msg
 	}
-	return nil
+	if time.Since(m.lastKey) < presentTime {
+		m.markRead(readTime)
+	}
 }
 
-func (m *model) observe(periodic bool) tea.Cmd {
+func (m *model) observe() tea.Cmd {
 	return func() tea.Msg {
 		listing, err := m.fleet.List(m.ctx, api.ListOptions{Memory: true, Titles: true, Work: true})
 		if err == nil && listing.Incomplete != "" {
 			err = errors.New(listing.Incomplete)
 		}
-		return fleetMsg{periodic, view.Addressed(listing.Agents), err}
+		return fleetMsg{view.Addressed(listing.Agents), err}
 	}
 }
 
-func (m *model) examine(periodic bool) tea.Cmd {
+func (m *model) examine() tea.Cmd {
 	return func() tea.Msg {
 		report, _ := m.fleet.Examine(m.ctx, api.Examination{})
-		return findingsMsg{periodic, report.Findings}
+		return findingsMsg(report.Findings)
 	}
 }
 
 // capture reads the conversation only when the listing shows that it has moved on.
-func (m *model) capture(periodic bool) tea.Cmd {
+func (m *model) capture() tea.Cmd {
 	r, msg, live := m.current(), m.preview, m.live
 	isCurrent := msg.agent == r.Name && msg.result == r.Result && msg.active.Equal(r.Active()) && msg.err == nil
 	return func() tea.Msg {
 		if !isCurrent && r.Name != "" && r.Reason != api.NoAnswer {
 			msg = m.readExchange(r)
 		}
-		msg.periodic = periodic
 		if live && r.Pane != "" {
 			msg.pane, _ = machines.Do(m.ctx, m.fleet, api.PreviewVerb.For(api.Address(string(r.Pane), r.Machine)))
 		}

@@ -60,7 +60,7 @@ func (m *model) send(out *outgoing) tea.Cmd {
 		defer cancel()
 		var err error
 		if mustStart {
-			_, err = m.up(ctx, out.agent, api.Launch{})
+			_, err = m.fleet.UpOne(ctx, out.agent, api.Launch{})
 		}
 		if err == nil {
 			_, err = m.fleet.Send(ctx, out.agent, api.Message{Text: out.text, NoStart: true})

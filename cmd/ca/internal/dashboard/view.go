@@ -162,8 +162,7 @@ func (m *model) list(shown []api.Agent, first, count int) []string {
 	for _, r := range shown {
 		nameWidth = min(max(nameWidth, len(r.Name)), m.width/4)
 	}
-	heading := cells{
-		mark: " ", name: "AGENT", standing: "STATE", age: "FOR", memory: "MEMORY", news: "LATEST"}
+	heading := cells{mark: " ", name: "AGENT", standing: "STATE", age: "FOR", memory: "MEMORY", news: "LATEST"}
 	if slices.ContainsFunc(shown, api.Agent.AllowsAll) {
 		heading.allow = view.AllowHeading
 	}

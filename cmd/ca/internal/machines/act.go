@@ -28,6 +28,15 @@ func (s *Set) Up(ctx context.Context, agents []string, how api.Launch, done func
 	})
 }
 
+// UpOne is Up for one agent, whose failure is the error.
+func (s *Set) UpOne(ctx context.Context, agent string, how api.Launch) (api.Outcome, error) {
+	outcomes, err := s.Up(ctx, []string{agent}, how, func(api.Outcome) {})
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	return outcomes[0], outcomes[0].Err
+}
+
 // Roll restarts agents one at a time. The machines take turns too, so that a failure halts them all.
 func (s *Set) Roll(ctx context.Context, agents []string, how api.Roll) (all []api.Outcome, _ error) {
 	progress := api.Each(func(i api.Item) { how.Progress(slices.Concat(all, i.Outcomes)) })
