@@ -195,9 +195,9 @@ func (c *Client) dial() {
 }
 
 // dropped explains a link that broke during a call.
-func (c *Client) dropped(l *link) *Unreachable {
+func (c *Client) dropped(l *link, cause error) *Unreachable {
 	trouble := c.route.trouble("the link dropped")
-	if errors.Is(l.cause, os.ErrDeadlineExceeded) {
+	if errors.Is(cause, os.ErrDeadlineExceeded) {
 		trouble = c.route.trouble("it fell silent for %s", duration.Text(c.route.Timeout))
 	}
 	c.mu.Lock()
@@ -270,7 +270,7 @@ func (c *Client) call(ctx context.Context, verb string, args json.RawMessage, s 
 	case stopped != nil:
 		return nil, stopped
 	case err != nil:
-		return nil, c.dropped(l)
+		return nil, c.dropped(l, err)
 	}
 	return result.Body, c.errorOf(result.Failure)
 }

@@ -19,9 +19,8 @@ type link struct {
 	mu    sync.Mutex
 	last  uint64
 	calls map[uint64]*nearCall
-	// broken is closed once cause is set.
-	broken chan struct{}
-	cause  error
+	// life ends when the link breaks, and its cause says how.
+	life context.Context
 }
 
 // nearCall is a call that awaits its result. done is closed when it no longer does.
@@ -41,21 +40,23 @@ func greet(w *wire) (frame, error) {
 }
 
 func newLink(w *wire, hello frame, patience time.Duration) *link {
-	l := &link{wire: w, hello: hello, calls: map[uint64]*nearCall{}, broken: make(chan struct{})}
+	life, end := context.WithCancelCause(context.Background())
+	l := &link{wire: w, hello: hello, calls: map[uint64]*nearCall{}, life: life}
 	w.patience = patience
 	go w.beat(nearBeat)
-	go l.read()
+	go func() {
+		end(l.read())
+		w.close()
+	}()
 	return l
 }
 
-func (l *link) read() {
+// read hands each frame to its call, until the link breaks.
+func (l *link) read() error {
 	for {
 		f, err := l.wire.receive()
 		if err != nil {
-			l.cause = err
-			close(l.broken)
-			l.wire.close()
-			return
+			return err
 		}
 		l.mu.Lock()
 		c := l.calls[f.Call]
@@ -69,21 +70,11 @@ func (l *link) read() {
 	}
 }
 
-func (l *link) isBroken() bool {
-	select {
-	case <-l.broken:
-		return true
-	default:
-		return false
-	}
-}
-
-// errBroken is a link that broke during a call. Its cause says how.
-var errBroken = errors.New("the link broke")
+func (l *link) isBroken() bool { return l.life.Err() != nil }
 
 // exchange makes a call, and returns its result. visit gets the frames before that, and may
 // return one to send back. A call that is cancelled is still seen to its end, so that the
-// far side can say where things stand.
+// far side can say where things stand. The only error is why the link broke.
 func (l *link) exchange(ctx context.Context, call frame, upload io.Reader, visit func(frame) *frame) (frame, error) {
 	c := &nearCall{make(chan frame), make(chan struct{})}
 	l.mu.Lock()
@@ -114,8 +105,8 @@ func (l *link) exchange(ctx context.Context, call frame, upload io.Reader, visit
 	}
 	for {
 		select {
-		case <-l.broken:
-			return frame{}, errBroken
+		case <-l.life.Done():
+			return frame{}, context.Cause(l.life)
 		case f := <-c.frames:
 			if f.Kind == kindResult {
 				return f, nil
