@@ -36,15 +36,7 @@ func (c *Config) Repoint(move mover, inFlag func(string) string) (edits []Edit, 
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, name := range c.Agents() {
-		if to, ok := move(c.Dir(name)); ok {
-			tomlText.text, err = c.replaceValue(tomlText.text, to, func(f *file) *string { return f.Agents[name].Dir })
-			if err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	tomlText.text, err = c.repointArgs(tomlText.text, inFlag)
+	tomlText.text, err = c.repointAgents(tomlText.text, move, inFlag)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,13 +57,16 @@ func (c *Config) Repoint(move mover, inFlag func(string) string) (edits []Edit, 
 	return edits, warnings, nil
 }
 
-// repointArgs changes the words of every args in config.toml.
-func (c *Config) repointArgs(text string, inFlag func(string) string) (_ string, err error) {
+// repointAgents changes each dir in config.toml, and the words of every args.
+func (c *Config) repointAgents(text string, move mover, inFlag func(string) string) (_ string, err error) {
 	lists := []func(*file) []string{func(f *file) []string { return f.Args }}
 	for name := range c.file.Programs {
 		lists = append(lists, func(f *file) []string { return f.Programs[name].Args })
 	}
-	for name := range c.file.Agents {
+	for _, name := range c.Agents() {
+		if to, moves := move(c.Dir(name)); moves && err == nil {
+			text, err = c.replaceValue(text, to, func(f *file) *string { return f.Agents[name].Dir })
+		}
 		lists = append(lists, func(f *file) []string { return f.Agents[name].Args })
 	}
 	for _, list := range lists {
