@@ -35,11 +35,9 @@ refusal with your reason. "--text -" reads standard input.`,
 			if len(args) == 1 && !cmd.Flags().Changed("text") && answer.Request == "" {
 				return a.showRequest(cmd.Context(), args[0])
 			}
-			if answer.Text == "-" {
-				answer.Text, err = a.readInput(cmd.Context())
-				if err != nil {
-					return err
-				}
+			answer.Text, err = a.textOrInput(cmd.Context(), answer.Text)
+			if err != nil {
+				return err
 			}
 			answer.Choice = strings.Join(args[1:], "")
 			return a.answer(cmd.Context(), args[0], answer)

@@ -49,7 +49,7 @@ type app struct {
 	paint    render.Painter
 	// mu keeps messages and questions from several agents apart.
 	mu sync.Mutex
-	// progress, if set, is on the screen, and messages go above it.
+	// progress shows any jobs that are under way. Messages go above it.
 	progress *view.Progress
 }
 
@@ -61,6 +61,7 @@ func newApp() *app {
 		in:       bufio.NewReader(os.Stdin),
 		out:      &results{to: os.Stdout},
 		err:      os.Stderr,
+		progress: view.NewProgress(os.Stderr),
 	}
 }
 
@@ -153,11 +154,7 @@ func (a *app) withJSON(cmd *cobra.Command) *cobra.Command {
 func (a *app) say(message string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.progress != nil {
-		a.progress.Above(func() { fmt.Fprintln(a.err, render.Lines(message)) })
-		return
-	}
-	fmt.Fprintln(a.err, render.Lines(message))
+	a.progress.Above(func() { fmt.Fprintln(a.err, render.Lines(message)) })
 }
 
 func (a *app) ask(ctx context.Context, question string) bool {

@@ -91,26 +91,11 @@ func (a *app) printNotes(rows []api.Draining) {
 }
 
 func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
-	progress := view.NewProgress(a.err)
-	a.progress = progress
-	// Each agent gets one line that stays, as soon as it has its result.
-	shown := map[string]bool{}
-	how.Progress = func(rows []api.Draining) {
-		var jobs []view.Job
-		var finished []api.Draining
-		for _, r := range rows {
-			switch {
-			case r.Result == api.DrainWaiting || r.Result == api.DrainStopping:
-				jobs = append(jobs, view.Job{Line: drainLine(r), HeldUp: r.Result == api.DrainWaiting})
-			case r.Result != "" && !shown[r.Address()] && !a.json:
-				finished, shown[r.Address()] = append(finished, r), true
-			}
+	how.Progress = view.Track(a.progress, drainJob, func(r api.Draining) {
+		if !a.json {
+			a.println("%s", drainLine(r))
 		}
-		progress.Show(jobs)
-		for _, r := range finished {
-			progress.Above(func() { a.println("%s", drainLine(r)) })
-		}
-	}
+	})
 	rows, err := a.fleet.Drain(ctx, agents, how)
 	how.Progress(rows)
 	if rows == nil {
@@ -126,6 +111,13 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 		a.printRemains(r)
 	}
 	return r.verdict(err)
+}
+
+func drainJob(r api.Draining) (_ view.Job, isUnderWay bool) {
+	if r.Result == api.DrainWaiting || r.Result == api.DrainStopping {
+		return view.Job{Line: drainLine(r), HeldUp: r.Result == api.DrainWaiting}, true
+	}
+	return view.Job{}, r.Result == ""
 }
 
 func drainLine(r api.Draining) string {

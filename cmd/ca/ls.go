@@ -53,7 +53,7 @@ func (a *app) list(ctx context.Context, wanted []string, summary bool) error {
 		view.SortByRank(agents)
 		fmt.Fprint(a.out, a.paint.Table(a.listTable(agents)))
 		if memory := view.Memory(agents); memory != "" {
-			a.println("%s", "total memory: "+memory)
+			a.println("total memory: %s", memory)
 		}
 		for _, line := range view.Holds(agents) {
 			a.say(line)

@@ -18,10 +18,8 @@ func (a *app) migrateCommand() *cobra.Command {
 		Short: "Repoint workspaces that you have moved",
 		Long: `Repoint the base and every agent's folder from under OLD to the same place under
 NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
-		Args: cobra.ExactArgs(2),
-		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return nil, cobra.ShellCompDirectiveFilterDirs
-		},
+		Args:              cobra.ExactArgs(2),
+		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
 			how := api.Migration{From: cmp.Or(args[0], "."), To: cmp.Or(args[1], "."), DryRun: dryRun}
 			m, err := machines.Do(cmd.Context(), a.fleet, api.MigrateVerb.With(how))

@@ -62,21 +62,19 @@ and starts it there. The copy that is left behind cannot be started.`,
 
 // moveTo gives each step a line that stays, and on a terminal counts the bytes below them.
 func (a *app) moveTo(ctx context.Context, agent string, how api.Transfer) api.Outcome {
-	progress := view.NewProgress(a.err)
-	a.progress = progress
-	defer progress.Show(nil)
+	defer a.progress.Show(nil)
 	var mu sync.Mutex
 	lastStep, lastCount := "", ""
 	how.Progress = func(step string, sent, total int64) {
 		mu.Lock()
 		defer mu.Unlock()
 		if step != lastStep {
-			progress.Show(nil)
+			a.progress.Show(nil)
 			a.say(agent + ": " + step)
 		}
 		count := fmt.Sprintf("  %d%% of %s", 100*sent/max(total, 1), render.Bytes(total))
 		if total > 0 && count != lastCount {
-			progress.Show([]view.Job{{Line: count}})
+			a.progress.Show([]view.Job{{Line: count}})
 		}
 		lastStep, lastCount = step, count
 	}

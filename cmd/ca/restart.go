@@ -67,32 +67,19 @@ at a time, and halts at the first failure. It leaves a busy agent, and exits 3.`
 }
 
 func (a *app) roll(ctx context.Context, agents []string, how api.Roll) error {
-	progress := view.NewProgress(a.err)
-	a.progress = progress
-	// Each agent gets one line that stays, as soon as it has its result.
-	shown := map[string]bool{}
-	how.Progress = func(outcomes []api.Outcome) {
-		var jobs []view.Job
-		var finished []api.Outcome
-		for _, o := range outcomes {
-			switch line := o.Address() + ": " + o.Result; {
-			case o.Result == api.RollWaiting:
-				jobs = append(jobs, view.Job{Line: line + ": " + o.Detail, HeldUp: true})
-			case o.Result == api.RollQueued || o.Result == api.RollRestarting:
-				jobs = append(jobs, view.Job{Line: line})
-			case !shown[o.Address()]:
-				finished, shown[o.Address()] = append(finished, o), true
-			}
-		}
-		progress.Show(jobs)
-		for _, o := range finished {
-			progress.Above(func() { a.show(o) })
-		}
-	}
+	how.Progress = view.Track(a.progress, rollJob, a.show)
 	outcomes, err := a.fleet.Roll(ctx, agents, how)
 	if outcomes == nil {
 		return err
 	}
 	how.Progress(outcomes)
 	return errors.Join(a.conclude(outcomes...), err)
+}
+
+func rollJob(o api.Outcome) (_ view.Job, isUnderWay bool) {
+	line := o.Address() + ": " + o.Result
+	if o.Result == api.RollWaiting {
+		return view.Job{Line: line + ": " + o.Detail, HeldUp: true}, true
+	}
+	return view.Job{Line: line}, o.Result == api.RollQueued || o.Result == api.RollRestarting
 }

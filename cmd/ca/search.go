@@ -21,9 +21,9 @@ sessions. Case is ignored. No match is exit 0. With --json each match is one lin
 Put "--" before a text that starts with a dash.`,
 		Example: "  ca search 'rate limit'\n  ca search -E 'PR #[0-9]+' api web --since 2d",
 		Args:    cobra.MinimumNArgs(1),
-		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, directive) {
 			if len(args) == 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
+				return nil, noFiles
 			}
 			return a.completeAgents(many)(cmd, args[1:], typed)
 		},

@@ -40,12 +40,10 @@ stopped agent, waits while the agent works or is at a dialog, and keeps a draft.
 			if err != nil {
 				return err
 			}
-			m.Text, m.NoStart = strings.Join(words, " "), all
-			if m.Text == "-" {
-				m.Text, err = a.readInput(cmd.Context())
-				if err != nil {
-					return err
-				}
+			m.NoStart = all
+			m.Text, err = a.textOrInput(cmd.Context(), strings.Join(words, " "))
+			if err != nil {
+				return err
 			}
 			ctx, cancel := within(cmd.Context(), timeout)
 			defer cancel()
@@ -124,8 +122,12 @@ func (a *app) checkRecipients(ctx context.Context, agent string, words []string)
 	return nil
 }
 
-// readInput reads one byte past the limit, so that endless input is refused.
-func (a *app) readInput(ctx context.Context) (string, error) {
+// textOrInput returns text, or for "-" standard input. It reads one byte past the limit, so that
+// endless input is refused.
+func (a *app) textOrInput(ctx context.Context, text string) (string, error) {
+	if text != "-" {
+		return text, nil
+	}
 	var data []byte
 	done := make(chan error, 1)
 	go func() {

@@ -41,6 +41,28 @@ func (p *Progress) Show(jobs []Job) {
 	p.draw(jobs)
 }
 
+// Track returns a function that shows where each agent stands. An agent for which jobOf returns
+// false has finished, and gets one line that stays, which show prints. An empty job has no line.
+func Track[Row interface{ Address() string }](p *Progress, jobOf func(Row) (Job, bool), show func(Row)) func([]Row) {
+	shown := map[string]bool{}
+	return func(rows []Row) {
+		var jobs []Job
+		var finished []Row
+		for _, r := range rows {
+			switch job, isUnderWay := jobOf(r); {
+			case isUnderWay && job.Line != "":
+				jobs = append(jobs, job)
+			case !isUnderWay && !shown[r.Address()]:
+				finished, shown[r.Address()] = append(finished, r), true
+			}
+		}
+		p.Show(jobs)
+		for _, r := range finished {
+			p.Above(func() { show(r) })
+		}
+	}
+}
+
 // Above makes room for something that stays on the screen, which write prints.
 func (p *Progress) Above(write func()) {
 	p.mu.Lock()
