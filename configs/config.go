@@ -105,7 +105,7 @@ func Load(env []string) (*Config, error) {
 	return c, c.checkAgents()
 }
 
-// value returns a key's, in its plain form.
+// value returns a setting in its plain form.
 func (c *Config) value(key string) string { return c.settings[key].Value }
 
 func (c *Config) isOn(key string) bool { return c.value(key) == "true" }

@@ -11,7 +11,7 @@ import (
 // The flags that the settings give an agent. They are only listed here, each with its source.
 // The recipe decides between those that disagree.
 
-// Flags returns those of the global keys or their variables, and those of the agent's table.
+// Flags returns the flags that the global keys or their variables give, and those of the agent's table.
 func (c *Config) Flags(name string, p program.Program, at program.Surroundings) []recipe.Flag {
 	own, table, argsKey := c.file.Agents[name], recipe.Origin{Source: recipe.Table, From: c.Path}, keyOf(p.Kind, "args")
 	var all []recipe.Flag
@@ -63,7 +63,7 @@ func (c *Config) originOf(key string) recipe.Origin {
 	return recipe.Origin{Source: recipe.Global, From: c.Path}
 }
 
-// NamedKeys returns those for which the command has a variable, even an empty one.
+// NamedKeys returns the keys for which the command has a variable, even an empty one.
 func (c *Config) NamedKeys() (named []recipe.Key) {
 	for _, k := range keys() {
 		if slices.ContainsFunc(k.variables(), func(name string) bool { _, isSet := c.env.Lookup(name); return isSet }) {

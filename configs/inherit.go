@@ -36,7 +36,7 @@ func Naming(env environ.List, path string) environ.List {
 // IsNamed reports whether the command has named its config file.
 func (c *Config) IsNamed() bool { return c.env.Get(namedVariable) != "" }
 
-// settingVariables returns those of the keys that say where the fleet is, or those of the others.
+// settingVariables returns the variables of the keys that say where the fleet is, or else of all other keys.
 func settingVariables(ofFleet bool) (names []string) {
 	for _, k := range keys() {
 		if ofFleet == (strings.HasSuffix(k.name, baseKey) || k.name == "dir_prefix" || k.name == "tmux_socket") {
@@ -84,6 +84,7 @@ func (c *Config) Shared() environ.List {
 
 // EnvFor returns an agent's environment, made from base. That may be an earlier one of its own.
 func (c *Config) EnvFor(a Agent, base environ.List) environ.List {
+	// The config may override these, and their earlier values are then kept under hiddenPrefix.
 	hid := append(placeVariables(), "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TMPDIR")
 	earlier := strings.Split(base.Get(addedVariable), "=")
 	fleet := append(settingVariables(true), fileVariable)

@@ -38,7 +38,7 @@ const (
 	taskTimeoutKey = "task_wait_timeout_seconds"
 )
 
-// keys returns them all, in the order of `ca config`.
+// keys returns every key, in the order of `ca config`.
 func keys() []key {
 	const copilot = registry.Default
 	legacyBases := []string{"COPILOT_WORKSPACE_BASE", "WORKSPACE_BASE"}

@@ -182,7 +182,7 @@ type ProgramHome struct {
 	Home    string  `json:"home"`
 }
 
-// Programs returns the default one, and those that the user has.
+// Programs returns the default program, and the others that the user has.
 func (c *Config) Programs() (all []ProgramHome) {
 	for _, kind := range registry.Kinds() {
 		if kind == c.program() || c.uses(kind) {

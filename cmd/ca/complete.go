@@ -85,7 +85,7 @@ func (a *app) completeRecipients(cmd *cobra.Command, args []string, typed string
 	return offers, next
 }
 
-// completePrograms offers those that the user has.
+// completePrograms offers the programs that the user has.
 func (a *app) completePrograms(cmd *cobra.Command, _ []string, _ string) (offers []string, _ directive) {
 	if a.load(cmd.Context()) == nil {
 		for _, p := range a.cfg.Programs() {

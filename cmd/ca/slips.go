@@ -23,8 +23,8 @@ var reserved = []string{"remote"}
 // laterCommands came after the first release, so an agent may have the same name.
 var laterCommands = strings.Fields("log search answer interrupt sleep rename fork move machines export import")
 
-// launchesNamesake reports whether the arguments are a launch of such an agent: its
-// name, and nothing else but a launch's options.
+// launchesNamesake reports whether the arguments launch an agent that is named like one of the
+// laterCommands: its name, and nothing else but a launch's options.
 func (a *app) launchesNamesake(ctx context.Context, args []string) bool {
 	if !slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(laterCommands, arg) }) {
 		return false

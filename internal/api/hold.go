@@ -9,7 +9,7 @@ import (
 // HoldKind is a kind of hold.
 type HoldKind string
 
-// The kinds. The middle three are named after their commands.
+// The kinds. HoldRename, HoldFork and HoldMove are named after their commands.
 const (
 	HoldDrain     HoldKind = "drain"
 	HoldMigration HoldKind = "migration"

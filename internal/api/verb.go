@@ -11,7 +11,7 @@ import (
 // Verb is something that a machine can be asked. How is the type of its options.
 //
 // All else follows from the declaration, and from three methods that its types may have:
-// folders and prepare on the options (see Args), and label on the result (see label.go).
+// folders and prepare on the options (see Args), and label on the result (see labelOne).
 type Verb[How, Result any] struct {
 	// Name is the verb's name between machines.
 	Name  string

@@ -164,7 +164,7 @@ type Disk struct {
 	IsFull bool
 }
 
-// DiskOf returns the one that holds a folder. It is not full if that cannot be told.
+// DiskOf returns the file system that holds a folder. It is not full if that cannot be told.
 func DiskOf(dir string) Disk {
 	var fs unix.Statfs_t
 	if unix.Statfs(dir, &fs) != nil || !isFull(&fs, os.Geteuid() == 0) {

@@ -96,7 +96,7 @@ type PeerAgent struct {
 
 func (*Peer) format() int { return 1 }
 
-// PeerDir returns the folder for those, and for the sockets of shared ssh connections.
+// PeerDir returns the folder for what is remembered of machines, and for the sockets of shared ssh connections.
 func (d Dir) PeerDir() string { return string(d) + "/machines" }
 
 // Peer loads what is remembered of a machine. A file that cannot be used is empty.
@@ -105,7 +105,7 @@ func (d Dir) Peer(name string) (p Peer) {
 	return p
 }
 
-// SavePeer stores it.
+// SavePeer stores what is remembered of a machine.
 func (d Dir) SavePeer(name string, p Peer) error {
 	return saveWith(files.WriteCache, d.PeerDir()+"/"+name+".json", &p)
 }

@@ -76,7 +76,7 @@ type Run struct {
 	Slept bool `json:"slept,omitempty"`
 }
 
-// Flags are as in a Record.
+// Flags are an agent's own and the config's, from before there were recipes.
 type Flags struct {
 	Own    []string `json:"own,omitempty"`
 	Config []string `json:"config,omitempty"`

@@ -21,7 +21,7 @@ func (s systemd) path(name, suffix string) string {
 	return filepath.Join(dir, "systemd", "user", "ca-"+name+suffix)
 }
 
-// unit returns the one that is enabled.
+// unit returns which of a job's units is enabled.
 func (systemd) unit(name string) string {
 	if name == Sweep {
 		return "ca-" + name + ".timer"

@@ -57,7 +57,7 @@ func NeedResume(agents []api.Agent) (count int) {
 	return count
 }
 
-// ResumeCommand is the command that brings those agents back.
+// ResumeCommand is the command that brings back the agents that NeedResume counts.
 func ResumeCommand(agents []api.Agent) advice.Command {
 	if slices.ContainsFunc(agents, func(a api.Agent) bool { return needsResume(a) && api.IsFar(a.Machine) }) {
 		return advice.CA("resume", "--machine", "all")
