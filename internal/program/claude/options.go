@@ -92,7 +92,7 @@ var options = plainOptions.With("--settings", kit.Option{Value: kit.Path, IsPath
 
 // Explain implements program.Launcher.
 func (Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
-	flags, _ := arity.Split(syntax.Parse(args))
+	flags, _ := syntax.Split(args)
 	return options.Explain(flags, at)
 }
 

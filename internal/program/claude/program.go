@@ -44,14 +44,12 @@ var (
 	syntax = kit.Syntax{
 		Text:     []string{"--append-system-prompt", "--system-prompt", "-n", "--name"},
 		Synonyms: map[string]string{"--allowed-tools": "--allowedTools", "--disallowed-tools": "--disallowedTools", "--rc": "--remote-control", "-d": "--debug"},
-	}
-	arity = kit.Arity{
-		None: []string{
+		Switches: []string{
 			"--dangerously-skip-permissions", "--allow-dangerously-skip-permissions", "--verbose", "--ide", "--chrome", "--no-chrome", "--bare", "--brief",
 			"--safe-mode", "--restricted", "--strict-mcp-config", "--disable-slash-commands", "--ax-screen-reader", "--allow-account-switch",
 			"--exclude-dynamic-system-prompt-sections", "--fork-session", "-c", "--continue", "-p", "--print",
 		},
-		Many: []string{"--add-dir", "--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--betas", "--file", "--mcp-config", "--tools"},
+		Lists: []string{"--add-dir", "--allowedTools", "--allowed-tools", "--disallowedTools", "--disallowed-tools", "--betas", "--file", "--mcp-config", "--tools"},
 	}
 	// batchFlags make Claude something other than an interactive agent in this pane.
 	batchFlags = []string{
@@ -67,40 +65,39 @@ var (
 	}
 )
 
-func recognise(argv, aliases []string) (kit.Recognised, bool) {
-	c, ok := kit.CommandOf(argv)
+func recognise(c kit.Command, aliases []string) (kit.Command, bool) {
 	// A helper may put its subcommand in its first word.
 	name, title, _ := strings.Cut(filepath.Base(c.Path), " ")
 	isClaude := name == "claude" || name == "claude.exe" || slices.Contains(aliases, name) ||
 		kit.ContainsAny(c.Path, "/@anthropic-ai/claude-code/cli", "/claude/versions/")
-	if !ok || !isClaude {
-		return kit.Recognised{}, false
+	if !isClaude {
+		return c, false
 	}
-	flags, words := arity.Split(syntax.Parse(c.Args))
-	r := kit.Recognised{Command: c, Label: "claude"}
+	flags, words := syntax.Split(c.Args)
+	c.Label = "claude"
 	switch {
 	case title != "":
-		r.Label += " " + title
+		c.Label += " " + title
 	case len(words) > 0 && slices.Contains(subcommands, words[0]) && !slices.Contains(c.Args, "--"):
-		r.Label += " " + words[0]
+		c.Label += " " + words[0]
 	case flags.Has(batchFlags...):
-		r.Label += ", with no screen"
+		c.Label += ", with no screen"
 	default:
-		r.Interactive = true
+		c.Interactive = true
 	}
 	if !flags.Has("--fork-session") {
-		r.StartedOn, _ = program.ParseID(flags.Value("--session-id", "--resume", "-r"))
+		c.StartedOn, _ = program.ParseID(flags.Value("--session-id", "--resume", "-r"))
 	}
-	return r, true
+	return c, true
 }
 
 // CheckFlags implements program.Launcher.
 func (Driver) CheckFlags(args []string) error {
-	return kit.CheckStart(Traits.Name, syntax, arity, args, onceFlags, batchFlags)
+	return syntax.CheckStart(args, Traits.Name, onceFlags, batchFlags)
 }
 
 // GivenFlags implements program.Launcher. A prompt on the command line is not one.
 func (Driver) GivenFlags(in program.Instance) []string {
-	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
+	flags, _ := syntax.Split(in.Members[0].Args)
 	return flags.Without(onceFlags...).Args()
 }

@@ -20,28 +20,23 @@ import (
 
 type finder struct {
 	sessions
-	table  *proc.Table
-	system proc.System
+	kit.Finder
 }
 
 // Finder implements program.Driver.
 func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
-	return finder{home(p).sessions(), table, system}
+	return finder{home(p).sessions(), kit.Finder{Table: table, System: system, Recognise: recognise}}
 }
 
-func (f finder) Instances(among []proc.Process, aliases ...string) []program.Instance {
-	return kit.Instances(f.table, f.system, among, nil, func(argv []string) (kit.Recognised, bool) { return recognise(argv, aliases) })
-}
-
-// Inspect takes its entry for its log.
-func (f finder) Inspect(in *program.Instance, _ program.Trace) {
-	kit.SetRoles(in)
+// Inspect gives Claude's entry as its log, since it keeps no other.
+func (f finder) Inspect(in *program.Instance, trace program.Trace) {
+	f.Finder.Inspect(in, trace)
 	in.Inner().Log = f.entryPath(in.Inner().PID)
 }
 
 // Shells tells a tool's command from a hook or the daemon by how Claude wraps it.
 func (f finder) Shells(in program.Instance) []proc.Process {
-	return kit.Detached(f.table, f.system, in.Inner().Process, func(argv []string) bool {
+	return f.Detached(in, func(_ int, argv []string) bool {
 		return kit.ContainsAny(strings.Join(argv, " "), "/shell-snapshots/", " eval ")
 	})
 }
@@ -65,11 +60,7 @@ type watcher struct {
 }
 
 func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher {
-	w := &watcher{sessions: f.sessions, inner: *in.Inner(), hosted: trace.Hosted}
-	if files.DecodeJSON(trace.Cursor, &w.cursor) != nil {
-		w.cursor = cursor{}
-	}
-	return w
+	return &watcher{cursor: kit.ReadCursor[cursor](trace.Cursor), sessions: f.sessions, inner: *in.Inner(), hosted: trace.Hosted}
 }
 
 func (w *watcher) Cursor() program.Cursor {

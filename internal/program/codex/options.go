@@ -74,7 +74,7 @@ func (p Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
 		}
 		return implied
 	}
-	flags, _ := arity.Split(syntax.Parse(args))
+	flags, _ := syntax.Split(args)
 	return plainOptions.With("--profile", kit.Option{Value: kit.Word, Single: true, Read: readProfile}).Explain(flags, at)
 }
 

@@ -46,13 +46,11 @@ var (
 		Synonyms: map[string]string{
 			"--yolo": "--dangerously-bypass-approvals-and-sandbox", "-m": "--model", "-p": "--profile", "-s": "--sandbox", "-a": "--ask-for-approval", "-c": "--config",
 		},
-	}
-	arity = kit.Arity{
-		None: []string{
+		Switches: []string{
 			"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--dangerously-bypass-hook-trust", "--approve-for-me", "--full-auto", "--search",
 			"--oss", "--strict-config", "--no-alt-screen", "--no-daemon", "--worktree", "--cloud", "--last", "--all", "--include-non-interactive",
 		},
-		Many: []string{"-i", "--image"},
+		Lists: []string{"-i", "--image"},
 	}
 	// batchFlags make Codex something other than an interactive agent on this machine.
 	batchFlags = []string{"-h", "--help", "-V", "--version", "--remote", "--cloud", "--env"}
@@ -65,32 +63,31 @@ var (
 	}
 )
 
-func recognise(argv, aliases []string) (kit.Recognised, bool) {
-	c, ok := kit.CommandOf(argv)
-	if name := filepath.Base(c.Path); !ok || name != "codex" && name != "codex.js" && !slices.Contains(aliases, name) {
-		return kit.Recognised{}, false
+func recognise(c kit.Command, aliases []string) (kit.Command, bool) {
+	if name := filepath.Base(c.Path); name != "codex" && name != "codex.js" && !slices.Contains(aliases, name) {
+		return c, false
 	}
-	flags, words := arity.Split(syntax.Parse(c.Args))
+	flags, words := syntax.Split(c.Args)
 	words = append(words, "", "")
-	r := kit.Recognised{Command: c, Label: "codex"}
+	c.Label = "codex"
 	if slices.Contains(subcommands, words[0]) && !slices.Contains(c.Args, "--") {
-		r.Label += " " + words[0]
+		c.Label += " " + words[0]
 	} else {
-		r.Interactive = !flags.Has(batchFlags...)
+		c.Interactive = !flags.Has(batchFlags...)
 	}
 	if words[0] == "resume" {
-		r.StartedOn, _ = program.ParseID(words[1])
+		c.StartedOn, _ = program.ParseID(words[1])
 	}
-	return r, true
+	return c, true
 }
 
 // CheckFlags implements program.Launcher.
 func (Driver) CheckFlags(args []string) error {
-	return kit.CheckStart(Traits.Name, syntax, arity, args, onceFlags, batchFlags)
+	return syntax.CheckStart(args, Traits.Name, onceFlags, batchFlags)
 }
 
 // GivenFlags implements program.Launcher.
 func (Driver) GivenFlags(in program.Instance) []string {
-	flags, _ := arity.Split(syntax.Parse(in.Members[0].Args))
+	flags, _ := syntax.Split(in.Members[0].Args)
 	return syntax.Minus(flags.Without(onceFlags...), kit.Flags{{"--no-daemon"}, {"-c", titleSetting}}).Args()
 }

@@ -153,7 +153,7 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 			r.Cursor.Typed = d.notes
 		}
 	}
-	open, last := w.finder.OpenCalls(w.Log.Session)
+	open, last := w.sessions.OpenCalls(w.Log.Session)
 	kit.Identify(&r, w.inner.ID, open, last)
 	return r, true
 }

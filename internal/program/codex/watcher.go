@@ -19,24 +19,17 @@ import (
 
 type finder struct {
 	sessions
-	table  *proc.Table
-	system proc.System
+	kit.Finder
 }
 
 // Finder implements program.Driver.
 func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
-	return finder{home(p).sessions(), table, system}
+	return finder{home(p).sessions(), kit.Finder{Table: table, System: system, Recognise: recognise}}
 }
-
-func (f finder) Instances(among []proc.Process, aliases ...string) []program.Instance {
-	return kit.Instances(f.table, f.system, among, nil, func(argv []string) (kit.Recognised, bool) { return recognise(argv, aliases) })
-}
-
-func (finder) Inspect(in *program.Instance, _ program.Trace) { kit.SetRoles(in) }
 
 // Shells leaves out the daemon, which is a child of whichever Codex started it.
 func (f finder) Shells(in program.Instance) []proc.Process {
-	return kit.Detached(f.table, f.system, in.Inner().Process, func(argv []string) bool { return !slices.Contains(argv, "app-server") })
+	return f.Detached(in, func(_ int, argv []string) bool { return !slices.Contains(argv, "app-server") })
 }
 
 // Duties is empty: Codex has no schedules, and its remote control needs the daemon.
@@ -65,22 +58,18 @@ type cursor struct {
 
 type watcher struct {
 	cursor
-	finder finder
-	inner  program.Member
-	title  title
-	hosted bool
+	sessions sessions
+	system   proc.System
+	inner    program.Member
+	title    title
+	hosted   bool
 	// readySince is since when the title has said that there is no turn.
 	readySince time.Time
 }
 
 func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher {
-	w := &watcher{finder: f, inner: *in.Inner(), hosted: trace.Hosted}
-	if files.DecodeJSON(trace.Cursor, &w.cursor) != nil {
-		w.cursor = cursor{}
-	}
-	// A watcher may last for weeks, and needs no table.
-	w.finder.table = nil
-	return w
+	learnt := kit.ReadCursor[cursor](trace.Cursor)
+	return &watcher{cursor: learnt, sessions: f.sessions, system: f.System, inner: *in.Inner(), hosted: trace.Hosted}
 }
 
 func (w *watcher) Cursor() program.Cursor {
@@ -91,7 +80,7 @@ func (w *watcher) Cursor() program.Cursor {
 func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 	now := look.Now
 	w.title = parseTitle(look.Title)
-	stamp, _ := files.StampOf(w.finder.lockDir())
+	stamp, _ := files.StampOf(w.sessions.lockDir())
 	// A lock's file may be there before this process takes it.
 	if stamp != w.Stamp || len(w.withPrefix()) != 1 {
 		w.Stamp = stamp
@@ -108,7 +97,7 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 		}
 		w.Log = kit.Follower{Session: shown.Session}
 	}
-	events, err := w.Log.Poll(w.finder.Logs)
+	events, err := w.Log.Poll(w.sessions.Logs)
 	// The title of a side chat says nothing of its session's turn.
 	isAside := slices.ContainsFunc(w.withPrefix(), w.isSide)
 	if shown.Rank != program.ByOwnWord || w.title.state != ready || isAside {
@@ -127,16 +116,16 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 		shown.Evidence += ", whose transcript is gone"
 	}
 	status.Shown, status.Err, status.Dir, status.Version, status.Opened = shown, err, w.dir(), w.version(), true
-	status.HasHistory, status.Aside, status.HasAside = w.Log.Path != "", isAside, slices.ContainsFunc(w.Sides, w.finder.Has)
+	status.HasHistory, status.Aside, status.HasAside = w.Log.Path != "", isAside, slices.ContainsFunc(w.Sides, w.sessions.Has)
 	return status, events
 }
 
 func (w *watcher) readLocks() {
 	var known bool
-	w.Open, known = w.finder.lockedBy(w.finder.system, w.inner.PID)
+	w.Open, known = w.sessions.lockedBy(w.system, w.inner.PID)
 	if !known && w.title.prefix != "" {
 		// Only the title says which locks are its own: that session's, and its subagents'.
-		w.Open = w.finder.heldLike(func(id string) bool {
+		w.Open = w.sessions.heldLike(func(id string) bool {
 			return strings.HasPrefix(id, w.title.prefix) || strings.HasPrefix(w.rootOf(id), w.title.prefix)
 		})
 	}
@@ -157,7 +146,7 @@ func (w *watcher) rootOf(id string) string {
 	if root := w.Roots[id]; root != "" || id == w.Log.Session {
 		return cmp.Or(root, id)
 	}
-	m := metaOf(w.finder.Path(id))
+	m := metaOf(w.sessions.Path(id))
 	if m.Cwd == "" {
 		return id
 	}
@@ -216,7 +205,7 @@ func (w *watcher) subagentsOf(root string) (atWork []string) {
 			w.Subagents = map[string]*kit.Follower{}
 		}
 		log := cmp.Or(w.Subagents[id], &kit.Follower{Session: id})
-		_, err := log.Poll(w.finder.Logs)
+		_, err := log.Poll(w.sessions.Logs)
 		log.DropEarlier(w.inner.Started)
 		w.Subagents[id] = log
 		if err != nil || log.InTurn || log.Last.IsZero() && !w.isSide(id) {
@@ -234,7 +223,7 @@ func (w *watcher) Others(time.Time) (others []program.Other) {
 			continue
 		}
 		log := kit.Follower{Session: id}
-		_, err := log.Poll(w.finder.Logs)
+		_, err := log.Poll(w.sessions.Logs)
 		log.DropEarlier(w.inner.Started)
 		activity := log.Status(w.inner.Started).Activity
 		activity.Subagents = w.subagentsOf(id)
@@ -253,14 +242,14 @@ func (w *watcher) dir() string {
 	if dir := syntax.Parse(w.inner.Args).Value("-C", "--cd"); filepath.IsAbs(dir) {
 		return dir
 	}
-	return w.finder.system.Cwd(w.inner.PID)
+	return w.system.Cwd(w.inner.PID)
 }
 
 // version asks the executable that a host has run, once, unless that has been replaced since.
 // Codex writes its version only into a session that it creates.
 func (w *watcher) version() string {
 	if w.Version == nil && w.hosted && !w.inner.Script {
-		env := w.finder.system.Environ(w.inner.PID)
+		env := w.system.Environ(w.inner.PID)
 		version := ""
 		if bin, found := files.Executable(w.inner.Path, env.Get("PATH")); found && files.UnchangedSince(bin, w.inner.Started) {
 			version, _ = Traits.Version(context.Background(), bin, env)

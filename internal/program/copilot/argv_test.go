@@ -6,12 +6,18 @@ import (
 	"testing"
 
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 const (
 	idA = "aaaaaaaa-0000-4000-8000-000000000000"
 	idB = "bbbbbbbb-0000-4000-8000-000000000000"
 )
+
+func parseArgv(argv []string, aliases ...string) (kit.Command, bool) {
+	c, _ := kit.CommandOf(argv)
+	return recognise(c, aliases)
+}
 
 func TestParseArgv(t *testing.T) {
 	for argv, want := range map[string]string{
@@ -34,10 +40,10 @@ func TestParseArgv(t *testing.T) {
 		"tail -f /home/me/.copilot/logs/process-1-2.log --yolo": "",
 	} {
 		got := ""
-		if c, ok := parseArgv(strings.Fields(argv), "my-launcher"); ok && c.interactive() {
-			got = "interactive " + c.session()
+		if c, ok := parseArgv(strings.Fields(argv), "my-launcher"); ok && c.Interactive {
+			got = "interactive " + c.StartedOn
 		} else if ok {
-			got = "batch " + c.session()
+			got = "batch " + c.StartedOn
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", argv, got, want)
@@ -97,11 +103,11 @@ func FuzzArgv(f *testing.F) {
 		if !ok {
 			return
 		}
-		if !slices.Equal(c.flags().Args(), c.Args) {
-			t.Fatalf("%q came back as %q", c.Args, c.flags().Args())
+		if !slices.Equal(syntax.Parse(c.Args).Args(), c.Args) {
+			t.Fatalf("%q came back as %q", c.Args, syntax.Parse(c.Args).Args())
 		}
-		if got := (command{Args: startArgs(idB, "/ws", c.Args, "")}).session(); got != idB {
-			t.Fatalf("with the flags %q a start is on session %q", c.Args, got)
+		if got, _ := parseArgv(append([]string{"copilot"}, startArgs(idB, "/ws", c.Args, "")...)); got.StartedOn != idB {
+			t.Fatalf("with the flags %q a start is on session %q", c.Args, got.StartedOn)
 		}
 	})
 }

@@ -39,7 +39,7 @@ func (d *sessionDuties) apply(l logtail.Line) {
 	}
 }
 
-func (f *finder) Duties(ctx context.Context, in program.Instance, sessions []string) (program.Duties, error) {
+func (f finder) Duties(ctx context.Context, in program.Instance, sessions []string) (program.Duties, error) {
 	inner := in.Inner()
 	paths, folds := make([]string, len(sessions)), make([]sessionDuties, len(sessions))
 	for i, id := range sessions {
@@ -58,6 +58,7 @@ func (f *finder) Duties(ctx context.Context, in program.Instance, sessions []str
 	for _, fold := range folds {
 		duties.Schedules, duties.Remote = duties.Schedules+len(fold.schedules), duties.Remote || fold.remote
 	}
-	duties.KeepAlive = slices.ContainsFunc(f.table.Children(inner.PID), func(p proc.Process) bool { return keepsAwake(f.system.Argv(p.PID)) })
+	children := f.Table.Children(inner.PID)
+	duties.KeepAlive = slices.ContainsFunc(children, func(p proc.Process) bool { return keepsAwake(f.System.Argv(p.PID)) })
 	return duties, err
 }

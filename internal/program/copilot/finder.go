@@ -18,28 +18,17 @@ import (
 )
 
 type finder struct {
-	table  *proc.Table
-	system proc.System
-	logs   *logFinder
+	kit.Finder
+	logs *logFinder
 }
 
 // continues reports whether child is what parent runs or restarted into. A helper or an
 // MCP server names no session.
-func continues(parent, child program.Member) bool {
-	return child.Parent == parent.PID && (command{Args: child.Args}.resumes() || slices.Equal(child.Args, parent.Args))
+func continues(parent, child kit.Command) bool {
+	return child.Parent == parent.PID && (syntax.Parse(child.Args).Has(sessionFlags...) || slices.Equal(child.Args, parent.Args))
 }
 
-func (f *finder) Instances(among []proc.Process, aliases ...string) []program.Instance {
-	return kit.Instances(f.table, f.system, among, continues, func(argv []string) (kit.Recognised, bool) {
-		c, ok := parseArgv(argv, aliases...)
-		if !ok {
-			return kit.Recognised{}, false
-		}
-		return kit.Recognised{Command: kit.Command(c), Interactive: c.interactive(), Label: c.label(), StartedOn: c.session()}, true
-	})
-}
-
-func (f *finder) Inspect(in *program.Instance, trace program.Trace) {
+func (f finder) Inspect(in *program.Instance, trace program.Trace) {
 	inner := in.Inner()
 	inner.Role, inner.Log = api.Live, trace.Log
 	if inner.Log == "" {
@@ -70,15 +59,10 @@ func (f *finder) Inspect(in *program.Instance, trace program.Trace) {
 
 // Shells finds the children that have a process session of their own. Hooks,
 // MCP servers and the status line's command stay in Copilot's.
-func (f *finder) Shells(in program.Instance) []proc.Process {
-	inner := in.Inner()
-	return slices.DeleteFunc(f.table.Children(inner.PID), func(p proc.Process) bool {
-		if p.Session == inner.Session {
-			return true
-		}
-		argv := f.system.Argv(p.PID)
-		keptForNextCommand := proc.IsShell(argv) && len(f.table.Children(p.PID)) == 0
-		return keptForNextCommand || keepsAwake(argv) || Traits.Marks.Origin(f.system.Environ(p.PID)).Helper
+func (f finder) Shells(in program.Instance) []proc.Process {
+	return f.Detached(in, func(pid int, argv []string) bool {
+		keptForNextCommand := proc.IsShell(argv) && len(f.Table.Children(pid)) == 0
+		return !keptForNextCommand && !keepsAwake(argv) && !Traits.Marks.Origin(f.System.Environ(pid)).Helper
 	})
 }
 
@@ -89,8 +73,8 @@ func keepsAwake(argv []string) bool {
 	return isCaffeinate || slices.Contains(argv, "--who=Copilot CLI")
 }
 
-func (f *finder) Watch(in program.Instance, trace program.Trace) program.Watcher {
-	return newWatcher(f.logs.home, f.system, in, trace)
+func (f finder) Watch(in program.Instance, trace program.Trace) program.Watcher {
+	return newWatcher(f.logs.home, f.System, in, trace)
 }
 
 // logFinder finds process logs. Copilot never deletes old ones, so it lists a
@@ -99,8 +83,13 @@ type logFinder struct {
 	home   Home
 	system proc.System
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// listed gives the names in each folder that has been listed, by pid.
 	listed map[string]map[int][]string
+}
+
+func (h Home) logFinder(system proc.System) *logFinder {
+	return &logFinder{home: h, system: system, listed: map[string]map[int][]string{}}
 }
 
 const (
@@ -165,9 +154,6 @@ func (l *logFinder) list(dir string) map[int][]string {
 			if pid, _, ok := parseLogName(name); ok {
 				byPID[pid] = append(byPID[pid], name)
 			}
-		}
-		if l.listed == nil {
-			l.listed = map[string]map[int][]string{}
 		}
 		l.listed[dir] = byPID
 	}

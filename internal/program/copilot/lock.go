@@ -17,6 +17,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 // lock is a process's claim on a session: the file inuse.<pid>.lock.
@@ -157,9 +158,9 @@ func (h Home) embedsCopilot(p proc.Process, argv []string) bool {
 	if len(argv) == 0 {
 		return proc.Mine(p.PID)
 	}
-	_, isCopilot := parseArgv(argv)
-	logs := logFinder{home: h, system: proc.Local}
-	return isCopilot || strings.Contains(strings.ToLower(filepath.Base(argv[0])), "copilot") || logs.find(program.Member{Process: p}, false) != ""
+	c, _ := kit.CommandOf(argv)
+	isNamedSo := isCopilot(c, nil) || strings.Contains(strings.ToLower(filepath.Base(argv[0])), "copilot")
+	return isNamedSo || h.logFinder(proc.Local).find(program.Member{Process: p}, false) != ""
 }
 
 // LockLeftBy implements program.Locker.

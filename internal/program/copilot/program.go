@@ -51,65 +51,40 @@ func (p Driver) Sessions() program.Sessions { return Home(p) }
 
 // Finder implements program.Driver.
 func (p Driver) Finder(table *proc.Table, system proc.System) program.Finder {
-	return &finder{table, system, &logFinder{home: Home(p), system: system}}
+	return finder{kit.Finder{Table: table, System: system, Recognise: recognise, Continues: continues}, Home(p).logFinder(system)}
 }
 
-// command is a Copilot process's command line.
-type command kit.Command
-
-// parseArgv recognises a Copilot by its argv. The process name is no help:
-// it is "MainThread" or "node". aliases are other file names that the user
-// runs Copilot by.
-func parseArgv(argv []string, aliases ...string) (command, bool) {
-	found, ok := kit.CommandOf(argv)
-	c := command(found)
-	if !ok {
-		return c, false
-	}
+// isCopilot goes by the command line. The process name is no help: it is "MainThread" or "node".
+func isCopilot(c kit.Command, aliases []string) bool {
 	switch name := filepath.Base(c.Path); {
 	case name == "copilot", name == "copilot-runtime", slices.Contains(aliases, name):
-		return c, true
+		return true
 	case name == "npm-loader.js", name == "index.js", name == "app.js":
-		return c, strings.Contains(c.Path, "/@github/copilot/") || strings.Contains(c.Path, "/copilot/pkg/")
-	case strings.HasPrefix(name, "copilot"):
-		return c, c.flags().Has("--session-id")
+		return kit.ContainsAny(c.Path, "/@github/copilot/", "/copilot/pkg/")
+	default:
+		return strings.HasPrefix(name, "copilot") && syntax.Parse(c.Args).Has("--session-id")
 	}
-	return command{}, false
 }
 
-func (c command) flags() kit.Flags { return syntax.Parse(c.Args) }
-
-// interactive reports whether the command shows Copilot's terminal interface,
-// as opposed to one prompt, a server, a subcommand or a helper script.
-func (c command) interactive() bool {
-	if filepath.Base(c.Path) == "copilot-runtime" || len(c.Args) > 0 && !strings.HasPrefix(c.Args[0], "-") {
-		return false
+func recognise(c kit.Command, aliases []string) (kit.Command, bool) {
+	if !isCopilot(c, aliases) {
+		return c, false
 	}
-	return !c.flags().Has(batchFlags...)
-}
-
-// label names the command in a message.
-func (c command) label() string {
-	name := filepath.Base(c.Path)
+	flags := syntax.Parse(c.Args)
+	hasSubcommand := len(c.Args) > 0 && !strings.HasPrefix(c.Args[0], "-")
+	c.Label = filepath.Base(c.Path)
 	switch {
-	case c.interactive():
-		return name
-	case c.flags().Has("-p", "--prompt"):
-		return name + " -p"
+	case flags.Has("-p", "--prompt"):
+		c.Label += " -p"
+	case c.Label == "copilot-runtime" || hasSubcommand || flags.Has(batchFlags...):
+		c.Label += ", serving an SDK client"
+	default:
+		c.Interactive = true
 	}
-	return name + ", serving an SDK client"
+	// The argv counts only if it has the whole id. It goes stale at the first /new, /clear or /resume.
+	c.StartedOn, _ = program.ParseID(flags.Value(sessionFlags...))
+	return c, true
 }
-
-// session returns the session that the command started on, if it names one
-// in full. It goes stale at the first /new, /clear or /resume.
-func (c command) session() string {
-	id, _ := program.ParseID(c.flags().Value("--session-id", "--resume", "-r"))
-	return id
-}
-
-// resumes reports whether the command names a session, as the child of a
-// /restart always does.
-func (c command) resumes() bool { return c.flags().Has("--session-id", "--resume", "-r") }
 
 // startArgs returns the arguments that start Copilot on a session in dir.
 // They hold no --name, which is an error on a session that exists. A prompt,
@@ -129,6 +104,8 @@ func startArgs(session, dir string, extra []string, prompt string) []string {
 }
 
 var (
+	// sessionFlags name the session to start on. The child of a /restart always has one.
+	sessionFlags = []string{"--session-id", "--resume", "-r"}
 	// batchFlags make Copilot something other than an interactive agent.
 	batchFlags = []string{"-p", "--prompt", "--headless", "--stdio", "--server", "--acp", "-v", "--version", "-h", "--help"}
 	// onceFlags belong to one start, and must not be handed to the next.

@@ -183,7 +183,7 @@ func TestFindingTheLog(t *testing.T) {
 		m.Started = time.Now().Add(-c.processAge)
 		path := fmt.Sprintf("%s/process-%d-%d.log", p.home.logs(), time.Now().Add(-c.logAge).UnixMilli(), pid)
 		write(t, path, c.text)
-		if got := (&logFinder{home: p.home, system: p}).find(*m, true); (got == path) != c.want {
+		if got := p.home.logFinder(p).find(*m, true); (got == path) != c.want {
 			t.Errorf("%s: got %q", name, got)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/proc"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 const (
@@ -49,11 +50,8 @@ type watcher struct {
 }
 
 func newWatcher(home Home, system proc.System, in program.Instance, trace program.Trace) *watcher {
-	w := &watcher{home: home, system: system, instance: in, inner: *in.Inner(), trace: trace, limit: maxEventLine}
-	if files.DecodeJSON(trace.Cursor, &w.cursor) != nil {
-		w.cursor = cursor{}
-	}
-	return w
+	learnt := kit.ReadCursor[cursor](trace.Cursor)
+	return &watcher{cursor: learnt, home: home, system: system, instance: in, inner: *in.Inner(), trace: trace, limit: maxEventLine}
 }
 
 func (w *watcher) Cursor() program.Cursor {

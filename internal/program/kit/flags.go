@@ -16,6 +16,9 @@ type Syntax struct {
 	Text []string
 	// Synonyms gives the usual name of an option that has another.
 	Synonyms map[string]string
+	// Switches take no word, Lists take any number, and any other option takes one. Only Split needs
+	// these, for a command line that may also have a prompt or a subcommand.
+	Switches, Lists []string
 }
 
 // Parse groups each option with the words that follow it.
@@ -117,12 +120,9 @@ func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag []string) bool { return named(flag, names) })
 }
 
-// Arity says how many words each option of a program takes, for one whose command line
-// also has a prompt or a subcommand. An option that is in neither list takes one.
-type Arity struct{ None, Many []string }
-
-// Split takes the words that belong to no option out of the flags.
-func (a Arity) Split(f Flags) (options Flags, words []string) {
+// Split is Parse, but takes out the words that belong to no option.
+func (s Syntax) Split(args []string) (options Flags, words []string) {
+	f := s.Parse(args)
 	for i, flag := range f {
 		own := 2
 		switch {
@@ -130,9 +130,9 @@ func (a Arity) Split(f Flags) (options Flags, words []string) {
 			return options, append(words, f[i:].Args()[1:]...)
 		case !strings.HasPrefix(flag[0], "-"):
 			own = 0
-		case named(flag, a.None) || strings.Contains(flag[0], "="):
+		case named(flag, s.Switches) || strings.Contains(flag[0], "="):
 			own = 1
-		case named(flag, a.Many):
+		case named(flag, s.Lists):
 			own = len(flag)
 		}
 		own = min(own, len(flag))
@@ -145,11 +145,12 @@ func (a Arity) Split(f Flags) (options Flags, words []string) {
 }
 
 // CheckStart is Check for a program that would take a stray word for a prompt, at every start.
-func CheckStart(programName string, s Syntax, a Arity, args []string, refused ...[]string) error {
-	if err := cmp.Or(s.Check(args, programName, refused...), s.Check(s.Parse(args).ShortOptions(), programName, refused...)); err != nil {
+func (s Syntax) CheckStart(args []string, programName string, refused ...[]string) error {
+	short := s.Parse(args).ShortOptions()
+	if err := cmp.Or(s.Check(args, programName, refused...), s.Check(short, programName, refused...)); err != nil {
 		return err
 	}
-	if _, words := a.Split(s.Parse(args)); len(words) > 0 {
+	if _, words := s.Split(args); len(words) > 0 {
 		return fmt.Errorf("%q belongs to no option of %s; give a prompt with `ca send`", words[0], programName)
 	}
 	return nil

@@ -2,6 +2,7 @@ package kit
 
 import (
 	"cmp"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,118 +12,117 @@ import (
 	"ca/internal/program"
 )
 
-// Command is a process's command line.
+// Command is a process with its command line. Interactive and Label are as in an Instance.
 type Command struct {
-	// Path is the executable, or the script that an interpreter runs.
-	Path string
-	// Script is true for npm's wrapper and its like.
-	Script bool
-	Args   []string
+	program.Member
+	Interactive bool
+	Label       string
 }
 
 var interpreters = []string{"node", "nodejs", "bun", "sh", "bash", "dash", "zsh", "python", "python3"}
 
 // CommandOf sees through an interpreter. It returns false for one that runs no script.
-func CommandOf(argv []string) (Command, bool) {
+func CommandOf(argv []string) (c Command, ok bool) {
 	if len(argv) == 0 {
-		return Command{}, false
+		return c, false
 	}
-	c := Command{Path: argv[0], Args: argv[1:]}
-	if !slices.Contains(interpreters, filepath.Base(c.Path)) {
-		return c, true
+	if slices.Contains(interpreters, filepath.Base(argv[0])) {
+		args := argv[1:]
+		i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "--") })
+		// A short option is -c or -e: what follows is code, not a script.
+		if i < 0 || strings.HasPrefix(args[i], "-") {
+			return c, false
+		}
+		c.Script, argv = true, args[i:]
 	}
-	i := slices.IndexFunc(c.Args, func(arg string) bool { return !strings.HasPrefix(arg, "--") })
-	// A short option is -c or -e: what follows is code, not a script.
-	if i < 0 || strings.HasPrefix(c.Args[i], "-") {
-		return Command{}, false
-	}
-	return Command{Path: c.Args[i], Script: true, Args: c.Args[i+1:]}, true
+	c.Path, c.Args = argv[0], argv[1:]
+	return c, true
 }
 
-// Recognised is a command line that is a program's. The fields are as in an Instance
-// and a Member.
-type Recognised struct {
-	Command
-	Interactive      bool
-	Label, StartedOn string
+// Finder implements as much of program.Finder as command lines tell.
+type Finder struct {
+	Table  *proc.Table
+	System proc.System
+	// Recognise reports whether a command is the program's, and fills in Interactive, Label and
+	// StartedOn. aliases are other file names that the user runs it by.
+	Recognise func(c Command, aliases []string) (Command, bool)
+	// Continues, unless nil, reports whether a parent that is no script waits for its child.
+	Continues func(parent, child Command) bool
 }
 
-// found is a process that has yet to be placed in an instance.
-type found struct {
-	program.Member
-	interactive bool
-	label       string
-}
-
-// Instances implements program.Finder's. A script is taken to wrap the program below it,
-// and continues, unless nil, says whether any other parent waits for its child. A tool's
-// copy of the program has a process group of its own, so it is never either.
-func Instances(table *proc.Table, system proc.System, among []proc.Process, continues func(parent, child program.Member) bool, recognise func(argv []string) (Recognised, bool)) []program.Instance {
-	all := recogniseAll(system, among, recognise)
+// Instances implements program.Finder.
+func (f Finder) Instances(among []proc.Process, aliases ...string) (instances []program.Instance) {
+	all := f.commands(among, aliases)
 	// child[i] is the one that all[i] waits for, and the newest wins.
 	child, nested := map[int]int{}, make([]bool, len(all))
 	for i, c := range all {
-		above := nearestAbove(table, c, all)
+		above := f.nearestAbove(c, all)
 		nested[i] = above >= 0
-		if !nested[i] {
-			continue
-		}
-		parent := all[above]
-		if c.Group == parent.Group && c.interactive == parent.interactive && (parent.Script || continues != nil && continues(parent.Member, c.Member)) {
+		if nested[i] && f.waitsFor(all[above], c) {
 			child[above] = i
 		}
 	}
-	isChild := map[int]bool{}
-	for _, i := range child {
-		isChild[i] = true
-	}
-	var instances []program.Instance
+	children := slices.Collect(maps.Values(child))
 	for i := range all {
-		if isChild[i] {
+		if slices.Contains(children, i) {
 			continue
 		}
-		in := program.Instance{Nested: nested[i], Interactive: all[i].interactive}
+		in := program.Instance{Nested: nested[i], Interactive: all[i].Interactive}
 		for at, more := i, true; more; at, more = child[at] {
-			in.Label, in.Members = all[at].label, append(in.Members, all[at].Member)
+			in.Label, in.Members = all[at].Label, append(in.Members, all[at].Member)
 		}
 		instances = append(instances, in)
 	}
 	return instances
 }
 
-// recogniseAll returns the program's processes, oldest first.
-func recogniseAll(system proc.System, among []proc.Process, recognise func([]string) (Recognised, bool)) (all []found) {
+// waitsFor takes a script to wrap the program below it. A tool's copy of the program has a
+// process group of its own, so it is never waited for.
+func (f Finder) waitsFor(parent, child Command) bool {
+	isSameJob := child.Group == parent.Group && child.Interactive == parent.Interactive
+	return isSameJob && (parent.Script || f.Continues != nil && f.Continues(parent, child))
+}
+
+// commands returns the program's processes, oldest first.
+func (f Finder) commands(among []proc.Process, aliases []string) (all []Command) {
 	for _, p := range among {
-		argv := system.Argv(p.PID)
+		argv := f.System.Argv(p.PID)
+		c, ok := CommandOf(argv)
+		if ok {
+			c.Process = p
+			c, ok = f.Recognise(c, aliases)
+		}
 		// Between fork and exec, a tool's shell still has the program's argv, and
 		// would look like a restart.
-		if c, ok := recognise(argv); ok && (!p.Forked || !slices.Equal(argv, system.Argv(p.Parent))) {
-			all = append(all, found{program.Member{Process: p, Path: c.Path, Script: c.Script, Args: c.Args, StartedOn: c.StartedOn}, c.Interactive, c.Label})
+		if ok && (!p.Forked || !slices.Equal(argv, f.System.Argv(p.Parent))) {
+			all = append(all, c)
 		}
 	}
-	slices.SortFunc(all, func(a, b found) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) })
+	slices.SortFunc(all, func(a, b Command) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) })
 	return all
 }
 
-func nearestAbove(table *proc.Table, c found, all []found) int {
-	for _, p := range table.Ancestors(c.Process) {
-		if i := slices.IndexFunc(all, func(other found) bool { return other.PID == p.PID }); i >= 0 {
+func (f Finder) nearestAbove(c Command, all []Command) int {
+	for _, p := range f.Table.Ancestors(c.Process) {
+		if i := slices.IndexFunc(all, func(other Command) bool { return other.PID == p.PID }); i >= 0 {
 			return i
 		}
 	}
 	return -1
 }
 
-// SetRoles is for a program that never stacks.
-func SetRoles(in *program.Instance) {
+// Inspect implements program.Finder, for a program that never restarts into a child.
+func (Finder) Inspect(in *program.Instance, _ program.Trace) {
 	for i := range in.Members {
 		in.Members[i].Role = api.Wrapper
 	}
 	in.Inner().Role = api.Live
 }
 
-// Detached returns a process's children that have a process session of their own, as a
-// tool's shell has, and whose command lines pass a test.
-func Detached(table *proc.Table, system proc.System, parent proc.Process, wanted func(argv []string) bool) []proc.Process {
-	return slices.DeleteFunc(table.Children(parent.PID), func(p proc.Process) bool { return p.Session == parent.Session || !wanted(system.Argv(p.PID)) })
+// Detached returns an instance's children that have a process session of their own, as a
+// tool's shell has, and that pass a test.
+func (f Finder) Detached(in program.Instance, wanted func(pid int, argv []string) bool) []proc.Process {
+	return slices.DeleteFunc(f.Table.Children(in.Inner().PID), func(p proc.Process) bool {
+		return p.Session == in.Inner().Session || !wanted(p.PID, f.System.Argv(p.PID))
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"ca/internal/files"
+	"ca/internal/program"
 )
 
 // Decode skips a field of an unexpected type, and the others still count. Only the
@@ -68,4 +69,12 @@ func QuestionsIn(arguments []byte) string {
 		all = append(all, q.Question)
 	}
 	return strings.Join(all, "\n")
+}
+
+// ReadCursor returns what a watcher had learnt. A missing or damaged cursor gives the zero value, and so a scan.
+func ReadCursor[Learnt any](cursor program.Cursor) (learnt Learnt) {
+	if files.DecodeJSON(cursor, &learnt) != nil {
+		return *new(Learnt)
+	}
+	return learnt
 }
