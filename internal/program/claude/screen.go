@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -26,12 +25,12 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 	top, bottom, isBox := kit.BoxAround(lines, c.CursorY)
 	// The first line of a tall draft is scrolled away.
 	if !isBox || !kit.StartsWith(lines[top+1], "❯", "!") && !strings.Contains(lines[top], "↑") {
-		return program.Screen{Dialog: readDialog(lines).kind}
+		return program.Screen{Dialog: readDialog(lines).Kind}
 	}
 	s := program.Screen{Box: true, Draft: kit.HasText(c, top, bottom)}
-	notices := lines[max(top-3, 0):top]
+	notices := kit.Last(lines[:top], 3)
 	if slices.ContainsFunc(notices, func(l string) bool { return strings.HasPrefix(l, " "+besideDraft) }) {
-		return program.Screen{Dialog: cmp.Or(readDialog(lines[:top]).kind, api.DialogOther), Draft: true}
+		return program.Screen{Dialog: cmp.Or(readDialog(lines[:top]).Kind, api.DialogOther), Draft: true}
 	}
 	s.Stashed = top > 0 && strings.HasSuffix(lines[top-1], "stashed")
 	s.Pending = slices.ContainsFunc(lines[:top], func(l string) bool { return strings.HasPrefix(l, "  ⎿  Queued") })
@@ -41,60 +40,46 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 	return s
 }
 
-// drawn is a dialog on screen.
-type drawn struct {
-	kind api.DialogKind
-	// text is what comes before its menu, and isWhole is false if its top is off screen.
-	text    string
-	isWhole bool
-	menu    kit.Menu
-	hints   string
+// isHints matches the last line of a dialog's key hints.
+func isHints(l string) bool {
+	return kit.ContainsAny(strings.ToLower(l), "esc to ", "enter to ", "ctrl+g to ", "to navigate", strings.ToLower(besideDraft))
 }
 
 // readDialog returns the zero value unless the lines end with a dialog's key hints.
-func readDialog(lines []string) (d drawn) {
-	end := len(lines)
-	for end > 0 && !kit.ContainsAny(strings.ToLower(lines[end-1]), "esc to ", "enter to ", "ctrl+g to ", "to navigate", strings.ToLower(besideDraft)) {
-		// A rule with the session's title, and notices, may follow.
-		if end--; len(lines)-end > 3 {
-			return d
-		}
+func readDialog(lines []string) (d kit.Dialog) {
+	// A rule with the session's title, and notices, may follow the hints.
+	const mostAfterHints = 3
+	hints := kit.LastIndex(lines, isHints)
+	if len(lines)-(hints+1) > mostAfterHints {
+		return d
 	}
 	// The hints may take several lines, and come after a blank one.
-	hintsEnd := end
-	for end > 0 && lines[end-1] != "" {
-		end--
-	}
+	end := 1 + kit.LastIndex(lines[:hints+1], func(l string) bool { return l == "" })
 	if end == 0 {
 		return d
 	}
-	d.kind, d.hints = api.DialogOther, strings.Join(lines[end:hintsEnd], " ")
-	start := end - 1
-	for start >= 0 && !kit.IsRule(lines[start]) && !strings.HasPrefix(lines[start], "▔▔▔") {
-		start--
-	}
-	body := lines[start+1 : end]
+	top := kit.LastIndex(lines[:end], func(l string) bool { return kit.IsRule(l) || strings.HasPrefix(l, "▔▔▔") })
+	body := lines[top+1 : end]
 	menu, hasMenu := kit.ReadPlainMenu(body)
 	if numbered, ok := kit.ReadMenu(body); ok && (numbered.Selected > 0 || !hasMenu) {
 		menu, hasMenu = numbered, true
 	}
 	if !hasMenu {
-		d.text = kit.Paragraphs(body)
-		return d
+		return kit.Dialog{Kind: api.DialogOther, Text: kit.Paragraphs(body)}
 	}
-	d.menu, d.text, d.isWhole = menu, kit.Paragraphs(body[:menu.First]), start >= 0
+	text := kit.Paragraphs(body[:menu.First])
 	// In plan mode, the plan's path comes before a question.
-	if at := strings.Index(d.text, "\nAsk ·"); at >= 0 && strings.HasPrefix(d.text, "Planning:") {
-		d.text = d.text[at+1:]
+	if at := strings.Index(text, "\nAsk ·"); at >= 0 && strings.HasPrefix(text, "Planning:") {
+		text = text[at+1:]
 	}
-	d.kind = kindOf(d.text)
-	return d
+	return kit.Dialog{Kind: kindOf(text), Text: text, IsWhole: top >= 0, Menu: menu}
 }
 
 // kindOf goes by a dialog's own first and last lines, since those between may quote anything.
 func kindOf(text string) api.DialogKind {
 	first, _, _ := strings.Cut(text, "\n")
-	words := strings.Join(strings.Fields(text), " ")
+	words := kit.OneLine(text)
+	asksToApprove := strings.Contains(words[max(len(words)-300, 0):], "Do you want to ") && strings.HasSuffix(words, "?")
 	switch {
 	case strings.HasPrefix(first, "Trust this folder"):
 		return api.DialogTrust
@@ -102,7 +87,7 @@ func kindOf(text string) api.DialogKind {
 		return api.DialogQuestion
 	case kit.StartsWith(first, "Exit plan mode", "Ready to code"), strings.HasSuffix(words, "Would you like to proceed?"):
 		return api.DialogPlan
-	case strings.Contains(words[max(len(words)-300, 0):], "Do you want to ") && strings.HasSuffix(words, "?") && !strings.Contains(words, "this API key"):
+	case asksToApprove && !strings.Contains(words, "this API key"):
 		return api.DialogApproval
 	}
 	return api.DialogOther
@@ -120,41 +105,36 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 		lines = lines[:top]
 	}
 	d := readDialog(lines)
-	if d.kind == api.DialogOther && w.Entry.dialog() == api.DialogQuestion {
-		d.kind = api.DialogQuestion
+	if d.Kind == api.DialogOther && w.Entry.dialog() == api.DialogQuestion {
+		d.Kind = api.DialogQuestion
 	}
-	r := kit.MenuRequest(cmp.Or(d.kind, api.DialogOther), d.text, d.menu, d.isWhole)
-	switch r.Kind {
-	case api.DialogTrust:
-		_, rest, _ := strings.Cut(d.text, "\n")
-		folder, _, _ := strings.Cut(rest, "Files here")
-		r.Folder = program.Squeeze(folder)
-	case api.DialogQuestion:
-		readQuestion(&r, d)
+	d.Kind = cmp.Or(d.Kind, api.DialogOther)
+	r := d.Request("Files here")
+	if r.Kind == api.DialogQuestion {
+		readQuestion(&r)
 	}
 	if screen.Draft {
 		r.Cursor.Typed = "a draft"
 	}
-	open, last := w.sessions.OpenCalls(w.Log.Session)
-	kit.Identify(&r, w.inner.ID, open, last)
+	hasOpenCall := w.sessions.Identify(&r, w.inner.ID, w.Log.Session)
 	// The call is logged a moment after its dialog is drawn, and gives it its lasting id.
 	isNew := w.Entry.Status != waiting || time.Since(time.UnixMilli(w.Entry.StatusAt)) < time.Second
-	r.Unlogged = r.Record != "" && len(open) == 0 && isNew
+	r.Unlogged = r.Record != "" && !hasOpenCall && isNew
 	return r, true
 }
 
-// readQuestion takes the last choice for the field that it is.
-func readQuestion(r *program.Request, d drawn) {
+// readQuestion completes a question, whose last choice is really a field for text.
+func readQuestion(r *program.Request) {
 	n := len(r.Choices)
 	// Where several may be taken, each has a box to tick.
 	if n == 0 || strings.HasPrefix(r.Choices[0], "[") {
 		r.Answerable = false
 		return
 	}
-	if !strings.HasPrefix(d.text, "Ask ·") {
+	if !strings.HasPrefix(r.Text, "Ask ·") {
 		return
 	}
-	if typed := d.menu.Choices[n-1]; !strings.HasPrefix(typed, "Type something") {
+	if typed := r.Choices[n-1]; !strings.HasPrefix(typed, "Type something") {
 		r.Cursor.Typed = typed
 	}
 	r.Choices, r.TakesText, r.TextChoice = r.Choices[:n-1], true, n
@@ -163,19 +143,15 @@ func readQuestion(r *program.Request, d drawn) {
 // Decision implements program.Watcher. Claude records none of its own.
 func (*watcher) Decision(program.Request) program.Decision { return program.Closed }
 
-// Toward implements program.Typist. Enter takes whichever choice has the cursor, so a digit
-// is used where there is one.
+// Toward implements program.Typist.
 func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
-	at, enter := r.Cursor, program.Move{Key: "Enter", Final: true}
 	switch {
 	case r.Refuses(response):
-		return program.Move{Key: "Escape", Final: true}, nil
+		return kit.Escape, nil
 	case response.Pasted:
-		return enter, nil
+		return kit.Enter, nil
 	case len(response.Choices) == 0:
-		return kit.OnChoice(at, r.TextChoice, program.Move{Text: strings.Join(strings.Fields(kit.Printable(response.Text)), " ")})
-	case at.Numbered && response.Choices[0] <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice):
-		return program.Move{Key: strconv.Itoa(response.Choices[0]), Final: true}, nil
+		return kit.OnChoice(r.Cursor, r.TextChoice, program.Move{Text: kit.OneLine(kit.Printable(response.Text))})
 	}
-	return kit.OnChoice(at, response.Choices[0], enter)
+	return kit.Choose(r, response.Choices[0])
 }

@@ -48,7 +48,7 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 	lines := kit.Lines(c.Text)
 	top, bottom, isBox := kit.BoxAround(lines, c.CursorY)
 	if !isBox || !c.Cursor {
-		return program.Screen{Dialog: readDialog(lines).kind}
+		return program.Screen{Dialog: readDialog(lines).Kind}
 	}
 	s := program.Screen{Box: true, Draft: kit.HasText(c, top, bottom)}
 	if strings.HasPrefix(lines[top+1], "!") {
@@ -56,8 +56,8 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 	}
 	// What it is at is told just above the box. The conversation could say the same, but
 	// only a title that names no session leaves that to go by.
-	above := strings.Join(lines[max(top-8, 0):top], "\n")
-	if state := parseTitle(c.Title).state; state == working || state == asking || state == "" && strings.Contains(above, "esc to interrupt)") {
+	above, state := strings.Join(kit.Last(lines[:top], 8), "\n"), parseTitle(c.Title).state
+	if state == working || state == asking || state == "" && strings.Contains(above, "esc to interrupt)") {
 		s.Busy = program.BusyTurn
 	}
 	s.Pending = s.Busy != program.NotBusy && strings.Contains(above, "\n  ↳ ")
@@ -66,66 +66,56 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 
 // drawn is a dialog on screen.
 type drawn struct {
-	kind api.DialogKind
-	// text is what comes before its menu, and isWhole is false if its title is off screen.
-	text    string
-	isWhole bool
-	menu    kit.Menu
+	kit.Dialog
 	// notes are what has been typed beside a question's choice, if hasNotes.
 	notes    string
 	hasNotes bool
 }
 
-type dialogTitle struct {
-	start string
-	kind  api.DialogKind
-}
-
-// titles begin the dialogs.
-var titles = []dialogTitle{
-	{"  Would you like to ", api.DialogApproval}, {"  Do you want to ", api.DialogApproval}, {"  Question ", api.DialogQuestion},
-	{"  Implement this plan?", api.DialogPlan}, {"  Folder access", api.DialogTrust},
+// titles begin the dialogs. None begins another, so their order does not matter.
+var titles = map[string]api.DialogKind{
+	"  Would you like to ": api.DialogApproval, "  Do you want to ": api.DialogApproval, "  Question ": api.DialogQuestion,
+	"  Implement this plan?": api.DialogPlan, "  Folder access": api.DialogTrust,
 }
 
 // readDialog returns the zero value unless the lines end with a dialog's key hints.
 func readDialog(lines []string) (d drawn) {
-	end := len(lines)
-	for end > 0 && lines[end-1] != "" && !kit.IsRule(strings.TrimSpace(lines[end-1])) {
-		end--
+	if strings.Contains(kit.OneLine(kit.Last(lines, 8)...), "open in another app") {
+		d.Kind, d.Text = api.DialogInUse, "The session is open in another app."
+		return d
 	}
-	hints := strings.ToLower(strings.Join(lines[end:], " "))
-	if strings.Contains(strings.Join(strings.Fields(strings.Join(lines[max(len(lines)-8, 0):], " ")), " "), "open in another app") {
-		return drawn{kind: api.DialogInUse, text: "The session is open in another app."}
-	}
+	end := 1 + kit.LastIndex(lines, func(l string) bool { return l == "" || kit.IsRule(strings.TrimSpace(l)) })
+	body, hints := lines[:end], strings.ToLower(strings.Join(lines[end:], " "))
 	if !kit.ContainsAny(hints, "esc ", "enter ") {
 		return d
 	}
-	body := lines[:end]
-	if field := slices.IndexFunc(body, func(l string) bool { return strings.HasPrefix(l, "  ───") }); field >= 0 && strings.Contains(hints, "clear notes") {
+	field := slices.IndexFunc(body, func(l string) bool { return strings.HasPrefix(l, "  ───") })
+	if field >= 0 && strings.Contains(hints, "clear notes") {
 		d.notes, d.hasNotes, body = strings.TrimSpace(strings.TrimPrefix(kit.Paragraphs(body[field:]), "›")), true, body[:field]
 	}
 	menu, hasMenu := kit.ReadMenu(body)
-	d.kind = api.DialogOther
+	d.Kind = api.DialogOther
 	if !hasMenu {
-		d.text = kit.Paragraphs(body[max(len(body)-8, 0):])
+		d.Text = kit.Paragraphs(kit.Last(body, 8))
 		return d
 	}
-	d.menu, body = menu, body[:menu.First]
+	d.Menu, body = menu, body[:menu.First]
 	start := max(len(body)-4, 0)
 	if strings.Contains(menu.Choices[0], "(y)") {
-		d.kind, start = api.DialogApproval, 0
+		d.Kind, start = api.DialogApproval, 0
 	}
 	for i, l := range slices.Backward(body) {
-		if j := slices.IndexFunc(titles, func(t dialogTitle) bool { return strings.HasPrefix(l, t.start) }); j >= 0 && (d.kind == api.DialogOther || d.kind == titles[j].kind) {
-			d.kind, d.isWhole, start = titles[j].kind, true, i
-			break
+		for title, kind := range titles {
+			if strings.HasPrefix(l, title) && (d.Kind == api.DialogOther || d.Kind == kind) {
+				d.Kind, d.IsWhole, start = kind, true, i
+			}
 		}
 		// A prompt or a reply lies above any dialog.
-		if kit.StartsWith(l, "›", "•") {
+		if d.IsWhole || kit.StartsWith(l, "›", "•") {
 			break
 		}
 	}
-	d.text = kit.Paragraphs(body[start:])
+	d.Text = kit.Paragraphs(body[start:])
 	return d
 }
 
@@ -133,15 +123,13 @@ func readDialog(lines []string) (d drawn) {
 // tell a command that waits for approval from one that runs.
 func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	d := readDialog(kit.Lines(c.Text))
-	if d.kind == "" {
+	if d.Kind == "" {
 		return program.Request{}, false
 	}
-	r := kit.MenuRequest(d.kind, d.text, d.menu, d.isWhole)
+	r := d.Request("Trust this folder")
 	switch r.Kind {
 	case api.DialogTrust:
-		_, rest, _ := strings.Cut(d.text, "\n")
-		folder, _, _ := strings.Cut(rest, "Trust this folder")
-		r.Folder, r.No = program.Squeeze(folder), len(r.Choices)
+		r.No = len(r.Choices)
 	case api.DialogQuestion:
 		// The count of those that are unanswered changes as this one is being answered.
 		r.Text = unanswered().ReplaceAllString(r.Text, "")
@@ -153,8 +141,7 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 			r.Cursor.Typed = d.notes
 		}
 	}
-	open, last := w.sessions.OpenCalls(w.Log.Session)
-	kit.Identify(&r, w.inner.ID, open, last)
+	w.sessions.Identify(&r, w.inner.ID, w.Log.Session)
 	return r, true
 }
 
@@ -166,19 +153,19 @@ func (*watcher) Decision(program.Request) program.Decision { return program.Clos
 // Toward implements program.Typist. A digit does not take every kind of choice, so it is
 // always the arrows and then Enter.
 func (Driver) Toward(r program.Request, response program.Response) (program.Move, error) {
-	at, enter := r.Cursor, program.Move{Key: "Enter", Final: true}
+	at := r.Cursor
 	switch {
 	case r.Refuses(response) && r.Kind == api.DialogTrust:
 		// Esc would open the list of the daemon's sessions.
 		return program.Move{Key: "C-c", Final: true}, nil
 	case r.Refuses(response):
-		return program.Move{Key: "Escape", Final: true}, nil
+		return kit.Escape, nil
 	case response.Pasted:
-		return enter, nil
+		return kit.Enter, nil
 	case len(response.Choices) > 0:
-		return kit.OnChoice(at, response.Choices[0], enter)
+		return kit.OnChoice(at, response.Choices[0], kit.Enter)
 	case at.InField && at.Selected == r.TextChoice:
-		return program.Move{Text: strings.Join(strings.Fields(kit.Printable(response.Text)), " ")}, nil
+		return program.Move{Text: kit.OneLine(kit.Printable(response.Text))}, nil
 	}
 	return kit.OnChoice(at, r.TextChoice, program.Move{Key: "Tab"})
 }

@@ -44,16 +44,13 @@ func readDialog(lines []string) drawn {
 
 // withoutHints cuts off a dialog's last paragraph, and returns that too.
 func withoutHints(body []string) (rest []string, hints string) {
-	end := len(body)
-	for end > 0 && strings.TrimSpace(body[end-1]) == "" {
-		end--
-	}
+	end := 1 + kit.LastIndex(body, func(l string) bool { return strings.TrimSpace(l) != "" })
 	for start := end - 1; start >= max(end-4, 0); start-- {
 		if kit.StartsWith(strings.TrimSpace(body[start]), "↑/↓", "enter ") {
 			if start > 0 && strings.HasPrefix(strings.TrimSpace(body[start-1]), "↑/↓") {
 				start--
 			}
-			return body[:start], strings.Join(strings.Fields(strings.Join(body[start:end], " ")), " ")
+			return body[:start], kit.OneLine(body[start:end]...)
 		}
 	}
 	return body[:end], ""
@@ -73,7 +70,8 @@ func findForm(lines []string) (drawn, bool) {
 		}
 		bottom := top + height
 		// The conversation, above a box, may quote anything. But it ends with the folder.
-		if body, hints := withoutHints(lines[top:bottom]); strings.Contains(hints, "ctrl+d decline") && strings.HasSuffix(hints, "esc cancel") {
+		body, hints := withoutHints(lines[top:bottom])
+		if strings.Contains(hints, "ctrl+d decline") && strings.HasSuffix(hints, "esc cancel") {
 			return readForm(body, lines[bottom+1:]), true
 		}
 		top = bottom + 1
@@ -94,19 +92,18 @@ func readForm(body, below []string) drawn {
 	}
 	if edges := edgesIn(field); len(edges) >= 2 {
 		top, bottom := edges[len(edges)-2], edges[len(edges)-1]
-		if text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n")); isField && program.Squeeze(strings.Join(field[bottom+1:], "")) == "" {
+		text, isField := cutPointer(strings.Join(field[top+1:bottom], "\n"))
+		if isField && program.Squeeze(strings.Join(field[bottom+1:], "")) == "" {
 			form.setField(text)
 		}
 	}
 	return form
 }
 
-func cutPointer(text string) (string, bool) {
+func cutPointer(text string) (rest string, hasPointer bool) {
 	text = strings.TrimSpace(text)
-	if kit.StartsWith(text, pointer, "┃") {
-		return strings.TrimLeft(text, pointer+"┃"), true
-	}
-	return text, false
+	rest = strings.TrimLeft(text, pointer+"┃")
+	return rest, rest != text
 }
 
 func edgesIn(lines []string) (rows []int) {
@@ -131,14 +128,13 @@ var numbered = kit.LazyRegexp(`^ *(❯|Current selection:)? *(\d+)\. ?(.*)`)
 func readMenu(lines []string) (menu drawn) {
 	end := dialogEnd(lines)
 	if end < 0 {
-		menu.body = lines
-		return menu
+		return drawn{body: lines}
 	}
 	if strings.HasPrefix(lines[end], "╰") {
-		for i := end - 1; i >= 0 && strings.HasPrefix(lines[i], "│"); i-- {
-			menu.body = append(menu.body, strings.TrimRight(strings.TrimSuffix(strings.TrimPrefix(lines[i], "│"), "│"), " "))
+		top := kit.LastIndex(lines[:end], func(l string) bool { return !strings.HasPrefix(l, "│") })
+		for _, l := range lines[top+1 : end] {
+			menu.body = append(menu.body, strings.TrimRight(strings.TrimSuffix(strings.TrimPrefix(l, "│"), "│"), " "))
 		}
-		slices.Reverse(menu.body)
 	} else {
 		// For a screen reader there is no frame.
 		menu.body = lines[:end+1]
@@ -160,25 +156,15 @@ func readMenu(lines []string) (menu drawn) {
 
 // readChoices reads the last paragraph. Whatever the dialog quotes comes before it.
 func (d *drawn) readChoices() {
-	end := len(d.body)
-	for end > 0 && d.body[end-1] == "" {
-		end--
-	}
-	start := end
-	for start > 0 && d.body[start-1] != "" {
-		start--
-	}
-	first := slices.IndexFunc(d.body[start:end], numbered().MatchString)
+	body := kit.TrimEnd(d.body)
+	paragraph := body[1+kit.LastIndex(body, func(l string) bool { return l == "" }):]
+	first := slices.IndexFunc(paragraph, numbered().MatchString)
 	if first < 0 {
 		return
 	}
 	// For a screen reader no blank line sets the choices apart from what is quoted.
-	for i, l := range d.body[start:end] {
-		if strings.HasPrefix(l, "╰") {
-			first = max(first, i+1)
-		}
-	}
-	for _, l := range d.body[start+first : end] {
+	quoteEnd := kit.LastIndex(paragraph, func(l string) bool { return strings.HasPrefix(l, "╰") })
+	for _, l := range paragraph[max(first, quoteEnd+1):] {
 		m := numbered().FindStringSubmatch(l)
 		if m != nil && m[1] != "" && d.selected == 0 {
 			d.selected, _ = strconv.Atoi(m[2])
@@ -195,7 +181,8 @@ func (d *drawn) readChoices() {
 func (d drawn) text() string {
 	var lines []string
 	for _, l := range d.body {
-		if m := numbered().FindStringSubmatch(l); m != nil && m[2] == "1" && len(d.choices) > 0 && strings.HasPrefix(d.choices[0], m[3]) {
+		m := numbered().FindStringSubmatch(l)
+		if m != nil && m[2] == "1" && len(d.choices) > 0 && strings.HasPrefix(d.choices[0], m[3]) {
 			break
 		}
 		l = strings.Trim(l, " │┃")
@@ -241,11 +228,7 @@ func (d drawn) shows(text string) bool {
 
 // pointerRow returns the last line that starts with the pointer, or -1.
 func (d drawn) pointerRow() int {
-	row := len(d.body) - 1
-	for row >= 0 && !strings.HasPrefix(strings.TrimSpace(d.body[row]), pointer) {
-		row--
-	}
-	return row
+	return kit.LastIndex(d.body, func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), pointer) })
 }
 
 // pointsAt returns the number of the label that a form's cursor is on, or 0. Labels

@@ -32,8 +32,9 @@ func (w *watcher) Request(c program.Capture) (program.Request, bool) {
 	r := program.Request{Request: api.Request{Kind: kind, Text: shown.text(), Choices: shown.choices}}
 	r.Cursor = program.DialogCursor{Selected: shown.selected, Numbered: !shown.isForm, Typed: shown.field}
 	part := ""
-	// A tall approval may quote that title, but it has other choices.
-	if slices.ContainsFunc(shown.choices, func(choice string) bool { return strings.HasPrefix(choice, "Yes, and remember this folder") }) && kind == api.DialogTrust {
+	// A tall approval may quote the title of folder trust, but it has other choices.
+	remembersFolder := func(choice string) bool { return strings.HasPrefix(choice, "Yes, and remember this folder") }
+	if kind == api.DialogTrust && slices.ContainsFunc(shown.choices, remembersFolder) {
 		folder, _ := shown.inset()
 		r.Folder, r.Text, r.Answerable = program.Squeeze(folder), "Trust the files in "+folder+"?", folder != ""
 		readOffer(&r)
@@ -169,14 +170,17 @@ func (w *watcher) Decision(r program.Request) program.Decision {
 	if log != nil && slices.ContainsFunc(log.Fold.Dialogs, func(d dialog) bool { return d.ID == r.Record }) {
 		return program.Undecided
 	}
+	if r.Kind != api.DialogApproval {
+		return program.Closed
+	}
 	decision := program.Closed
 	w.eachAsking(func(l logtail.Line, kind string) bool {
-		if r.Kind != api.DialogApproval || !bytes.Contains(l.Head, []byte(`"`+r.Record+`"`)) {
-			return r.Kind == api.DialogApproval
+		if !bytes.Contains(l.Head, []byte(`"`+r.Record+`"`)) {
+			return true
 		}
-		if result := parseAsking(l).Data.Result.Kind; kind == permissionCompleted {
+		if kind == permissionCompleted {
 			decision = program.Refused
-			if strings.HasPrefix(result, "approved") {
+			if strings.HasPrefix(parseAsking(l).Data.Result.Kind, "approved") {
 				decision = program.Granted
 			}
 		}
@@ -195,19 +199,16 @@ func (Driver) Toward(r program.Request, response program.Response) (program.Move
 	choice := response.Choices[0]
 	switch {
 	case r.Refuses(response):
-		return program.Move{Key: "Escape", Final: true}, nil
+		return kit.Escape, nil
 	case r.Several:
 		for n := 1; n <= len(r.Choices); n++ {
 			if isTicked := at.Ticked&(1<<n) != 0; isTicked != slices.Contains(response.Choices, n) {
 				return kit.OnChoice(at, n, program.Move{Key: "Space"})
 			}
 		}
-		return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
-	case at.Numbered && choice <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice):
-		// Unlike Enter, a digit does not depend on where the cursor is.
-		return program.Move{Key: strconv.Itoa(choice), Final: true}, nil
+		return kit.OnChoice(at, choice, kit.Enter)
 	}
-	return kit.OnChoice(at, choice, program.Move{Key: "Enter", Final: true})
+	return kit.Choose(r, choice)
 }
 
 func towardText(r program.Request, response program.Response) (program.Move, error) {
@@ -217,7 +218,7 @@ func towardText(r program.Request, response program.Response) (program.Move, err
 	case text == "":
 		return program.Move{}, errors.New("there is no text to answer with")
 	case response.Pasted:
-		return program.Move{Key: "Enter", Final: true}, nil
+		return kit.Enter, nil
 	case at.Preset:
 		move = program.Move{Key: "C-u"}
 	case at.Typed != "":

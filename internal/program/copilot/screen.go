@@ -24,17 +24,12 @@ func (Driver) ParseScreen(c program.Capture) program.Screen {
 		// Its field for text looks just like the input box.
 		return program.Screen{Dialog: api.DialogQuestion}
 	}
-	for top := range lines {
-		bottom, isBox := boxAt(lines, top)
-		if !isBox {
-			continue
-		}
+	if top, bottom, hasBox := firstBox(lines); hasBox {
 		// Without the focus Copilot hides its cursor, as it does in most dialogs.
 		if c.Cursor && top < c.CursorY && c.CursorY < bottom || !c.Cursor && !hasDialogFrame(lines[:top]) {
 			return readBox(lines, top, bottom, c)
 		}
 		lines = lines[:top]
-		break
 	}
 	return program.Screen{Dialog: dialogKind(lines)}
 }
@@ -60,7 +55,8 @@ func cutSidebar(lines []string) int {
 	}
 	left, _, _ := strings.Cut(lines[edge], "│")
 	// A table or a quote in the conversation has no divider down the whole pane.
-	if divided := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return !strings.Contains(l, "│") }); len(divided) < len(lines)*3/4 {
+	divided := slices.DeleteFunc(slices.Clone(lines), func(l string) bool { return !strings.Contains(l, "│") })
+	if len(divided) < len(lines)*3/4 {
 		return 0
 	}
 	for i, l := range lines {
@@ -87,13 +83,15 @@ func markOf(l string) string {
 	return ""
 }
 
-// boxAt reports whether an input box begins at the line top, and where it ends.
-func boxAt(lines []string, top int) (bottom int, ok bool) {
-	if !isEdge(lines[top]) || top+1 == len(lines) || markOf(lines[top+1]) == "" {
-		return 0, false
+// firstBox returns the edges of the first input box.
+func firstBox(lines []string) (top, bottom int, ok bool) {
+	for top := range len(lines) - 1 {
+		if isEdge(lines[top]) && markOf(lines[top+1]) != "" {
+			height := slices.IndexFunc(lines[top+1:], isEdge)
+			return top, top + 1 + height, height > 0
+		}
 	}
-	height := slices.IndexFunc(lines[top+1:], isEdge)
-	return top + 1 + height, height > 0
+	return 0, 0, false
 }
 
 // pasteChips begin what stands for a pasted block. They have no spaces, since the
@@ -104,13 +102,14 @@ func readBox(lines []string, top, bottom int, c program.Capture) program.Screen 
 	footer := footerOf(lines[bottom+1:])
 	mark := markOf(lines[top+1])
 	s := program.Screen{Box: true, Busy: busyOf(footer), Stashed: strings.Contains(footer, "stashed")}
-	s.Pending = slices.ContainsFunc(lines[:top], func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), "└ [pending") })
+	isPending := func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), "└ [pending") }
+	s.Pending = slices.ContainsFunc(lines[:top], isPending)
 	// Only 1.0.102 counts them here. 1.0.63 does not, and runs them from the start.
 	s.Scheduled = top > 0 && strings.HasSuffix(lines[top-1], " scheduled")
 	text := strings.Trim(strings.TrimPrefix(strings.Join(lines[top+1:bottom], ""), strings.TrimSpace(mark)), " ┃")
 	// An empty box may show a placeholder, which only the footer tells from text.
 	// Spaces alone show only in where the cursor is.
-	saysEmpty := kit.ContainsAny(footer, "/ commands")
+	saysEmpty := strings.Contains(footer, "/ commands")
 	s.Draft = text != "" && !saysEmpty || bottom-top > 2 || c.Cursor && c.CursorX > utf8.RuneCountInString(mark) && !saysEmpty
 	s.Pasted = s.Draft && kit.ContainsAny(strings.NewReplacer(" ", "", "┃", "").Replace(text), pasteChips...)
 	switch {
@@ -176,7 +175,7 @@ var keyHints = []string{"enter to select", "enter to submit", "enter accept", "e
 // hasDialogFrame reports whether a dialog is drawn in the lines. The conversation
 // cannot quote one, since it is indented.
 func hasDialogFrame(lines []string) bool {
-	return slices.ContainsFunc(lines, func(l string) bool { return kit.StartsWith(l, "╰", "↑/↓") || isEdge(l) }) && dialogKind(lines) != ""
+	return (dialogEnd(lines) >= 0 || slices.ContainsFunc(lines, isEdge)) && dialogKind(lines) != ""
 }
 
 var dialogTitles = []struct {
@@ -197,7 +196,8 @@ func dialogEnd(lines []string) int {
 	if end < 0 {
 		return end
 	}
-	if next := slices.IndexFunc(lines[end:], func(l string) bool { return isEdge(l) || isHints(l) }); next >= 0 && isHints(lines[end+next]) {
+	next := slices.IndexFunc(lines[end:], func(l string) bool { return isEdge(l) || isHints(l) })
+	if next >= 0 && isHints(lines[end+next]) {
 		return end + next
 	}
 	return end
@@ -215,7 +215,7 @@ func dialogKind(lines []string) api.DialogKind {
 	if end := dialogEnd(lines); end >= 0 {
 		lines = lines[:end+1]
 	}
-	text := strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines, " "), "│", " ")), " ")
+	text := kit.OneLine(strings.ReplaceAll(strings.Join(lines, " "), "│", " "))
 	lower := strings.ToLower(text)
 	if !kit.ContainsAny(lower, keyHints...) && (top < 0 || !kit.ContainsAny(lower, "esc", "enter")) {
 		return ""

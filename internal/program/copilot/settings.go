@@ -124,17 +124,16 @@ var (
 // ShownSettings implements program.Driver.
 func (Driver) ShownSettings(c program.Capture, isBlank bool) recipe.Settings {
 	lines, _ := linesOf(c)
-	for top := range lines {
-		if bottom, isBox := boxAt(lines, top); isBox {
-			shown := noticed(strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(lines[:top], " "), "┃", " ")), " "), isBlank)
-			left, _, _ := strings.Cut(strings.TrimSpace(footerOf(lines[bottom+1:])), "  ")
-			for part := range strings.SplitSeq(left, "·") {
-				shown = shown.With(footerWords[strings.TrimSpace(part)])
-			}
-			return shown
-		}
+	top, bottom, hasBox := firstBox(lines)
+	if !hasBox {
+		return nil
 	}
-	return nil
+	shown := noticed(kit.OneLine(strings.ReplaceAll(strings.Join(lines[:top], " "), "┃", " ")), isBlank)
+	left, _, _ := strings.Cut(strings.TrimSpace(footerOf(lines[bottom+1:])), "  ")
+	for part := range strings.SplitSeq(left, "·") {
+		shown = shown.With(footerWords[strings.TrimSpace(part)])
+	}
+	return shown
 }
 
 // noticed reads the notices above the box. Until the first prompt, nothing else tells of a

@@ -32,10 +32,7 @@ func BoxAround(lines []string, row int) (top, bottom int, ok bool) {
 	if row >= len(lines) || IsRule(lines[row]) {
 		return 0, 0, false
 	}
-	for top = row; top >= 0 && !IsRule(lines[top]); {
-		top--
-	}
-	height := slices.IndexFunc(lines[row:], IsRule)
+	top, height := LastIndex(lines[:row], IsRule), slices.IndexFunc(lines[row:], IsRule)
 	return top, row + height, top >= 0 && height > 0
 }
 
@@ -89,7 +86,7 @@ func ReadMenu(lines []string) (m Menu, ok bool) {
 			}
 			continue
 		}
-		m.Choices = slices.Insert(m.Choices, 0, strings.Join(strings.Fields(row[3]+" "+strings.Join(below, " ")), " "))
+		m.Choices = slices.Insert(m.Choices, 0, OneLine(row[3], OneLine(below...)))
 		below, want = nil, number-1
 		if row[1] != "" {
 			m.Selected = number
@@ -104,9 +101,7 @@ func ReadMenu(lines []string) (m Menu, ok bool) {
 
 // ReadPlainMenu is ReadMenu for one that has no numbers, and a line for each choice.
 func ReadPlainMenu(lines []string) (m Menu, ok bool) {
-	for len(lines) > 0 && lines[len(lines)-1] == "" {
-		lines = lines[:len(lines)-1]
-	}
+	lines = TrimEnd(lines)
 	column := func(l string) int {
 		return utf8.RuneCountInString(l) - utf8.RuneCountInString(strings.TrimLeft(l, " ❯"))
 	}
@@ -135,16 +130,31 @@ func Paragraphs(lines []string) string {
 // widening are the words of a consent that goes beyond what is asked.
 var widening = []string{"always", "don't ask", "don’t ask", "auto", "bypass", "allow all", "accept edits", "clear context"}
 
-// MenuRequest returns the request of a dialog that has a menu. One that is not whole on
-// screen could hide what it asks for, so it can at most be refused.
-func MenuRequest(kind api.DialogKind, text string, menu Menu, isWhole bool) program.Request {
-	r := program.Request{Request: api.Request{Kind: kind, Text: text, Choices: append([]string{}, menu.Choices...)}}
-	r.Answerable, r.Cursor = kind != api.DialogOther && len(r.Choices) > 0, program.DialogCursor{Selected: menu.Selected, Numbered: menu.Numbered}
+// Dialog is one that is on screen.
+type Dialog struct {
+	Kind api.DialogKind
+	// Text is what comes before its menu, and IsWhole is false if the start of that is off screen.
+	Text    string
+	IsWhole bool
+	Menu
+}
+
+// Request returns what a dialog asks. One that is not whole on screen could hide what it asks for, so
+// it can at most be refused. A folder to trust is named between the first line and the words afterFolder.
+func (d Dialog) Request(afterFolder string) program.Request {
+	r := program.Request{Request: api.Request{Kind: d.Kind, Text: d.Text, Choices: append([]string{}, d.Choices...)}}
+	r.Answerable = d.Kind != api.DialogOther && len(r.Choices) > 0
+	r.Cursor = program.DialogCursor{Selected: d.Selected, Numbered: d.Numbered}
 	switch {
-	case kind == api.DialogApproval && !isWhole:
-		r.Text, r.Choices, r.No = "Its start is off screen, so here it can only be refused.\n\n"+text, []string{"No"}, 1
+	case d.Kind == api.DialogApproval && !d.IsWhole:
+		r.Text, r.Choices, r.No = "Its start is off screen, so here it can only be refused.\n\n"+d.Text, []string{"No"}, 1
 	case r.Answerable:
 		setYesAndNo(&r)
+	}
+	if d.Kind == api.DialogTrust {
+		_, rest, _ := strings.Cut(d.Text, "\n")
+		folder, _, _ := strings.Cut(rest, afterFolder)
+		r.Folder = program.Squeeze(folder)
 	}
 	return r
 }
@@ -163,10 +173,10 @@ func setYesAndNo(r *program.Request) {
 }
 
 // Identify gives a request its id. One that a tool call has led to differs from every other,
-// even in the same words.
-func Identify(r *program.Request, process proc.ID, open []Record, last string) {
-	shown := Letters(r.Text)
-	call := ""
+// even in the same words. It reports whether the session has a call that has no result yet.
+func (g Logs) Identify(r *program.Request, process proc.ID, session string) (hasOpenCall bool) {
+	open, last := g.openCalls(session)
+	shown, call := Letters(r.Text), ""
 	if len(open) > 0 {
 		// Several are asked in order, but one that was granted may still be running.
 		i := slices.IndexFunc(open, func(c Record) bool {
@@ -180,6 +190,22 @@ func Identify(r *program.Request, process proc.ID, open []Record, last string) {
 		r.Record = cmp.Or(call, last, "unrecorded")
 	}
 	r.ID = fmt.Sprintf("%.4x", sha256.Sum256(fmt.Appendln(nil, process, r.Record, shown)))
+	return len(open) > 0
+}
+
+// The keys that submit a response.
+var (
+	Enter  = program.Move{Key: "Enter", Final: true}
+	Escape = program.Move{Key: "Escape", Final: true}
+)
+
+// Choose returns the next move that takes a choice. Unlike Enter, a digit does not depend on where the
+// cursor is, so it is used where there is one. In the field for text it would be typed instead.
+func Choose(r program.Request, choice int) (program.Move, error) {
+	if at := r.Cursor; at.Numbered && choice <= 9 && (r.TextChoice == 0 || at.Selected != r.TextChoice) {
+		return program.Move{Key: strconv.Itoa(choice), Final: true}, nil
+	}
+	return OnChoice(r.Cursor, choice, Enter)
 }
 
 // OnChoice returns move if the cursor is on the choice, and otherwise a step toward it.

@@ -226,9 +226,9 @@ func Search(ctx context.Context, ids []string, pathOf func(id string) string, li
 	})
 }
 
-// OpenCalls returns the tool calls of the last turn that have no result, oldest first, and
+// openCalls returns the tool calls of the last turn that have no result, oldest first, and
 // the id of the last record.
-func (g Logs) OpenCalls(id string) (open []Record, last string) {
+func (g Logs) openCalls(id string) (open []Record, last string) {
 	var closed []string
 	g.Back(id, func(r Record) bool {
 		last = cmp.Or(last, r.ID)

@@ -20,6 +20,28 @@ func ContainsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
+// OneLine joins a text's words with single spaces.
+func OneLine(parts ...string) string {
+	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
+}
+
+// Last returns the last n lines, or all if there are fewer.
+func Last(lines []string, n int) []string { return lines[max(len(lines)-n, 0):] }
+
+// LastIndex returns the index of the last line that passes a test, or -1.
+func LastIndex(lines []string, wanted func(string) bool) int {
+	i := len(lines) - 1
+	for i >= 0 && !wanted(lines[i]) {
+		i--
+	}
+	return i
+}
+
+// TrimEnd drops the empty lines at the end.
+func TrimEnd(lines []string) []string {
+	return lines[:1+LastIndex(lines, func(l string) bool { return l != "" })]
+}
+
 // Letters is program.Squeeze, and also drops the marks that a screen may add or restyle.
 func Letters(text string) string {
 	return strings.Map(func(r rune) rune {
