@@ -9,7 +9,7 @@ import (
 func (r Recipe) Excess(p Panel, seen Settings) string {
 	for _, dial := range seen.Dials() {
 		value, wanted := seen[dial], r.Settings[dial]
-		if wanted != "" && p.exceeds(dial, value, wanted) || r.MustAsk && wanted == "" && value == p.Unasked[dial] {
+		if wanted != "" && p.Exceeds(dial, value, wanted) || r.MustAsk && wanted == "" && value == p.Unasked[dial] {
 			return fmt.Sprintf("its %s is %s, and should be %s", dial, value, p.orUsual(dial, wanted))
 		}
 	}
@@ -20,7 +20,7 @@ func (r Recipe) Excess(p Panel, seen Settings) string {
 // settings rule that out. It returns "" if there is nothing.
 func (r Recipe) Regained(p Panel, seen Settings) string {
 	for _, dial := range p.Reset {
-		if p.exceeds(dial, seen[dial], r.Launch[dial]) && r.Launch[dial] != "" {
+		if p.Exceeds(dial, seen[dial], r.Launch[dial]) && r.Launch[dial] != "" {
 			return fmt.Sprintf("in this session its %s is %s, and should be %s", dial, seen[dial], r.Launch[dial])
 		}
 	}

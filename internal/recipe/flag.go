@@ -186,7 +186,8 @@ func (f Flag) isTwoSided() bool {
 
 func (f Flag) isSame(other Flag) bool {
 	isUnmoved := len(f.Moves) == 0 && len(other.Moves) == 0
-	return f.ID == other.ID && (isUnmoved || f.Words == nil || other.Words == nil) || f.Words != nil && slices.Equal(f.Words, other.Words)
+	lacksWords := f.Words == nil || other.Words == nil
+	return f.ID == other.ID && (isUnmoved || lacksWords) || f.Words != nil && slices.Equal(f.Words, other.Words)
 }
 
 func (f Flag) isAmong(flags []Flag) bool { return slices.ContainsFunc(flags, f.isSame) }

@@ -11,7 +11,7 @@ func gather(last Recipe, asked Inputs, way Way) ([]Flag, error) {
 	flags := slices.Clone(asked.Flags)
 	for i, f := range flags {
 		if earlier, found := withID(last.Flags, f.ID); found && f.Source != Own && !earlier.Kept {
-			flags[i] = f.following(earlier.Moves[min(len(f.Moves), len(earlier.Moves)):])
+			flags[i] = f.following(earlier.Moves[min(len(f.Moves), len(earlier.Moves)):]...)
 			flags[i].Withheld = earlier.Withheld && way != Fresh && !asked.clears()
 		}
 	}
@@ -64,7 +64,7 @@ func (r Recipe) restrictions(p Panel) []Flag {
 }
 
 func (p Panel) isBelowUsual(s Settings) bool {
-	return slices.ContainsFunc(s.Dials(), func(dial Dial) bool { return p.exceeds(dial, "", s[dial]) })
+	return slices.ContainsFunc(s.Dials(), func(dial Dial) bool { return p.Exceeds(dial, "", s[dial]) })
 }
 
 // kept returns a restriction as it stands without its source.
@@ -184,7 +184,7 @@ func (w *weighing) apply(f Flag) (stands bool) {
 	}
 	stands = true
 	for dial, value := range f.Sets {
-		if limit, isLimited := w.limits[dial]; isLimited && w.exceeds(dial, value, limit.Sets[dial]) {
+		if limit, isLimited := w.limits[dial]; isLimited && w.Exceeds(dial, value, limit.Sets[dial]) {
 			w.set(dial, w.Stricter(dial, value, limit.Sets[dial]), limit)
 		}
 		stands = stands && (w.launch[dial] == "" || w.launch[dial] == value)
@@ -200,7 +200,7 @@ func (w *weighing) apply(f Flag) (stands bool) {
 func (w *weighing) addLimit(f Flag) {
 	for dial, value := range f.Sets {
 		earlier, isLimited := w.limits[dial]
-		if w.isScaled(dial) && (!isLimited || w.exceeds(dial, earlier.Sets[dial], value)) {
+		if w.isScaled(dial) && (!isLimited || w.Exceeds(dial, earlier.Sets[dial], value)) {
 			w.limits[dial] = f
 		}
 	}

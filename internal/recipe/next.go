@@ -42,7 +42,9 @@ func Next(last Recipe, asked Inputs, remembered Settings, way Way) (Recipe, erro
 		return Recipe{}, err
 	}
 	c := choice{weighing: asked.Panel.weigh(flags), last: last, asked: asked, remembered: remembered}
-	rules := map[Way]func(Dial) setting{Same: c.same, Fresh: c.launched, Foreign: c.foreign, Imported: c.foreign, Elsewhere: c.elsewhere}
+	rules := map[Way]func(Dial) setting{
+		Same: c.same, Fresh: c.launched, Foreign: c.foreign, Imported: c.foreign, Elsewhere: c.elsewhere,
+	}
 	return c.recipe(last.Serial+1, asked.Config, rules[way]), nil
 }
 
@@ -61,7 +63,8 @@ type choice struct {
 }
 
 func (c choice) recipe(serial int, config string, rule func(Dial) setting) Recipe {
-	r := Recipe{Serial: serial, Config: config, Flags: c.flags, Launch: c.launch, MustAsk: c.mustAsk(), Settings: Settings{}, Origins: map[Dial]Origin{}}
+	r := Recipe{Serial: serial, Config: config, Flags: c.flags, Launch: c.launch, MustAsk: c.mustAsk()}
+	r.Settings, r.Origins = Settings{}, map[Dial]Origin{}
 	for _, dial := range c.Usual.With(c.launch, c.remembered).Dials() {
 		if chosen := rule(dial); chosen.value != "" {
 			r.Settings[dial], r.Origins[dial] = chosen.value, chosen.origin
@@ -76,7 +79,7 @@ func (c choice) launched(dial Dial) setting { return setting{c.launch[dial], c.s
 func (c choice) overriding(dial Dial) setting {
 	launched := c.launched(dial)
 	// A program may ignore what a project grants itself, and would not ignore a flag.
-	isProjectsGrant := launched.origin.Source == Project && c.exceeds(dial, launched.value, "")
+	isProjectsGrant := launched.origin.Source == Project && c.Exceeds(dial, launched.value, "")
 	if c.isScaled(dial) && (launched.value == "" || isProjectsGrant) {
 		return setting{c.Usual[dial], Origin{Source: Default}}
 	}
@@ -128,7 +131,7 @@ func (c choice) same(dial Dial) setting {
 		return c.recalled(dial, Screen)
 	case !c.isScaled(dial):
 		return c.changedPreference(dial)
-	case c.exceeds(dial, now, before) || now != "" && !by.Implied && !by.isAmong(c.last.Flags):
+	case c.Exceeds(dial, now, before) || now != "" && !by.Implied && !by.isAmong(c.last.Flags):
 		return c.overriding(dial)
 	}
 	// Taking a grant away must not undo a stricter choice on screen.

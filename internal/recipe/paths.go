@@ -16,7 +16,7 @@ type Move struct {
 func (r Recipe) Migrated(moves ...Move) Recipe {
 	r.Serial, r.Flags = r.Serial+1, slices.Clone(r.Flags)
 	for i, f := range r.Flags {
-		r.Flags[i] = f.following([][]Move{moves})
+		r.Flags[i] = f.following(moves)
 		if f.Source == Project {
 			r.Flags[i].From = Repoint(f.From, moves)
 		}
@@ -28,6 +28,7 @@ func (r Recipe) Migrated(moves ...Move) Recipe {
 // old ones stay. A restriction then covers both places. A file that a flag only reads is still
 // read in the old place, if the new one lacks it.
 func (r Recipe) Relocated(exists func(path string) bool, moves ...Move) Recipe {
+	isLeftBehind := func(path string) bool { return exists(path) && !exists(Repoint(path, moves)) }
 	flags := r.Flags
 	r.Serial, r.Flags = r.Serial+1, nil
 	for _, f := range flags {
@@ -35,8 +36,8 @@ func (r Recipe) Relocated(exists func(path string) bool, moves ...Move) Recipe {
 		if within, _ := withID(flags, f.Within); len(within.Needs) > 0 && Repoint(within.Needs[0], moves) != within.Needs[0] {
 			f.Origin = Origin{Source: Project, From: within.Needs[0]}
 		}
-		moved := f.following([][]Move{moves})
-		isOnlyInOldPlace := slices.ContainsFunc(f.Needs, func(path string) bool { return exists(path) && !exists(Repoint(path, moves)) })
+		moved := f.following(moves)
+		isOnlyInOldPlace := slices.ContainsFunc(f.Needs, isLeftBehind)
 		switch {
 		case len(moved.Moves) == len(f.Moves) || isOnlyInOldPlace && !f.Effect.Has(Opens):
 			r.Flags = append(r.Flags, f)
@@ -50,7 +51,7 @@ func (r Recipe) Relocated(exists func(path string) bool, moves ...Move) Recipe {
 }
 
 // following returns the flag after each group of moves in turn. It notes those that concern it.
-func (f Flag) following(groups [][]Move) Flag {
+func (f Flag) following(groups ...[]Move) Flag {
 	repoint := func(texts []string, moves []Move) []string {
 		texts = slices.Clone(texts)
 		for i := range texts {

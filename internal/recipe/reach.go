@@ -55,7 +55,7 @@ func (r Reach) Beyond(p Panel, other Reach) string {
 		return "its permission mode allows more"
 	}
 	for _, dial := range r.Settings.Dials() {
-		if isSameProgram && p.exceeds(dial, r.Settings[dial], other.Settings[dial]) {
+		if isSameProgram && p.Exceeds(dial, r.Settings[dial], other.Settings[dial]) {
 			return fmt.Sprintf("its %s is %s", dial, r.Settings[dial])
 		}
 	}

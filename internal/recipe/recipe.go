@@ -39,9 +39,7 @@ func Later(a, b *Recipe) *Recipe {
 }
 
 // Own returns the words of the agent's own flags.
-func (r Recipe) Own() []string {
-	return Words(r.Flags, Flag.isOwnWord)
-}
+func (r Recipe) Own() []string { return Words(r.Flags, Flag.isOwnWord) }
 
 // Asked returns the flags that its sources gave, for a start that cannot read those again.
 func (r Recipe) Asked() []Flag { return only(r.Flags, func(f Flag) bool { return !f.Kept }) }
@@ -65,10 +63,8 @@ func (r Recipe) Args() []string { return Words(r.Flags, r.Passes) }
 // Unsaid returns the settings that Args leaves out, for the program to ask for in its own way.
 func (r Recipe) Unsaid() Settings {
 	unsaid := r.Settings.With()
-	for _, f := range r.Flags {
-		if r.Passes(f) {
-			maps.DeleteFunc(unsaid, func(dial Dial, _ string) bool { return f.Sets[dial] != "" })
-		}
+	for _, f := range r.Passed() {
+		maps.DeleteFunc(unsaid, func(dial Dial, _ string) bool { return f.Sets[dial] != "" })
 	}
 	return unsaid
 }
@@ -103,7 +99,7 @@ func (r Recipe) Restored(from []Flag) Recipe {
 	r.Flags = nil
 	for _, f := range stored {
 		if whole, found := withID(from, f.ID); found && f.Words == nil {
-			f.Words = whole.following(f.Moves[min(len(whole.Moves), len(f.Moves)):]).Words
+			f.Words = whole.following(f.Moves[min(len(whole.Moves), len(f.Moves)):]...).Words
 		}
 		if f.Words != nil {
 			r.Flags = append(r.Flags, f)
@@ -115,8 +111,8 @@ func (r Recipe) Restored(from []Flag) Recipe {
 // Guess is the recipe of a program that ca did not start by one, from the flags that it ran
 // with. What the last recipe had to keep is still kept.
 func Guess(last Recipe, flags []Flag) Recipe {
-	kept := slices.DeleteFunc(slices.Clone(last.Flags), func(f Flag) bool { return !f.Kept && !f.OneOff })
-	flags = slices.DeleteFunc(slices.Clone(flags), func(f Flag) bool { return f.Source != Own && f.isAmong(kept) })
+	kept := only(last.Flags, func(f Flag) bool { return f.Kept || f.OneOff })
+	flags = only(flags, func(f Flag) bool { return f.Source == Own || !f.isAmong(kept) })
 	return Recipe{Serial: last.Serial + 1, Config: last.Config, Flags: sorted(slices.Concat(kept, flags))}
 }
 
@@ -141,14 +137,11 @@ var plainValue = regexp.MustCompile(`^\w[\w.:/@\[\]-]{0,199}$`)
 // IsPlain reports whether a text could be a dial's value, and nothing else.
 func IsPlain(value string) bool { return plainValue.MatchString(value) }
 
+// plain returns a copy without the values that may be more than a name.
 func plain(s Settings) Settings {
-	kept := Settings{}
-	for dial, value := range s {
-		if IsPlain(value) {
-			kept[dial] = value
-		}
-	}
-	return kept
+	s = s.With()
+	maps.DeleteFunc(s, func(_ Dial, value string) bool { return !IsPlain(value) })
+	return s
 }
 
 // Export keeps the flags that are known to be harmless. If one that may restrict has to stay

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -81,12 +82,7 @@ func (p Panel) isUnasked(s Settings) bool {
 func (p Panel) isScaled(dial Dial) bool { return p.Scales[dial] != nil }
 
 // orUsual stands in for a value that is left to the program.
-func (p Panel) orUsual(dial Dial, value string) string {
-	if value == "" {
-		return p.Usual[dial]
-	}
-	return value
-}
+func (p Panel) orUsual(dial Dial, value string) string { return cmp.Or(value, p.Usual[dial]) }
 
 // Stricter returns a value that permits no more than either. For two that cannot be compared,
 // that is the strictest there is.
@@ -103,8 +99,8 @@ func (p Panel) Stricter(dial Dial, a, b string) string {
 	return scale[max(min(rankA, rankB), 0)]
 }
 
-// exceeds reports whether a value may permit something that the limit does not.
-func (p Panel) exceeds(dial Dial, value, limit string) bool {
+// Exceeds reports whether a value may permit something that the limit does not.
+func (p Panel) Exceeds(dial Dial, value, limit string) bool {
 	return p.isScaled(dial) && p.Stricter(dial, value, limit) != p.orUsual(dial, value)
 }
 
@@ -123,7 +119,7 @@ func (p Panel) Tightened(s, later Settings) Settings {
 // EffectOf returns what a flag that gives the settings may do.
 func (p Panel) EffectOf(s Settings) (effect Effect) {
 	for dial, value := range s {
-		if p.exceeds(dial, value, p.Usual[dial]) {
+		if p.Exceeds(dial, value, p.Usual[dial]) {
 			effect |= Grants
 		}
 		if scale := p.Scales[dial]; scale != nil && value != scale[len(scale)-1] {

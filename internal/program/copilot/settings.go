@@ -3,6 +3,7 @@ package copilot
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -25,23 +26,23 @@ func (p Driver) Command(l program.Launch) (program.Start, error) {
 	a, wanted := kit.AskingFor(l, p.Sessions()), l.Recipe.Settings
 	flags := slices.Concat(l.Recipe.Args(), l.Extra, kit.WithValue("--reasoning-effort", a.Unless(recipe.Effort, "")))
 	// 1.0.63 restores neither a model nor a mode.
-	flags = append(flags, kit.WithValue("--model", cmp.Or(a.Unless(recipe.Model, ""), unlessEqual(a.Unsaid[recipe.Model], a.Implied[recipe.Model])))...)
-	flags = append(flags, kit.WithValue("--mode", cmp.Or(a.Unless(agentMode, interactive), unlessEqual(a.Always(agentMode), interactive)))...)
+	model := cmp.Or(a.Unless(recipe.Model, ""), unlessEqual(a.Unsaid[recipe.Model], a.Implied[recipe.Model]))
+	mode := cmp.Or(a.Unless(agentMode, interactive), unlessEqual(a.Always(agentMode), interactive))
+	flags = slices.Concat(flags, kit.WithValue("--model", model), kit.WithValue("--mode", mode))
 	if a.Unsaid[recipe.Permission] == allowAll {
 		flags = append(flags, panel.AllowAll)
 	}
 	start, prompt := program.Start{Dir: l.Dir, Env: l.Env}, l.Prompt
 	// No flag turns allow-all off, but a command can be given as the first prompt.
-	remembersMore := panel.Stricter(recipe.Permission, a.Remembered[recipe.Permission], wanted[recipe.Permission]) != cmp.Or(a.Remembered[recipe.Permission], manual)
+	remembersMore := panel.Exceeds(recipe.Permission, a.Remembered[recipe.Permission], wanted[recipe.Permission])
 	startsWithMore := a.Remembered == nil && a.Implied[recipe.Permission] == allowAll && wanted[recipe.Permission] != allowAll
 	inheritsTools := a.Implied[toolsDial] == allowed && wanted[toolsDial] == asked && wanted[recipe.Permission] != allowAll
 	switch {
 	case prompt != "" && startsWithMore:
 		return start, errors.New("Copilot's settings start a new session with allow-all, and it cannot be told both to drop that and to catch up; leave out --carry-over") //nolint:staticcheck // It is a name.
-	case prompt != "" && inheritsTools:
-		start.Env = start.Env.Without(allowAllVariable)
-	case program.Older(l.Differed, obeysFirstCommand):
-		// Such a version restores no allow-all either. Without the variable it may ask for folder trust.
+	case prompt != "" && inheritsTools, program.Older(l.Differed, obeysFirstCommand):
+		// The first prompt is taken, or this version would ignore the command. Such a version restores no
+		// allow-all either. Without the variable Copilot may ask for folder trust.
 		if inheritsTools {
 			start.Env = start.Env.Without(allowAllVariable)
 		}
@@ -103,9 +104,8 @@ func (h Home) Remembered(id string, since time.Time) recipe.Settings {
 		return len(unseen) > 0 && (!ok || e.Time.After(since))
 	})
 	// The parts of allow-all are not restored.
-	return recipe.Settings{
-		recipe.Permission: found[recipe.Permission], agentMode: found[agentMode], recipe.Model: found[recipe.Model], recipe.Effort: found[recipe.Effort],
-	}.With()
+	maps.DeleteFunc(found, func(dial recipe.Dial, _ string) bool { return slices.Contains(panel.Reset, dial) })
+	return found
 }
 
 // footerWords are the parts of the footer that name a setting. 1.0.63 has only the last two.
