@@ -81,13 +81,7 @@ func (in Instance) IDs() []proc.ID { return append(in.Above(), in.Inner().ID) }
 
 // Superseded returns the members that have that role.
 func (in Instance) Superseded() []Member {
-	var found []Member
-	for _, m := range in.Members {
-		if m.Role == api.Superseded {
-			found = append(found, m)
-		}
-	}
-	return found
+	return slices.DeleteFunc(slices.Clone(in.Members), func(m Member) bool { return m.Role != api.Superseded })
 }
 
 // Servers returns what the members started in their own process group, such as

@@ -57,7 +57,8 @@ func clueIn(re *syntax.Regexp) (longest string) {
 	var runs []string
 	switch re.Op {
 	case syntax.OpLiteral:
-		runs = strings.FieldsFunc(string(re.Rune), func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&':`, r) })
+		endsRun := func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`"\/<>&':`, r) }
+		runs = strings.FieldsFunc(string(re.Rune), endsRun)
 	case syntax.OpConcat, syntax.OpCapture, syntax.OpPlus:
 		for _, part := range re.Sub {
 			runs = append(runs, clueIn(part))

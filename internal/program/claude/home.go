@@ -82,9 +82,6 @@ func (h home) Path(id string) (newest string) {
 	return newest
 }
 
-// Parse implements kit.Format.
-func (home) Parse(line []byte) kit.Record { return parse(line) }
-
 // NewID implements program.Sessions.
 func (home) NewID() string { return uuid.NewString() }
 
@@ -92,8 +89,8 @@ func (home) NewID() string { return uuid.NewString() }
 func (h home) FirstID(string) string { return h.NewID() }
 
 // isEmpty reports whether a transcript holds only settings, so that Claude would not resume it.
-func (h home) isEmpty(id string) bool {
-	return h.sessions().HoldsOnly(id, func(r kit.Record) bool { return r.Dir == "" && r.Kind == kit.Other })
+func (s sessions) isEmpty(id string) bool {
+	return s.HoldsOnly(id, func(r kit.Record) bool { return r.Dir == "" && r.Kind == kit.Other })
 }
 
 // Successor implements program.Forwarder. In a Claude that ca did not start, the left arrow
@@ -109,7 +106,7 @@ func (h home) Successor(id string) (successor string) {
 			successor, _ = program.ParseID(l.In)
 		}
 		// A prompt since then means that the user has chosen to go on with this one.
-		return successor == "" && parse(text).Kind != kit.Prompt
+		return successor == "" && h.Parse(text).Kind != kit.Prompt
 	})
 	return successor
 }
@@ -198,9 +195,10 @@ func (h home) Expires(id string) (at time.Time, remedy string) {
 	if err != nil {
 		return at, ""
 	}
-	settings, path := struct {
+	settings := struct {
 		Days int `json:"cleanupPeriodDays"`
-	}{30}, string(h)+"/settings.json"
+	}{30}
+	path := string(h) + "/settings.json"
 	data, _ := files.Read(path, 1<<20)
 	_ = json.Unmarshal([]byte(files.Text(data)), &settings)
 	return time.Unix(0, stamp.Modified).AddDate(0, 0, settings.Days), "give it a prompt, or raise cleanupPeriodDays in " + path

@@ -152,9 +152,7 @@ func readSettings(text string) (implied []recipe.Flag, effect recipe.Effect) {
 		effect |= f.Effect & recipe.Grants
 	}
 	implied = slices.Concat(mode, plainOptions.Imply("--model", s.Model), plainOptions.Imply("--effort", s.Effort))
-	for _, rule := range permissions.Deny {
-		implied = append(implied, plainOptions.Imply("--disallowedTools", rule)...)
-	}
+	implied = append(implied, plainOptions.Imply("--disallowedTools", permissions.Deny...)...)
 	for _, rule := range permissions.Ask {
 		implied = append(implied, plainOptions.ImplyWords(askRule+"="+rule)...)
 	}
@@ -172,10 +170,11 @@ func (p Driver) Configured(at program.Surroundings) (flags []recipe.Flag) {
 		flags = kit.FromProgram(path, in(path))
 	}
 	flags = append(flags, kit.FromProgram("$ANTHROPIC_MODEL", plainOptions.Imply("--model", at.Env.Get("ANTHROPIC_MODEL")))...)
-	for _, file := range [][2]string{{"project", "settings.json"}, {"local", "settings.local.json"}} {
-		if slices.Contains(sources, file[0]) {
-			flags = append(flags, kit.FromProject(at.Dir, in(at.Dir+"/.claude/"+file[1]))...)
-		}
+	if slices.Contains(sources, "project") {
+		flags = append(flags, kit.FromProject(at.Dir, in(at.Dir+"/.claude/settings.json"))...)
+	}
+	if slices.Contains(sources, "local") {
+		flags = append(flags, kit.FromProject(at.Dir, in(at.Dir+"/.claude/settings.local.json"))...)
 	}
 	return flags
 }

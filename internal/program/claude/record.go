@@ -82,7 +82,8 @@ func textOf(blocks []block) string {
 
 var pasteTag = kit.LazyRegexp(`\n*</?pasted_content id="\w+">\n?`)
 
-func parse(text []byte) kit.Record {
+// Parse implements kit.Format.
+func (home) Parse(text []byte) kit.Record {
 	// These copies of whole requests are most of a transcript, and begin with their type.
 	if bytes.HasPrefix(text, []byte(`{"type":"api-request`)) {
 		return kit.Record{}
@@ -179,7 +180,8 @@ func (all schedules) apply(text []byte) {
 	var l line
 	var j job
 	kit.Decode(text, &l)
-	switch kit.Decode(l.Result, &j); {
+	kit.Decode(l.Result, &j)
+	switch {
 	case j.WakeAt != 0:
 		all["wakeup"] = time.UnixMilli(j.WakeAt)
 	case j.Schedule == "":
@@ -202,16 +204,17 @@ func (all schedules) count(now time.Time) (n int) {
 
 func (f finder) Duties(ctx context.Context, in program.Instance, ids []string) (program.Duties, error) {
 	e, _ := readEntry(in.Inner().Log)
+	isRemote := e.Bridge != "" || syntax.Parse(in.Inner().Args).Has("--remote-control", "--rc")
 	jobs := schedules{}
 	keep := func(_ files.File, l logtail.Line) bool { return mayTellOfJob(l.Head) }
 	err := logtail.Filter(ctx, []string{f.Path(ids[0])}, kit.MaxLine, keep, func(_ int, _ files.File, l logtail.Line) error {
 		jobs.apply(l.Head)
 		return nil
 	})
-	return program.Duties{Schedules: jobs.count(time.Now()), Remote: e.Bridge != "" || syntax.Parse(in.Inner().Args).Has("--remote-control", "--rc")}, err
+	return program.Duties{Schedules: jobs.count(time.Now()), Remote: isRemote}, err
 }
 
-// Fork implements program.Sessions. Without its result's own fields, a job is not read back.
+// Fork implements program.Sessions. It renames each job's result, so that Claude does not run the job in the copy too.
 func (s sessions) Fork(ctx context.Context, from, to, dir string) (program.Duties, error) {
 	project := s.Dir() + "/" + slug(files.Real(dir))
 	if len(filepath.Base(project)) > longestSlug {

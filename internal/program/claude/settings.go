@@ -21,19 +21,18 @@ import (
 func (p Driver) Command(l program.Launch) (program.Start, error) {
 	h := home(p).sessions()
 	// The left arrow and /background would move the conversation into a daemon.
-	start := program.Start{Args: []string{"--resume", l.Session}, Dir: l.Dir, Env: l.Env.With("CLAUDE_CODE_DISABLE_AGENT_VIEW=1")}
+	env, args := l.Env.With("CLAUDE_CODE_DISABLE_AGENT_VIEW=1"), []string{"--resume", l.Session}
 	switch {
 	case !h.Has(l.Session):
-		start.Args[0] = "--session-id"
+		args[0] = "--session-id"
 	case h.isEmpty(l.Session):
-		start.Args = []string{"--session-id", h.NewID()}
+		args = []string{"--session-id", h.NewID()}
 	}
-	start.Dir = program.ProjectDir(h, l.Session, l.Dir)
-	start.Args = slices.Concat(start.Args, argsOf(l.Recipe), askFor(kit.AskingFor(l, h), l.Recipe))
+	args = slices.Concat(args, argsOf(l.Recipe), askFor(kit.AskingFor(l, h), l.Recipe))
 	if l.Prompt != "" {
-		start.Args = append(start.Args, "--", l.Prompt)
+		args = append(args, "--", l.Prompt)
 	}
-	return start, nil
+	return program.Start{Args: args, Dir: program.ProjectDir(h, l.Session, l.Dir), Env: env}, nil
 }
 
 // argsOf returns the recipe's flags, with its askRules as settings. Claude takes only one
@@ -69,9 +68,11 @@ func askFor(a kit.Asking, r recipe.Recipe) []string {
 		// The model was asked for last time, and no longer is.
 		model = "default"
 	}
-	flags := slices.Concat(kit.WithValue("--permission-mode", a.Always(recipe.Permission)), kit.WithValue("--model", model), kit.WithValue("--effort", a.Always(recipe.Effort)))
+	flags := slices.Concat(kit.WithValue("--permission-mode", a.Always(recipe.Permission)), kit.WithValue("--model", model))
+	flags = append(flags, kit.WithValue("--effort", a.Always(recipe.Effort))...)
+	leftBypassOnScreen := r.Launch[recipe.Permission] == bypass && r.Origins[recipe.Permission].Source == recipe.Screen
 	// In plan mode, a Claude that could bypass permissions runs any command unasked.
-	if mode := a.Unsaid[recipe.Permission]; r.Launch[recipe.Permission] == bypass && mode != bypass && mode != plan && r.Origins[recipe.Permission].Source == recipe.Screen {
+	if mode := a.Unsaid[recipe.Permission]; leftBypassOnScreen && mode != bypass && mode != plan {
 		flags = append(flags, offerBypass)
 	}
 	return flags
@@ -133,11 +134,14 @@ func aliasOf(title string) string {
 
 // modelAndEffort returns those that the records add up to.
 func modelAndEffort(recorded recipe.Settings) recipe.Settings {
-	model, used := recorded[recipe.Model], recorded[requested]
-	if name := recorded[typed]; used != "" && used == model && recipe.IsPlain(name) && (coversModel(model, name) || coversModel(name, model)) {
+	model, used, name := recorded[recipe.Model], recorded[requested], recorded[typed]
+	namesModel := recipe.IsPlain(name) && (coversModel(model, name) || coversModel(name, model))
+	if used != "" && used == model && namesModel {
 		model, used = name, name
 	}
-	if used != "" && recorded[recipe.Permission] != plan && (model == "" || !strings.HasSuffix(model, longContext) || !coversModel(model, used)) {
+	// A request's record need not say that the larger window was chosen.
+	isUsedWithLongContext := strings.HasSuffix(model, longContext) && coversModel(model, used)
+	if used != "" && recorded[recipe.Permission] != plan && !isUsedWithLongContext {
 		model = used
 	}
 	return recipe.Settings{recipe.Model: model, recipe.Effort: recorded[recipe.Effort]}.With()

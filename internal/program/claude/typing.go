@@ -21,8 +21,8 @@ var commands = kit.Commands{
 
 // Compose implements program.Typist. A bare Enter approves, so it is pressed only once.
 func (Driver) Compose(text string, command bool) (program.Input, error) {
-	in, err := commands.Compose(program.Input{Submit: "Enter", SubmitOnce: true, Erase: []string{"C-u", "BSpace"}}, text, command, asPrompt)
-	in.Pieces = pieces(in.Head)
+	in, err := commands.Compose(text, command, asPrompt)
+	in.Pieces, in.SubmitOnce = pieces(in.Head), true
 	return in, err
 }
 

@@ -77,7 +77,7 @@ func (w *watcher) readEntry() {
 	// One that is half written is read again at the next poll.
 	if e, err := readEntry(w.inner.Log); err == nil && e.isOf(w.inner.Process) {
 		if w.Entry.Session != "" && e.Session != w.Entry.Session {
-			// Not now, or each reader that goes on from an older cursor would find it just switched.
+			// The entry dates the switch. By the clock, each reader that goes on from an older cursor would find it new.
 			w.Switched = time.Unix(0, stamp.Modified)
 		}
 		w.Entry, w.Stamp = e, stamp
@@ -85,15 +85,15 @@ func (w *watcher) readEntry() {
 }
 
 func (w *watcher) shown() program.Shown {
-	name := filepath.Base(w.inner.Log)
-	switch e := w.Entry; {
+	switch e, argv := w.Entry, w.inner.StartedOn; {
 	case e.Parked != "":
 		return program.Shown{Evidence: "its conversation has moved into Claude's daemon, as the job " + e.Parked}
 	case e.Session != "":
-		return program.Shown{Session: e.Session, Rank: program.ByOwnWord, Evidence: "its entry " + name + " names " + e.Session, Since: w.Switched, Changing: w.Closed}
-	case w.hosted && w.inner.StartedOn != "":
-		// It writes none until its first dialogs are answered.
-		return program.Shown{Session: w.inner.StartedOn, Rank: program.ByArgv, Evidence: "it has no entry yet, and its argv names " + w.inner.StartedOn}
+		evidence := "its entry " + filepath.Base(w.inner.Log) + " names " + e.Session
+		return program.Shown{Session: e.Session, Rank: program.ByOwnWord, Evidence: evidence, Since: w.Switched, Changing: w.Closed}
+	case w.hosted && argv != "":
+		// Claude writes no entry until its first dialogs are answered.
+		return program.Shown{Session: argv, Rank: program.ByArgv, Evidence: "it has no entry yet, and its argv names " + argv}
 	}
 	return program.Shown{Evidence: fmt.Sprintf("pid %d has no entry in %s", w.inner.PID, w.sessions.entries())}
 }
@@ -116,7 +116,7 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 			events = append(events, w.Log.Rest(statusAt, now)...)
 		}
 		if e.Status != waiting && statusAt.After(w.Log.Last) {
-			// A subagent would keep it busy.
+			// No subagent is left, since one would keep the entry busy.
 			w.Log.Background = 0
 		}
 	}
@@ -135,13 +135,9 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 	if !e.Status.isKnown() && (e.Status != "" || status.Prompted) {
 		err = cmp.Or(err, fmt.Errorf("%s does not say what it is doing; this version of Claude Code may be too old or too new for ca", w.inner.Log))
 	}
-	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
-	shown.Missing = w.Log.Missing
-	if shown.Missing {
-		shown.Evidence += ", whose transcript is gone"
-	}
-	status.Shown, status.Err, status.Dir, status.Version = shown, err, e.Cwd, e.Version
-	status.Opened, status.Closed, status.CanStash, status.WarmingUp = e.Session != "", w.Closed, true, now.Sub(w.Switched).Abs() < warmUp
+	status.Shown, status.Err = w.Log.Qualify(shown, w.inner, w.Switched), err
+	status.Dir, status.Version, status.Opened, status.Closed = e.Cwd, e.Version, e.Session != "", w.Closed
+	status.CanStash, status.WarmingUp = true, now.Sub(w.Switched).Abs() < warmUp
 	return status, events
 }
 
@@ -149,12 +145,14 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 func (s sessions) LastShown(trace program.Trace) (program.Shown, string) {
 	var last cursor
 	e, err := readEntry(trace.Log)
+	err = errors.Join(err, files.DecodeJSON(trace.Cursor, &last))
 	// Another process may have had that pid since.
-	if errors.Join(err, files.DecodeJSON(trace.Cursor, &last)) != nil || e.StartedAt != last.Entry.StartedAt || e.Parked != "" || !s.Has(e.Session) {
+	if err != nil || e.StartedAt != last.Entry.StartedAt || e.Parked != "" || !s.Has(e.Session) {
 		return program.Shown{}, ""
 	}
 	shown := program.Shown{Session: e.Session, Rank: program.ByOwnWord, Evidence: "the last session in " + trace.Log}
-	shown.Untouched = last.Switched.IsZero() && e.Session == last.Entry.Session && s.LastActivity(e.Session).Before(time.UnixMilli(e.StartedAt))
+	isFirst := last.Switched.IsZero() && e.Session == last.Entry.Session
+	shown.Untouched = isFirst && s.LastActivity(e.Session).Before(time.UnixMilli(e.StartedAt))
 	return shown, e.Cwd
 }
 

@@ -74,9 +74,6 @@ func (h home) Path(id string) string {
 	return ""
 }
 
-// Parse implements kit.Format.
-func (home) Parse(line []byte) kit.Record { return parse(line) }
-
 // all returns every transcript's path, by session.
 func (h home) all() (map[string]string, error) {
 	found := map[string]string{}
@@ -214,7 +211,8 @@ func (h home) lockDir() string { return string(h) + "/thread-writer-locks" }
 func (h home) lockedBy(system proc.System, pid int) (ids []string, known bool) {
 	open := system.OpenFiles(pid)
 	for _, path := range open {
-		if id, ok := program.ParseID(strings.TrimSuffix(filepath.Base(path), ".lock")); ok && strings.HasSuffix(filepath.Dir(path), "/thread-writer-locks") {
+		id, ok := program.ParseID(strings.TrimSuffix(filepath.Base(path), ".lock"))
+		if ok && strings.HasSuffix(filepath.Dir(path), "/thread-writer-locks") {
 			ids = append(ids, id)
 		}
 	}

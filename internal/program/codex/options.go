@@ -68,7 +68,7 @@ func (p Driver) Explain(args []string, at program.Surroundings) []recipe.Flag {
 	readProfile := func(m *recipe.Meaning, values []string, _ program.Surroundings) (implied []recipe.Flag) {
 		path := string(p) + "/" + values[0] + ".config.toml"
 		implied, m.Effect = readConfig(path)
-		// Where it is there, it may say anything.
+		// A profile that is missing here may say anything on a machine that has it.
 		if !files.Exists(path) {
 			m.Effect = recipe.Unknown
 		}
@@ -109,9 +109,8 @@ func meaningOfKey(key, value string, isText bool) (sets recipe.Settings, effect 
 		return nil, effect
 	case value == "true" && key == "sandbox_workspace_write.network_access", key == "sandbox_workspace_write.writable_roots":
 		return nil, recipe.Grants | recipe.Opens
-	case value == "false" && key == "sandbox_workspace_write.network_access", value == "disabled" && key == "web_search":
-		return nil, recipe.Restricts
-	case value == "true" && strings.HasPrefix(key, "sandbox_workspace_write.exclude_"):
+	case value == "false" && key == "sandbox_workspace_write.network_access", value == "disabled" && key == "web_search",
+		value == "true" && strings.HasPrefix(key, "sandbox_workspace_write.exclude_"):
 		return nil, recipe.Restricts
 	}
 	return nil, recipe.Unknown
@@ -128,7 +127,8 @@ func readOverride(m *recipe.Meaning, values []string, _ program.Surroundings) []
 	key, value = strings.TrimSpace(key), strings.Trim(strings.TrimSpace(value), `"'`)
 	m.Sets, m.Effect = meaningOfKey(key, value, !kit.StartsWith(value, "{", "["))
 	isPreference := m.Effect == 0 && key != "developer_instructions"
-	m.Harmless = (isPreference || m.Effect == recipe.Restricts || value == "true" || value == "false") && kit.Word(key) && kit.Word(strings.TrimPrefix(value, ":"))
+	isPlain := kit.Word(key) && kit.Word(strings.TrimPrefix(value, ":"))
+	m.Harmless = isPlain && (isPreference || m.Effect == recipe.Restricts || value == "true" || value == "false")
 	return nil
 }
 

@@ -55,7 +55,8 @@ func textOf(content json.RawMessage) string {
 	return text.String()
 }
 
-func parse(text []byte) kit.Record {
+// Parse implements kit.Format.
+func (home) Parse(text []byte) kit.Record {
 	var l line
 	kit.Decode(text, &l)
 	p := &l.Payload

@@ -28,7 +28,8 @@ func (p Driver) Command(l program.Launch) (program.Start, error) {
 		// Codex refuses to start with both.
 		flags = flags.Without("--add-dir")
 	}
-	args = slices.Concat(args, flags.Args(), askFor(kit.AskingFor(l, p.Sessions())), []string{"--no-daemon", "-c", titleSetting, "-C", l.Dir})
+	args = slices.Concat(args, flags.Args(), askFor(kit.AskingFor(l, p.Sessions())))
+	args = append(args, "--no-daemon", "-c", titleSetting, "-C", l.Dir)
 	if l.Prompt != "" {
 		args = append(args, "--", l.Prompt)
 	}
@@ -82,8 +83,9 @@ type threadSettings struct {
 }
 
 func (t threadSettings) settings() recipe.Settings {
-	s := recipe.Settings{recipe.Permission: t.sandbox(), reviewer: usualWord(t.Reviewer), recipe.Model: t.Model, recipe.Effort: cmp.Or(t.Effort, t.Reasoning)}
-	// Any other policy asks the user about some things.
+	s := recipe.Settings{recipe.Permission: t.sandbox(), reviewer: usualWord(t.Reviewer)}
+	s[recipe.Model], s[recipe.Effort] = t.Model, cmp.Or(t.Effort, t.Reasoning)
+	// Every policy but never asks the user about some things.
 	if len(t.Approval) > 0 {
 		s[approval] = onRequest
 	}

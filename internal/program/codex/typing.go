@@ -13,7 +13,9 @@ var commands = kit.Commands{
 
 // Compose implements program.Typist.
 func (Driver) Compose(text string, command bool) (program.Input, error) {
-	return commands.Compose(program.Input{Submit: "Enter", SubmitOnce: true, Erase: []string{"C-u", "BSpace"}}, text, command, asPrompt)
+	in, err := commands.Compose(text, command, asPrompt)
+	in.SubmitOnce = true
+	return in, err
 }
 
 // asPrompt returns what to paste so that Codex takes text as a prompt. A space before it

@@ -110,13 +110,10 @@ func (w *watcher) Poll(look program.Look) (program.Status, []program.Event) {
 	events = append(events, w.Log.Rest(w.readySince, now)...)
 	status := w.Log.Status(w.inner.Started)
 	status.Activity.Subagents, status.Settings = w.subagentsOf(shown.Session), w.Log.Settings
-	shown.Untouched = w.Switched.IsZero() && !status.Prompted && shown.Session == cmp.Or(w.inner.StartedOn, shown.Session)
-	shown.Since, shown.Missing = w.Switched, w.Log.Missing
-	if shown.Missing {
-		shown.Evidence += ", whose transcript is gone"
-	}
-	status.Shown, status.Err, status.Dir, status.Version, status.Opened = shown, err, w.dir(), w.version(), true
-	status.HasHistory, status.Aside, status.HasAside = w.Log.Path != "", isAside, slices.ContainsFunc(w.Sides, w.sessions.Has)
+	shown.Since = w.Switched
+	status.Shown, status.Err = w.Log.Qualify(shown, w.inner, w.Switched), err
+	status.Dir, status.Version, status.Opened, status.HasHistory = w.dir(), w.version(), true, w.Log.Path != ""
+	status.Aside, status.HasAside = isAside, slices.ContainsFunc(w.Sides, w.sessions.Has)
 	return status, events
 }
 
@@ -136,7 +133,8 @@ func (w *watcher) readLocks() {
 
 // withPrefix returns the open sessions that the title could mean.
 func (w *watcher) withPrefix() []string {
-	return slices.DeleteFunc(slices.Clone(w.Open), func(id string) bool { return w.title.prefix == "" || !strings.HasPrefix(id, w.title.prefix) })
+	prefix := w.title.prefix
+	return slices.DeleteFunc(slices.Clone(w.Open), func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) })
 }
 
 func (w *watcher) isSide(id string) bool { return slices.Contains(w.Sides, id) }
@@ -175,11 +173,13 @@ func (w *watcher) shown() program.Shown {
 	switch tellsInTitle := slices.Contains(w.inner.Args, titleSetting); {
 	case len(named) == 1:
 		id := w.rootOf(named[0])
-		return program.Shown{Session: id, Rank: program.ByOwnWord, Evidence: fmt.Sprintf("its title names %s, which pid %d holds", id, pid), Changing: w.title.state == starting}
+		evidence := fmt.Sprintf("its title names %s, which pid %d holds", id, pid)
+		return program.Shown{Session: id, Rank: program.ByOwnWord, Evidence: evidence, Changing: w.title.state == starting}
 	case tellsInTitle && !w.Held && (isYoung || len(roots) == 0):
 		return w.opening(isYoung)
 	case len(roots) == 1:
-		return program.Shown{Session: roots[0], Rank: program.ByLock, Evidence: fmt.Sprintf("pid %d holds the lock of %s, and of no other session", pid, roots[0])}
+		evidence := fmt.Sprintf("pid %d holds the lock of %s, and of no other session", pid, roots[0])
+		return program.Shown{Session: roots[0], Rank: program.ByLock, Evidence: evidence}
 	case len(roots) > 1:
 		return program.Shown{Evidence: fmt.Sprintf("its title names no session, and pid %d holds %s", pid, strings.Join(roots, " and "))}
 	}
@@ -190,7 +190,8 @@ func (w *watcher) shown() program.Shown {
 func (w *watcher) opening(isYoung bool) program.Shown {
 	shown := program.Shown{Evidence: "its title names no session yet", Changing: isYoung}
 	if id := w.inner.StartedOn; id != "" && w.hosted {
-		shown.Session, shown.Rank, shown.Untouched, shown.Evidence = id, program.ByArgv, true, shown.Evidence+", and its argv names "+id
+		shown.Session, shown.Rank, shown.Untouched = id, program.ByArgv, true
+		shown.Evidence += ", and its argv names " + id
 	}
 	return shown
 }

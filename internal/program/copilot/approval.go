@@ -37,13 +37,16 @@ func readOffer(r *program.Request) {
 	r.Choices = slices.Clone(r.Choices)
 	for i, choice := range r.Choices {
 		lower := strings.ToLower(choice)
+		acceptsOnlyPlan := strings.HasPrefix(lower, "accept plan") && !kit.ContainsAny(lower, "autopilot", "fleet", "allow all")
+		// Under the cursor, any other refusal may be text that was typed over its label.
+		isLabel := r.Cursor.Selected != i+1 || slices.Contains(plainRefusals, choice)
 		switch {
-		case r.Yes == 0 && (choice == "Yes" || strings.HasPrefix(lower, "accept plan") && !kit.ContainsAny(lower, "autopilot", "fleet", "allow all")):
+		case r.Yes == 0 && (choice == "Yes" || acceptsOnlyPlan):
 			r.Yes = i + 1
 		case i < len(r.Choices)-1:
 		case r.Kind == api.DialogPlan:
 			r.TextChoice, r.Choices[i], r.Cursor.Typed = i+1, "Suggest changes", typedOver("Suggest changes", choice)
-		case strings.HasPrefix(choice, "No") && !strings.HasPrefix(choice, "No, and tell") && (r.Cursor.Selected != i+1 || slices.Contains(plainRefusals, choice)):
+		case strings.HasPrefix(choice, "No") && !strings.HasPrefix(choice, "No, and tell") && isLabel:
 			r.No, r.Choices[i] = i+1, strings.TrimSuffix(choice, " (Esc)")
 		case r.Kind == api.DialogApproval:
 			// What is typed takes the label's place, and wraps around its "(Esc to stop)".
@@ -82,8 +85,8 @@ func readApproval(r *program.Request, record asking, shown drawn, isOnly bool) b
 	case "read":
 		what, agrees = "Read "+p.Path, names(filepath.Base(p.Path))
 	case "path":
-		what, agrees = "Use "+strings.Join(p.Paths, ", ")+", outside its folders", slices.ContainsFunc(p.Paths, func(path string) bool { return names(filepath.Base(path)) })
-		detail = asked.Diff
+		what, detail = "Use "+strings.Join(p.Paths, ", ")+", outside its folders", asked.Diff
+		agrees = slices.ContainsFunc(p.Paths, func(path string) bool { return names(filepath.Base(path)) })
 		if asked.Command != "" {
 			detail = "To run: " + asked.Command
 		}

@@ -223,7 +223,7 @@ func FuzzPlainNameIsWhatYAMLReads(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		entry := []byte("name: " + value + "\n")
 		if words, isPlain := plainName(entry); isPlain {
-			if info, err := ParseInfo(entry); info.Title != words {
+			if info, err := parseInfo(entry); info.Title != words {
 				t.Fatalf("%q: got %q, and YAML has %q, %v", entry, words, info.Title, err)
 			}
 		}

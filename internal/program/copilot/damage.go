@@ -57,8 +57,8 @@ func (h Home) check(session string, opts program.CheckOptions) (checkup, error) 
 	if m := refusedLine().FindStringSubmatch(opts.Refusal); m != nil && unchanged && strings.Contains(opts.Refusal, session) {
 		c.refused, _ = strconv.Atoi(m[1])
 	}
-	if data, err := h.InfoFile(session); err == nil {
-		if _, err := ParseInfo(data); err != nil {
+	if data, err := h.readInfo(session); err == nil {
+		if _, err := parseInfo(data); err != nil {
 			c.badInfo = true
 			c.add(h.workspaceFile(session), 0, err.Error(), "removed the file, which Copilot writes again")
 		}

@@ -170,7 +170,7 @@ func finalErrors(path string, ended time.Time) string {
 		return read < reportLines && (err != nil || ended.Sub(at) <= dyingTime)
 	})
 	stderr = append(stderr, unstamped...)
-	kept := slices.Concat(stderr[max(len(stderr)-keptLines, 0):], logged[:min(len(logged), keptLines/2)])
+	kept := slices.Concat(kit.Last(stderr, keptLines), logged[:min(len(logged), keptLines/2)])
 	slices.Reverse(kept)
 	return strings.Join(kept, "\n")
 }

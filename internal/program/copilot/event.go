@@ -143,7 +143,9 @@ func parseEnds(l logtail.Line) event {
 			*field = string(m[2])
 		}
 	}
-	fields = map[string]*string{"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent, "agentMode": &e.Data.AgentMode, "source": &e.Data.Source}
+	fields = map[string]*string{
+		"id": &e.ID, "timestamp": &stamp, "agentId": &e.Subagent, "agentMode": &e.Data.AgentMode, "source": &e.Data.Source,
+	}
 	for _, m := range stringField().FindAllSubmatch(l.Tail, -1) {
 		if field := fields[string(m[1])]; field != nil {
 			*field = string(m[2])
@@ -165,7 +167,8 @@ func (e event) opens() bool { return e.inMain() && (e.Type == sessionStart || e.
 
 // isActivity is false for what Copilot writes as it stops or resumes.
 func (e event) isActivity() bool {
-	return !slices.Contains([]string{sessionShutdown, sessionResume, hookStart, hookEnd}, e.Type) && !slices.Contains(settingTypes, e.Type)
+	stopOrResume := []string{sessionShutdown, sessionResume, hookStart, hookEnd}
+	return !slices.Contains(stopOrResume, e.Type) && !slices.Contains(settingTypes, e.Type)
 }
 
 // completesTask is false for a claim to have finished that Copilot did not accept.

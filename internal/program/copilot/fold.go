@@ -93,6 +93,9 @@ func (f *fold) lasting() fold {
 
 func (f *fold) inTurn() bool { return f.Step != atRest || f.InStopHook || f.Compacting }
 
+// isAtWork is also true while only subagents work.
+func (f *fold) isAtWork() bool { return f.inTurn() || len(f.Subagents) > 0 }
+
 // lapse is how long a silence ends the turn, or 0 if none does.
 func (f *fold) lapse() time.Duration {
 	if f.InStopHook || f.Compacting {
@@ -102,7 +105,8 @@ func (f *fold) lapse() time.Duration {
 }
 
 func (f *fold) activity() program.Activity {
-	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Lapse: f.lapse(), Since: f.Since, Last: f.Last, Active: f.Active, Outcome: f.Outcome}
+	a := program.Activity{Turn: f.inTurn(), TurnID: f.TurnID, Lapse: f.lapse(), Outcome: f.Outcome}
+	a.Since, a.Last, a.Active = f.Since, f.Last, f.Active
 	if len(f.Subagents) > 0 {
 		a.Subagents = slices.Sorted(maps.Keys(f.Subagents))
 	}
@@ -126,7 +130,7 @@ func (f *fold) apply(e event) (program.Event, bool) {
 	if f.lapse() > 0 && e.Time.Sub(f.Last) > f.lapse() {
 		f.Step = atRest
 	}
-	summary := func() [2]bool { return [2]bool{len(f.Dialogs) > 0, f.inTurn() || len(f.Subagents) > 0} }
+	summary := func() [2]bool { return [2]bool{len(f.Dialogs) > 0, f.isAtWork()} }
 	before := summary()
 	f.applyDialog(e)
 	var told program.Event
@@ -217,8 +221,8 @@ func (f *fold) applyMain(e event) (program.Event, bool) {
 func (f *fold) applyPrompt(e event) program.Event {
 	continues := e.Data.Continuation || f.Step == sentBack
 	steers := f.Step == inStep || f.Step == answering || f.Step == between
-	told := program.Event{Kind: program.Prompted, Text: e.Data.Content, NewTurn: !continues && !steers, Automatic: continues || e.Data.Source != ""}
-	told.FromRest, told.Before = told.NewTurn && len(f.Subagents) == 0, f.Outcome
+	told := program.Event{Kind: program.Prompted, Text: e.Data.Content, NewTurn: !continues && !steers, Before: f.Outcome}
+	told.FromRest, told.Automatic = told.NewTurn && len(f.Subagents) == 0, continues || e.Data.Source != ""
 	if told.NewTurn {
 		f.TurnID = e.ID
 	}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/uuid"
 	"go.yaml.in/yaml/v3"
 
 	"ca/internal/files"
@@ -64,17 +63,15 @@ func (u *unfinished) apply(l logtail.Line) {
 // closing returns the events that close all of it. Left open, a schedule would run in
 // both agents, and 1.0.63 would ask for an approval that it cannot act on.
 func (u *unfinished) closing() (lines string) {
-	add := func(kind, data string) {
-		lines += fmt.Sprintf(`{"type":%q,"data":%s,"id":%q,"timestamp":%q,"parentId":null}`+"\n", kind, data, uuid.NewString(), time.Now().UTC().Format(timeLayout))
-	}
+	now := time.Now()
 	for _, id := range u.schedules {
-		add(scheduleCancelled, fmt.Sprintf(`{"id":%d}`, id))
+		lines += eventLine(scheduleCancelled, now, fmt.Sprintf(`{"id":%d}`, id))
 	}
 	for _, id := range u.approvals {
-		add(permissionCompleted, fmt.Sprintf(`{"requestId":%q,"result":{"kind":"cancelled"}}`, id))
+		lines += eventLine(permissionCompleted, now, fmt.Sprintf(`{"requestId":%q,"result":{"kind":"cancelled"}}`, id))
 	}
 	if u.remote {
-		add(remoteChanged, `{"remoteSteerable":false}`)
+		lines += eventLine(remoteChanged, now, `{"remoteSteerable":false}`)
 	}
 	return lines
 }

@@ -57,8 +57,8 @@ func TestForkIsWholeAndHasNoDuties(t *testing.T) {
 	if !isCopy || strings.Count(added, "\n") != 3 || !strings.Contains(added, `"requestId":"r"`) {
 		t.Errorf("the copy's log ends with %.600s", added)
 	}
-	raw, _ := home.InfoFile(copyID)
-	if info, err := ParseInfo(raw); err != nil || info.Cwd != "/new: dir" || info.Title != "a: b (fork)" || info.Summaries != 2 || strings.Contains(string(raw), "remote") {
+	raw, _ := home.readInfo(copyID)
+	if info, err := parseInfo(raw); err != nil || info.Cwd != "/new: dir" || info.Title != "a: b (fork)" || info.Summaries != 2 || strings.Contains(string(raw), "remote") {
 		t.Errorf("%v in:\n%s", err, raw)
 	}
 	copied, _ := fs.Glob(os.DirFS(home.session(copyID)), "*")

@@ -2,6 +2,7 @@ package copilot
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,13 +49,10 @@ func (h Home) Has(id string) bool { return id != "" && files.Exists(h.session(id
 // List implements program.Sessions.
 func (h Home) List() ([]string, error) {
 	names, err := files.Names(h.Dir())
-	var ids []string
-	for _, name := range names {
-		if id, ok := program.ParseID(name); ok && id == name {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
+	return slices.DeleteFunc(names, func(name string) bool {
+		id, _ := program.ParseID(name)
+		return id != name
+	}), err
 }
 
 // Size implements program.Sessions.
@@ -84,37 +82,28 @@ func (Home) NewID() string { return uuid.NewString() }
 
 const maxInfoSize = 1 << 20
 
-// InfoFile reads a session's workspace.yaml without parsing it.
-func (h Home) InfoFile(id string) ([]byte, error) {
+// readInfo reads a session's workspace.yaml without parsing it.
+func (h Home) readInfo(id string) ([]byte, error) {
 	return files.Read(h.workspaceFile(id), maxInfoSize)
 }
 
 // Info reads a session's workspace.yaml.
 func (h Home) Info(id string) (program.Info, error) {
-	data, err := h.InfoFile(id)
+	data, err := h.readInfo(id)
 	if err != nil {
 		return program.Info{}, err
 	}
-	return ParseInfo(data)
-}
-
-// CwdEntry cuts the cwd entry, with the lines that it is folded over, out of a
-// workspace.yaml. ParseInfo takes it, and many sessions share one.
-func CwdEntry(data []byte) []byte {
-	if entry := entryOf("cwd:", data); entry != nil {
-		return entry
-	}
-	return data
+	return parseInfo(data)
 }
 
 // Title implements program.Sessions. Parsing one entry takes a fraction of the time.
 func (h Home) Title(id string) string {
-	data, _ := h.InfoFile(id)
+	data, _ := h.readInfo(id)
 	name := entryOf("name:", data)
 	if words, isPlain := plainName(name); isPlain {
 		return words
 	}
-	info, _ := ParseInfo(slices.Concat(name, []byte("\n"), entryOf("summary:", data)))
+	info, _ := parseInfo(slices.Concat(name, []byte("\n"), entryOf("summary:", data)))
 	return info.Title
 }
 
@@ -131,6 +120,7 @@ func plainName(entry []byte) (words string, isPlain bool) {
 		!strings.HasSuffix(words, " ") && !strings.EqualFold(words, "null")
 }
 
+// entryOf cuts an entry, with the lines that it is folded over, out of a workspace.yaml.
 func entryOf(key string, data []byte) (entry []byte) {
 	for line := range bytes.Lines(data) {
 		continues := entry != nil && (line[0] == ' ' || len(bytes.TrimSpace(line)) == 0)
@@ -147,8 +137,8 @@ func entryOf(key string, data []byte) (entry []byte) {
 // ownClient is how Copilot names itself as a session's maker.
 const ownClient = "github/cli"
 
-// ParseInfo parses workspace.yaml.
-func ParseInfo(data []byte) (program.Info, error) {
+// parseInfo parses workspace.yaml.
+func parseInfo(data []byte) (program.Info, error) {
 	var doc *struct {
 		Cwd       string `yaml:"cwd"`
 		Client    string `yaml:"client_name"`
@@ -164,11 +154,8 @@ func ParseInfo(data []byte) (program.Info, error) {
 	if doc == nil {
 		return program.Info{}, errors.New("empty")
 	}
-	info := program.Info{Cwd: doc.Cwd, Client: doc.Client, Title: doc.Name, Summaries: doc.Summaries}
-	if info.Title == "" {
-		info.Title = doc.Summary
-	}
-	// Early versions did not record their own name.
+	info := program.Info{Cwd: doc.Cwd, Client: doc.Client, Title: cmp.Or(doc.Name, doc.Summary), Summaries: doc.Summaries}
+	// Copilot's own sessions have no Client, as in early versions, which recorded none.
 	if info.Client == ownClient {
 		info.Client = ""
 	}
@@ -206,7 +193,7 @@ func (h Home) InFolders(dirs []string) (map[string]program.Info, error) {
 	entries, folders := slices.Collect(maps.Keys(byEntry)), files.NewFolders(dirs)
 	// Another session's folder may be on a drive that no longer answers.
 	matches := files.Each(entries, 2*files.Patience, func(entry string) string {
-		info, _ := ParseInfo([]byte(entry))
+		info, _ := parseInfo([]byte(entry))
 		return folders.Find(info.Cwd)
 	}, func(string) string { return "" })
 	found := map[string]program.Info{}
@@ -237,10 +224,12 @@ func (h Home) byCwdEntry() (map[string][]string, error) {
 	for part := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
 		wg.Go(func() {
 			for _, id := range part {
-				data, _ := h.InfoFile(id)
-				entry := string(CwdEntry(data))
+				data, _ := h.readInfo(id)
+				if entry := entryOf("cwd:", data); entry != nil {
+					data = entry
+				}
 				mu.Lock()
-				groups[entry] = append(groups[entry], id)
+				groups[string(data)] = append(groups[string(data)], id)
 				mu.Unlock()
 			}
 		})

@@ -128,12 +128,10 @@ func settingsIn(path string) []recipe.Flag {
 		DeniedURLs []string `json:"deniedUrls"`
 	}
 	_ = json.Unmarshal([]byte(commentLine().ReplaceAllString(kit.ReadConfig(path), "")), &s)
-	flags := slices.Concat(options.Imply("--mode", s.Mode), options.Imply("--model", s.Model), options.Imply("--reasoning-effort", s.Effort))
+	flags := slices.Concat(options.Imply("--mode", s.Mode), options.Imply("--model", s.Model))
+	flags = append(flags, options.Imply("--reasoning-effort", s.Effort)...)
 	if s.Permission == allowAll {
 		flags = append(flags, options.ImplyWords("--allow-all")...)
 	}
-	for _, url := range s.DeniedURLs {
-		flags = append(flags, options.Imply("--deny-url", url)...)
-	}
-	return flags
+	return append(flags, options.Imply("--deny-url", s.DeniedURLs...)...)
 }

@@ -13,6 +13,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/logtail"
 	"ca/internal/program"
+	"ca/internal/program/kit"
 )
 
 const (
@@ -101,7 +102,7 @@ func (p *processLog) apply(line []byte) {
 	case words[2] == "Registering":
 		p.Foreground, p.Cleaned = foreground{Session: id, At: at}, false
 		if !slices.Contains(p.Seen, id) {
-			p.Seen = append(p.Seen[max(len(p.Seen)+1-maxSeen, 0):], id)
+			p.Seen = append(kit.Last(p.Seen, maxSeen-1), id)
 		}
 	case words[2] == "Unregistering" && id == cmp.Or(p.Foreground.Session, id):
 		p.Foreground, p.Cleaned = foreground{id, at, true}, false
@@ -177,11 +178,14 @@ func (w *watcher) byLocksOrArgv(now time.Time) program.Shown {
 	}
 	switch {
 	case len(locked) == 1:
-		return program.Shown{Session: locked[0], Rank: program.ByLock, Evidence: fmt.Sprintf("pid %d logs no foreground session, and its one lock is on %s", pid, locked[0])}
+		evidence := fmt.Sprintf("pid %d logs no foreground session, and its one lock is on %s", pid, locked[0])
+		return program.Shown{Session: locked[0], Rank: program.ByLock, Evidence: evidence}
 	case len(locked) > 1:
-		return program.Shown{Evidence: fmt.Sprintf("pid %d logs no foreground session, and has locks on %s", pid, strings.Join(locked, " and "))}
+		all := strings.Join(locked, " and ")
+		return program.Shown{Evidence: fmt.Sprintf("pid %d logs no foreground session, and has locks on %s", pid, all)}
 	case argv != "":
-		return program.Shown{Session: argv, Rank: program.ByArgv, Evidence: fmt.Sprintf("pid %d has no log line or lock, and its argv names %s", pid, argv)}
+		evidence := fmt.Sprintf("pid %d has no log line or lock, and its argv names %s", pid, argv)
+		return program.Shown{Session: argv, Rank: program.ByArgv, Evidence: evidence}
 	}
 	return program.Shown{Evidence: fmt.Sprintf("pid %d has no log line, lock or session id in its argv", pid)}
 }

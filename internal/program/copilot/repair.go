@@ -75,9 +75,14 @@ func startEvent(session, stamp string) string {
 	if err != nil {
 		at = time.Now()
 	}
-	return fmt.Sprintf(`{"type":"session.start","data":{"sessionId":%q,"version":1,"producer":"copilot-agent",`+
-		`"copilotVersion":"unknown","startTime":%[2]q},"id":%[3]q,"timestamp":%[2]q,"parentId":null}`+"\n",
-		session, at.UTC().Format(timeLayout), uuid.NewString())
+	const data = `{"sessionId":%q,"version":1,"producer":"copilot-agent","copilotVersion":"unknown","startTime":%q}`
+	return eventLine(sessionStart, at, fmt.Sprintf(data, session, at.UTC().Format(timeLayout)))
+}
+
+// eventLine returns an event of ca's own making, as Copilot would write it.
+func eventLine(kind string, at time.Time, data string) string {
+	const line = `{"type":%q,"data":%s,"id":%q,"timestamp":%q,"parentId":null}` + "\n"
+	return fmt.Sprintf(line, kind, data, uuid.NewString(), at.UTC().Format(timeLayout))
 }
 
 type nulFilter struct{ io.Writer }

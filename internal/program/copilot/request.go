@@ -55,12 +55,11 @@ func (w *watcher) fromRecords(r *program.Request, shown drawn) (part string) {
 	if log == nil {
 		return ""
 	}
-	isAtWork := log.Fold.inTurn() || len(log.Fold.Subagents) > 0
-	r.Unlogged = isAtWork || r.Kind != api.DialogInUse && r.Kind != api.DialogOther
+	r.Unlogged = log.Fold.isAtWork() || r.Kind != api.DialogInUse && r.Kind != api.DialogOther
 	if len(log.Fold.Dialogs) == 0 {
 		// As it resumes a session, 1.0.63 shows an approval that an earlier process
 		// left open, and then ignores the answer.
-		if r.Kind == api.DialogApproval && !isAtWork {
+		if r.Kind == api.DialogApproval && !log.Fold.isAtWork() {
 			offerRefusal(r, "No turn is asking this, so here it can only be refused. It may be left over from before a restart.")
 		}
 		return ""

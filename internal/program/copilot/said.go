@@ -145,7 +145,8 @@ func pieces(r io.ReaderAt, l logtail.Line) iter.Seq[string] {
 			raw := read(from, maxEventLine)
 			length, closed := wholeCharacters(raw)
 			var text string
-			if length == 0 && !closed || json.Unmarshal(slices.Concat([]byte(`"`), raw[:length], []byte(`"`)), &text) != nil || !yield(text) {
+			quoted := slices.Concat([]byte(`"`), raw[:length], []byte(`"`))
+			if length == 0 && !closed || json.Unmarshal(quoted, &text) != nil || !yield(text) {
 				return
 			}
 			from += int64(length)

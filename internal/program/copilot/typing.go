@@ -20,8 +20,8 @@ var commands = kit.Commands{
 
 // Compose implements program.Typist.
 func (Driver) Compose(text string, command bool) (program.Input, error) {
-	in := program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}, NeedsFocus: true, Expand: expandPastes}
-	in, err := commands.Compose(in, text, command, asPrompt)
+	in, err := commands.Compose(text, command, asPrompt)
+	in.NeedsFocus, in.Expand = true, expandPastes
 	if !command {
 		in.Head, in.Rest = splitPaste(in.Head)
 		// Copilot holds a paste back for 200 ms, in case there is more, unless a key follows.

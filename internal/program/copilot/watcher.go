@@ -110,9 +110,7 @@ func (w *watcher) follow(id string) *sessionLog {
 		w.Sessions = map[string]*sessionLog{}
 	}
 	if len(w.Sessions) >= maxFollowed {
-		maps.DeleteFunc(w.Sessions, func(other string, log *sessionLog) bool {
-			return other != w.onScreen && !log.Fold.inTurn() && len(log.Fold.Subagents) == 0
-		})
+		maps.DeleteFunc(w.Sessions, func(other string, log *sessionLog) bool { return other != w.onScreen && !log.Fold.isAtWork() })
 	}
 	w.Sessions[id] = &sessionLog{}
 	return w.Sessions[id]

@@ -157,7 +157,8 @@ func (f *Follower) Rest(since, now time.Time) []program.Event {
 	if !f.InTurn || now.Sub(f.Last).Abs() < recordLag || now.Sub(since).Abs() < recordLag {
 		return nil
 	}
-	if f.end(since); f.Outcome == api.TurnDone {
+	f.end(since)
+	if f.Outcome == api.TurnDone {
 		return nil
 	}
 	return []program.Event{{Kind: program.Failed, Text: Aborted}}
@@ -178,4 +179,13 @@ func (f *Follower) Status(started time.Time) program.Status {
 		status.Activity.TurnID, status.Activity.Since = f.TurnID, f.Since
 	}
 	return status
+}
+
+// Qualify adds what the records say of the session on screen. switched is when that last changed, or zero.
+func (f *Follower) Qualify(shown program.Shown, inner program.Member, switched time.Time) program.Shown {
+	shown.Untouched = switched.IsZero() && !f.Began.After(inner.Started) && shown.Session == cmp.Or(inner.StartedOn, shown.Session)
+	if f.Missing {
+		shown.Missing, shown.Evidence = true, shown.Evidence+", whose transcript is gone"
+	}
+	return shown
 }

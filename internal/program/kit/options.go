@@ -104,15 +104,17 @@ func (o Option) explain(name string, values []string, at program.Surroundings) (
 	return m, implied
 }
 
-// Imply returns the flag that stands for a setting in a file or a variable. With no value there is none.
-func (o Options) Imply(name, value string) []recipe.Flag {
-	if value == "" {
-		return nil
+// Imply returns a flag for each value that a setting has in a file or a variable. An empty value gives none.
+func (o Options) Imply(name string, values ...string) (flags []recipe.Flag) {
+	for _, value := range values {
+		if value != "" {
+			flags = append(flags, o.ImplyWords(name, value)...)
+		}
 	}
-	return o.ImplyWords(name, value)
+	return flags
 }
 
-// ImplyWords is Imply for a flag with any number of values.
+// ImplyWords returns the implied flag that has the words.
 func (o Options) ImplyWords(words ...string) []recipe.Flag {
 	flags := o.Explain(Flags{words}, program.Surroundings{})
 	for i := range flags {
@@ -122,13 +124,13 @@ func (o Options) ImplyWords(words ...string) []recipe.Flag {
 }
 
 // FromProgram gives flags the origin of one of a program's own files or variables.
-func FromProgram(place string, flags ...[]recipe.Flag) []recipe.Flag {
-	return recipe.From(recipe.Origin{Source: recipe.ProgramConfig, From: place}, slices.Concat(flags...))
+func FromProgram(place string, flags []recipe.Flag) []recipe.Flag {
+	return recipe.From(recipe.Origin{Source: recipe.ProgramConfig, From: place}, flags)
 }
 
 // FromProject gives flags the origin of a program's files in a folder.
-func FromProject(dir string, flags ...[]recipe.Flag) []recipe.Flag {
-	return recipe.From(recipe.Origin{Source: recipe.Project, From: dir}, slices.Concat(flags...))
+func FromProject(dir string, flags []recipe.Flag) []recipe.Flag {
+	return recipe.From(recipe.Origin{Source: recipe.Project, From: dir}, flags)
 }
 
 // ReadConfig returns the text of one of a program's config files, or "" if it cannot be read.

@@ -18,9 +18,9 @@ type Commands struct {
 	Ungranting []string
 }
 
-// Compose fills in an input for a slash command, or for a prompt as asPrompt protects it.
-func (c Commands) Compose(in program.Input, text string, command bool, asPrompt func(string) string) (program.Input, error) {
-	plain := Printable(text)
+// Compose returns the input for a slash command, or for a prompt as asPrompt protects it.
+func (c Commands) Compose(text string, command bool, asPrompt func(string) string) (program.Input, error) {
+	in, plain := program.Input{Submit: "Enter", Erase: []string{"C-u", "BSpace"}}, Printable(text)
 	switch {
 	case plain == "":
 		return in, errors.New("there is no text to send; give it as an argument, or on standard input with -")
@@ -41,5 +41,5 @@ func (c Commands) Compose(in program.Input, text string, command bool, asPrompt 
 // StartsPlainly is false of a text whose first character may mean something to a program.
 func StartsPlainly(text string) bool {
 	first, _ := utf8.DecodeRuneInString(text)
-	return unicode.IsLetter(first) || unicode.IsDigit(first) || unicode.Is(unicode.So, first) || strings.ContainsRune("\"'([{`*-", first)
+	return unicode.In(first, unicode.Letter, unicode.Digit, unicode.So) || strings.ContainsRune("\"'([{`*-", first)
 }
