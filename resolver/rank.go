@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
+	"ca/internal/api"
 	"ca/internal/files"
 )
 
@@ -22,16 +22,6 @@ type Agent struct {
 
 func (a Agent) folders() []string {
 	return slices.Compact(append([]string{a.Workspace, files.Real(a.Workspace)}, a.Former...))
-}
-
-// Candidate is a session recorded in an agent's workspace.
-type Candidate struct {
-	ID        string
-	Title     string
-	Summaries int
-	Updated   time.Time
-	// Excluded says why ranking would not choose it, and is empty if it may.
-	Excluded string
 }
 
 // Choose returns the session for an agent that has no pin, and the reason. It is "" for a
@@ -56,12 +46,12 @@ func (s Store) Choose(a Agent) (session, reason string, err error) {
 }
 
 // Rank lists an agent's sessions, best first, and the excluded ones last.
-func (s Store) Rank(a Agent) ([]Candidate, error) {
+func (s Store) Rank(a Agent) ([]api.Session, error) {
 	ranked, _, err := s.rank(a)
 	return ranked, err
 }
 
-func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
+func (s Store) rank(a Agent) ([]api.Session, map[string]string, error) {
 	excluded, err := s.exclusions(a)
 	if err != nil {
 		return nil, nil, err
@@ -70,7 +60,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	ranked := []Candidate{}
+	ranked := []api.Session{}
 	for id, info := range infos {
 		if info.Client != "" && excluded[id] == "" {
 			excluded[id] = "made by " + info.Client
@@ -80,7 +70,9 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 		if why == "" && info.Summaries == 0 && s.Sessions.Unprompted(id) {
 			why = "never prompted"
 		}
-		ranked = append(ranked, Candidate{id, info.Title, info.Summaries, info.Updated, why})
+		ranked = append(ranked, api.Session{
+			ID: id, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated, Excluded: why,
+		})
 	}
 	slices.SortFunc(ranked, compare)
 	return ranked, excluded, nil
@@ -88,7 +80,7 @@ func (s Store) rank(a Agent) ([]Candidate, map[string]string, error) {
 
 // compare is the shell launcher's order: sessions long enough to have been
 // summarised, then the most recent.
-func compare(a, b Candidate) int {
+func compare(a, b api.Session) int {
 	return cmp.Or(
 		cmp.Compare(min(len(a.Excluded), 1), min(len(b.Excluded), 1)),
 		cmp.Compare(min(b.Summaries, 1), min(a.Summaries, 1)),

@@ -93,16 +93,6 @@ func cutScreen(out string) (screen Screen, rest string, ok bool) {
 	return Screen{}, "", false
 }
 
-// Capture is Screens for the text alone.
-func (s Server) Capture(ctx context.Context, panes ...string) (map[string]string, error) {
-	screens, err := s.Screens(ctx, panes...)
-	texts := make(map[string]string, len(screens))
-	for id, screen := range screens {
-		texts[id] = screen.Text
-	}
-	return texts, err
-}
-
 // Text returns a pane's screen with wrapped lines joined again.
 func (s Server) Text(ctx context.Context, pane string) (string, error) {
 	return s.run(ctx, nil, []string{"capture-pane", "-p", "-J", "-t", pane})

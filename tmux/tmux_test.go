@@ -60,10 +60,10 @@ func TestKeyboardRefusesAHiddenCursor(t *testing.T) {
 	see := func(want string) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-			if screens, _ := s.Capture(t.Context(), pane.ID); strings.Contains(screens[pane.ID], want) {
+			if screens, _ := s.Screens(t.Context(), pane.ID); strings.Contains(screens[pane.ID].Text, want) {
 				return
 			} else if time.Now().After(deadline) {
-				t.Fatalf("want %q in %q", want, screens)
+				t.Fatalf("want %q in %q", want, screens[pane.ID].Text)
 			}
 		}
 	}

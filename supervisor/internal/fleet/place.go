@@ -170,7 +170,7 @@ func (f *Fleet) Choose(a *Agent, home Home) (session, reason string, err error) 
 }
 
 // Rank lists an agent's sessions, in the order that Choose would take them.
-func (f *Fleet) Rank(a *Agent) ([]resolver.Candidate, error) {
+func (f *Fleet) Rank(a *Agent) ([]api.Session, error) {
 	described, err := f.forRanking(a)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package launch_test
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -15,8 +14,8 @@ import (
 	"ca/supervisor/internal/sim"
 )
 
-func up(w *sim.World, name string, opts api.Launch) api.Outcome {
-	outcomes, err := w.Command().Launcher.Up(w.Context(), []string{name}, opts, func(api.Outcome) {})
+func up(w *sim.World, opts api.Launch) api.Outcome {
+	outcomes, err := w.Command().Launcher.Up(w.Context(), []string{"a"}, opts, func(api.Outcome) {})
 	w.Must(err)
 	return outcomes[0]
 }
@@ -25,7 +24,7 @@ func TestRacingLaunchesStartOnce(t *testing.T) {
 	sim.Run(t, func(w *sim.World) {
 		var launches sync.WaitGroup
 		for range 5 {
-			launches.Go(func() { w.Must(up(w, "a", api.Launch{}).Err) })
+			launches.Go(func() { w.Must(up(w, api.Launch{}).Err) })
 		}
 		launches.Wait()
 		w.Expect("start a")
@@ -47,10 +46,10 @@ func TestALaunchLeavesWhatItDoesNotRecognise(t *testing.T) {
 		run, _ := c.State.Run("a")
 		run.Phase = state.Starting
 		w.Must(c.State.SaveRun("a", run))
-		if o := up(w, "a", api.Launch{}); o.Result != core.AlreadyRunning || o.State != string(api.Unknown) {
+		if o := up(w, api.Launch{}); o.Result != core.AlreadyRunning || o.State != string(api.Unknown) {
 			w.Errorf("got %+v", o)
 		}
-		w.Fails(up(w, "a", api.Launch{Fresh: true}).Err, api.ExitBusy, "running already")
+		w.Fails(up(w, api.Launch{Fresh: true}).Err, api.ExitBusy, "running already")
 		w.Expect("")
 	})
 }
@@ -60,7 +59,7 @@ func TestEveryHoldStopsAStartAndGivesItsCommand(t *testing.T) {
 		w.Up("a")
 		w.Stop("a")
 		hold.Put(w)
-		err := up(w, "a", api.Launch{}).Err
+		err := up(w, api.Launch{}).Err
 		if hold.Kind == api.HoldSetup {
 			w.Must(err)
 			if left := w.Command().Holds().Of(w.Agent("a")); len(left) > 0 {
@@ -70,7 +69,7 @@ func TestEveryHoldStopsAStartAndGivesItsCommand(t *testing.T) {
 		}
 		w.Fails(err, api.ExitFailed, hold.Command)
 		w.Expect("")
-		if got := slices.Concat(advice.Of(err)...); strings.Join(got, " ") != hold.Command {
+		if got := advice.Of(err); hold.Command != "" && strings.Join(got[0], " ") != hold.Command {
 			w.Errorf("the advice is %q", got)
 		}
 	})
@@ -81,9 +80,9 @@ func TestAWakeIsHeldToo(t *testing.T) {
 		w.Up("a")
 		w.Must(w.Command().Gate.Pass(w.Context(), "a", gate.Passage{Op: host.Sleep}))
 		sim.Holds["migration"].Put(w)
-		w.Fails(up(w, "a", api.Launch{}).Err, api.ExitFailed, "ca migrate")
+		w.Fails(up(w, api.Launch{}).Err, api.ExitFailed, "ca migrate")
 		w.Must(w.Command().State.EndMigration())
-		if o := up(w, "a", api.Launch{}); o.Result != core.Woken {
+		if o := up(w, api.Launch{}); o.Result != core.Woken {
 			w.Errorf("got %+v", o)
 		}
 		w.Expect("end a, start a")

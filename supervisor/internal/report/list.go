@@ -71,8 +71,8 @@ func unlessLost(err error) error {
 
 // Preview returns the text in an agent's pane.
 func (rp *Report) Preview(ctx context.Context, pane string) (string, error) {
-	texts, err := rp.Tmux.Capture(ctx, pane)
-	return texts[pane], err
+	screens, err := rp.Tmux.Screens(ctx, pane)
+	return screens[pane].Text, err
 }
 
 // startSize is how much of a reply or an error a listing has, in characters.

@@ -24,21 +24,17 @@ func (rp *Report) Sessions(_ context.Context, name string) ([]api.Session, error
 	a := rp.Load(name)
 	sessions := a.Home.Sessions()
 	ranked, err := rp.Rank(a)
-	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c resolver.Candidate) bool { return c.ID == a.Pin }) {
+	if sessions.Has(a.Pin) && !slices.ContainsFunc(ranked, func(c api.Session) bool { return c.ID == a.Pin }) {
 		info, _ := sessions.Info(a.Pin)
-		ranked = append(ranked, resolver.Candidate{
+		ranked = append(ranked, api.Session{
 			ID: a.Pin, Title: info.Title, Summaries: info.Summaries, Updated: info.Updated,
 			Excluded: "recorded in another folder",
 		})
 	}
-	all := []api.Session{}
-	for _, c := range ranked {
-		all = append(all, api.Session{
-			ID: c.ID, Title: c.Title, Summaries: c.Summaries, Updated: c.Updated, Excluded: c.Excluded,
-			Pinned: c.ID == a.Pin, Bytes: sessions.Size(c.ID),
-		})
+	for i, s := range ranked {
+		ranked[i].Pinned, ranked[i].Bytes = s.ID == a.Pin, sessions.Size(s.ID)
 	}
-	return all, err
+	return append([]api.Session{}, ranked...), err
 }
 
 // SessionsStarting returns the ids and titles of sessions whose ids start with a

@@ -1,4 +1,3 @@
-// Package talk is how ca talks to agents: it sends, answers, interrupts and waits.
 package talk
 
 import (
@@ -225,12 +224,3 @@ func (s *sending) deliverLocked(ctx context.Context, a *fleet.Agent) (*delivery,
 	}
 	return d, err
 }
-
-// Talk talks to the agents of one fleet.
-type Talk struct {
-	*core.Core
-	launcher *launch.Launcher
-}
-
-// New returns one that starts agents with the launcher.
-func New(c *core.Core, l *launch.Launcher) *Talk { return &Talk{c, l} }

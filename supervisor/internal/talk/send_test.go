@@ -17,12 +17,11 @@ import (
 )
 
 // send gives up after an hour. Typing takes tmux, so these tests keep the agent busy.
-func send(w *sim.World, m api.Message) error {
+func send(w *sim.World) error {
 	ctx, cancel := context.WithTimeout(w.Context(), time.Hour)
 	defer cancel()
 	c := w.Command()
-	m.Text = "hello"
-	_, err := New(c.Core, c.Launcher).Send(ctx, "a", m)
+	_, err := New(c.Core, c.Launcher).Send(ctx, "a", api.Message{Text: "hello"})
 	return err
 }
 
@@ -40,7 +39,7 @@ func TestAWaitingSendUndoesNothing(t *testing.T) {
 		var sends sync.WaitGroup
 		for range 2 {
 			sends.Go(func() {
-				if err := send(w, api.Message{}); !strings.Contains(fmt.Sprint(err), way.Words) {
+				if err := send(w); !strings.Contains(fmt.Sprint(err), way.Words) {
 					w.Errorf("got %v, want %q", err, way.Words)
 				}
 			})
@@ -58,7 +57,7 @@ func TestAQueuedSendLeavesAnAgentThatWasStartedAndStoppedSince(t *testing.T) {
 		unlock, err := w.Command().Locks.Send(w.Context(), "a")
 		w.Must(err)
 		w.After(time.Minute, func() { w.Up("a"); w.Stop("a"); unlock() })
-		w.Fails(send(w, api.Message{}), api.ExitFailed, "stopped meanwhile")
+		w.Fails(send(w), api.ExitFailed, "stopped meanwhile")
 		w.Expect("")
 	})
 }
@@ -79,7 +78,7 @@ func TestASendBringsUp(t *testing.T) {
 		w.Up("a")
 		pin := w.Agent("a").Pin
 		r.before(w)
-		w.Fails(send(w, api.Message{}), api.ExitFailed, noTmux)
+		w.Fails(send(w), api.ExitFailed, noTmux)
 		w.Expect(r.happens)
 		if shown := w.Agent("a").Session(); shown != pin {
 			w.Errorf("it shows %s, and its pin was %s", shown, pin)
@@ -93,7 +92,7 @@ func TestASendSparesADraftOnARetypedSession(t *testing.T) {
 		w.Retype("a")
 		w.Change("a", func(p *sim.Pane) { p.Screen.Stashed = true })
 		defer w.Takes(time.Hour)()
-		w.Fails(send(w, api.Message{}), api.ExitTimeout, "not its pin, and a draft is stashed")
+		w.Fails(send(w), api.ExitTimeout, "not its pin, and a draft is stashed")
 		w.Expect("")
 	})
 }

@@ -1,5 +1,3 @@
-// Package transfer takes agents to and from other machines: it exports and imports them, and does one
-// machine's part in a move.
 package transfer
 
 import (
@@ -13,10 +11,7 @@ import (
 	"ca/internal/files"
 	"ca/internal/program"
 	"ca/supervisor/internal/archive"
-	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
-	"ca/supervisor/internal/gate"
-	"ca/supervisor/internal/launch"
 )
 
 // Passport describes an agent for another machine, and changes nothing of it.
@@ -109,13 +104,3 @@ func (t *Transfer) Export(ctx context.Context, name, ticket string, to io.Writer
 	}
 	return archive.Write(ctx, to, p, a.Home.DataDir, all)
 }
-
-// Transfer acts on the agents of one fleet.
-type Transfer struct {
-	*core.Core
-	gate    *gate.Gate
-	planner *launch.Planner
-}
-
-// New returns one that ends programs through the gate, and checks starts with the planner.
-func New(c *core.Core, g *gate.Gate, p *launch.Planner) *Transfer { return &Transfer{c, g, p} }
