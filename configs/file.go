@@ -10,6 +10,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"ca/internal/advice"
 	"ca/internal/files"
 	"ca/internal/names"
 	"ca/internal/program/registry"
@@ -109,7 +110,7 @@ func readFile(path string, required bool) (file, error) {
 		return file{}, nil
 	}
 	if err != nil {
-		return file{}, fmt.Errorf("cannot read the config: %w; mend it, or write one with `ca config init`", err)
+		return file{}, advice.Errorf("cannot read the config: %w; mend it, or write one with %s", err, advice.CA("config", "init"))
 	}
 	f, err := parseFile(files.Text(data))
 	if err != nil {
@@ -128,7 +129,7 @@ func parseFile(text string) (file, error) {
 		return f, fmt.Errorf("%s; mend that line", strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return f, fmt.Errorf("line %d: unknown key %q; %s", lineOf(text, unknown[0]), unknown[0].String(), advice(unknown[0]))
+		return f, fmt.Errorf("line %d: unknown key %q; %s", lineOf(text, unknown[0]), unknown[0].String(), adviceFor(unknown[0]))
 	}
 	for _, key := range meta.Keys() {
 		// The decoder lets a plain value stand for an empty table.
@@ -141,8 +142,8 @@ func parseFile(text string) (file, error) {
 	return f, checkOnce(text, meta.Keys())
 }
 
-// advice names the known key nearest to an unknown one.
-func advice(key toml.Key) string {
+// adviceFor names the known key nearest to an unknown one.
+func adviceFor(key toml.Key) string {
 	table, word := reflect.TypeFor[file](), key[len(key)-1]
 	switch {
 	case len(key) > 1 && strings.EqualFold(key[len(key)-2], "hooks"):

@@ -44,6 +44,11 @@ var impasses = map[string]impasse{
 	"it runs": {running, []string{
 		"up alpha --fresh --json", "up alpha --dir $HOME --json", "forget alpha", "repair alpha", "up alpha --program claude --json",
 	}},
+	"it is named like a command": {func(b *bed) {
+		b.CA("up", "status")
+		b.Enter("status", "/exit")
+		b.See("status", "`ca attach status` brings it back")
+	}, []string{"wait status --timeout 1s"}},
 	"it is stopped": {stopped, []string{"wait alpha --timeout 1s", "up alpha --program claude --json"}},
 	"it is drained": {
 		after(running, func(b *bed) { b.CA("drain") }), []string{"up alpha --json", "ls", "doctor --json", "wait alpha --timeout 1s"},

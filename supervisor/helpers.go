@@ -27,24 +27,24 @@ func RunHost(_ context.Context, args []string) error { return host.Run(args[1]) 
 
 // RunHook runs the user's commands for the event in the environment.
 func RunHook(context.Context, []string) error {
-	return unattended(func(s *Supervisor) error { hooks.Run(s.Config, hooks.Timeout); return nil })
+	return unattended(func(s *Supervisor) error { hooks.Run(s.core.Config, hooks.Timeout); return nil })
 }
 
 // RunFollower adopts what runs in a pane that was taken from its host.
 func RunFollower(ctx context.Context, args []string) error {
-	return unattended(func(s *Supervisor) error { return s.Follow(ctx, args[0], args[1]) })
+	return unattended(func(s *Supervisor) error { return s.upkeep.Follow(ctx, args[0], args[1]) })
 }
 
 // RunScheduled carries out a restart or a renewal that an agent has asked for itself.
 func RunScheduled(ctx context.Context, args []string) error {
-	return unattended(func(s *Supervisor) error { s.RunScheduled(ctx, args[0], args[1]); return nil })
+	return unattended(func(s *Supervisor) error { s.upkeep.RunScheduled(ctx, args[0], args[1]); return nil })
 }
 
 // RunSleep puts an agent to sleep, if that is still due.
 func RunSleep(ctx context.Context, args []string) error {
 	return unattended(func(s *Supervisor) error {
-		err := s.SleepIfDue(ctx, args[0])
-		s.Debug.Note(args[0], "sleep", "due; the error is %v", err)
+		err := s.upkeep.SleepIfDue(ctx, args[0])
+		s.core.Debug.Note(args[0], "sleep", "due; the error is %v", err)
 		return err
 	})
 }

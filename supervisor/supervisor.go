@@ -3,6 +3,9 @@
 package supervisor
 
 import (
+	"context"
+	"os/exec"
+
 	"ca/configs"
 	"ca/internal/api"
 	"ca/internal/poll"
@@ -20,14 +23,14 @@ import (
 
 // Supervisor acts on one fleet.
 type Supervisor struct {
-	*core.Core
-	*launch.Launcher
-	*talk.Talk
-	*upkeep.Upkeep
-	*reshape.Reshape
-	*transfer.Transfer
-	*doctor.Doctor
-	*report.Report
+	core     *core.Core
+	launch   *launch.Launcher
+	talk     *talk.Talk
+	upkeep   *upkeep.Upkeep
+	reshape  *reshape.Reshape
+	transfer *transfer.Transfer
+	doctor   *doctor.Doctor
+	report   *report.Report
 }
 
 var _ api.Here = (*Supervisor)(nil)
@@ -43,15 +46,21 @@ func New(cfg *configs.Config, user api.User) (*Supervisor, error) {
 	l := launch.New(c, g, nil)
 	t := talk.New(c, l)
 	return &Supervisor{
-		c, l, t, upkeep.New(c, g, l, t.TrustIfMigrated), reshape.New(c, g, l), transfer.New(c, g, l.Planner), doctor.New(c, g, l), report.New(c),
+		c, l, t, upkeep.New(c, g, l, t.TrustIfMigrated), reshape.New(c, g, l),
+		transfer.New(c, g, l.Planner), doctor.New(c, g, l), report.New(c),
 	}, nil
 }
 
 // Executable returns the path by which hosts and services run ca.
-func (s *Supervisor) Executable() string { return s.Self }
+func (s *Supervisor) Executable() string { return s.core.Self }
 
 // TmuxSocket returns the socket of the fleet's tmux server.
-func (s *Supervisor) TmuxSocket() string { return s.Tmux.Socket }
+func (s *Supervisor) TmuxSocket() string { return s.core.Tmux.Socket }
 
 // Bounds returns those of the agent that runs this command, or nil.
-func (s *Supervisor) Bounds() *api.Bounds { return s.Caller.Bounds() }
+func (s *Supervisor) Bounds() *api.Bounds { return s.core.Caller.Bounds() }
+
+// Attach shows a running agent, or returns the command that does.
+func (s *Supervisor) Attach(ctx context.Context, up api.Outcome) (*exec.Cmd, error) {
+	return s.launch.Attach(ctx, up)
+}

@@ -9,43 +9,43 @@ import (
 // Handlers binds each of api's verbs to the method that carries it out.
 func (s *Supervisor) Handlers() api.Handlers {
 	h := api.Handlers{}
-	bare(h, api.RunningVerb, s.Running)
-	bare(h, api.DescribeVerb, s.Describe)
-	bare(h, api.IdentifyVerb, s.Identify)
-	byOptions(h, api.ListVerb, s.List)
-	byOptions(h, api.ExamineVerb, s.Examine)
-	byOptions(h, api.FixVerb, s.Examine)
-	byOptions(h, api.MigrateVerb, s.Migrate)
-	byOptions(h, api.AdmitVerb, s.Admit)
-	byName(h, api.StatusVerb, s.Status)
-	byName(h, api.PreviewVerb, s.Preview)
-	byName(h, api.WhoVerb, s.Who)
-	byName(h, api.RequestVerb, s.Request)
-	byName(h, api.UnlistVerb, s.Unlist)
-	byName(h, api.PassportVerb, s.Passport)
-	byName(h, api.SessionsVerb, s.Sessions)
-	byName(h, api.PinnedVerb, s.Pinned)
-	byName(h, api.SessionsStartingVerb, s.SessionsStarting)
-	onAgent(h, api.AnswerVerb, s.Answer)
-	onAgent(h, api.RepairVerb, s.Repair)
-	onAgent(h, api.DepartVerb, s.Depart)
-	onAgent(h, api.RefuseVerb, s.Refuse)
-	onAgent(h, api.RenewVerb, neverFails(s.Renew))
-	onAgent(h, api.RestartVerb, neverFails(s.Restart))
-	onAgent(h, api.RenameVerb, neverFails(s.Rename))
-	onAgent(h, api.ForkVerb, neverFails(s.Fork))
-	onAgent(h, api.MoveVerb, neverFails(s.Move))
-	onAgent(h, api.PinVerb, noResult(s.Pin))
-	onAgent(h, api.SettleVerb, noResult(s.Settle))
-	onAgent(h, api.MarkReadVerb, noResult(func(_ context.Context, name, id string) error { return s.MarkRead(name, id) }))
-	onAgents(h, api.StopVerb, neverFails(s.Stop))
-	onAgents(h, api.SleepVerb, neverFails(s.Sleep))
-	onAgents(h, api.CheckDrainedVerb, s.CheckDrained)
-	onAgents(h, api.InterruptVerb, neverFails(s.Interrupt))
-	onAgents(h, api.WaitVerb, s.Wait)
-	onAgents(h, api.AssessVerb, s.Assess)
+	bare(h, api.RunningVerb, s.report.Running)
+	bare(h, api.DescribeVerb, s.doctor.Describe)
+	bare(h, api.IdentifyVerb, s.core.Identify)
+	byOptions(h, api.ListVerb, s.report.List)
+	byOptions(h, api.ExamineVerb, s.doctor.Examine)
+	byOptions(h, api.FixVerb, s.doctor.Examine)
+	byOptions(h, api.MigrateVerb, s.reshape.Migrate)
+	byOptions(h, api.AdmitVerb, s.transfer.Admit)
+	byName(h, api.StatusVerb, s.report.Status)
+	byName(h, api.PreviewVerb, s.report.Preview)
+	byName(h, api.WhoVerb, s.report.Who)
+	byName(h, api.RequestVerb, s.talk.Request)
+	byName(h, api.ForgetVerb, s.reshape.Forget)
+	byName(h, api.PassportVerb, s.transfer.Passport)
+	byName(h, api.SessionsVerb, s.report.Sessions)
+	byName(h, api.PinnedVerb, s.report.Pinned)
+	byName(h, api.SessionsStartingVerb, s.report.SessionsStarting)
+	onAgent(h, api.AnswerVerb, s.talk.Answer)
+	onAgent(h, api.RepairVerb, s.doctor.Repair)
+	onAgent(h, api.DepartVerb, s.transfer.Depart)
+	onAgent(h, api.RefuseVerb, s.transfer.Refuse)
+	onAgent(h, api.RenewVerb, neverFails(s.upkeep.Renew))
+	onAgent(h, api.RestartVerb, neverFails(s.upkeep.Restart))
+	onAgent(h, api.RenameVerb, neverFails(s.reshape.Rename))
+	onAgent(h, api.ForkVerb, neverFails(s.reshape.Fork))
+	onAgent(h, api.MoveVerb, neverFails(s.reshape.Move))
+	onAgent(h, api.PinVerb, noResult(s.upkeep.Pin))
+	onAgent(h, api.SettleVerb, noResult(s.transfer.Settle))
+	onAgent(h, api.MarkReadVerb, noResult(func(_ context.Context, name, id string) error { return s.core.MarkRead(name, id) }))
+	onAgents(h, api.StopVerb, neverFails(s.upkeep.Stop))
+	onAgents(h, api.SleepVerb, neverFails(s.upkeep.Sleep))
+	onAgents(h, api.CheckDrainedVerb, s.doctor.CheckDrained)
+	onAgents(h, api.InterruptVerb, neverFails(s.talk.Interrupt))
+	onAgents(h, api.WaitVerb, s.talk.Wait)
+	onAgents(h, api.AssessVerb, s.upkeep.Assess)
 	onAgents(h, api.KnownVerb, func(_ context.Context, agents []string, _ api.None) ([]string, error) {
-		return s.Known(agents...)
+		return s.core.Known(agents...)
 	})
 	s.bindStreams(h)
 	return h
@@ -54,38 +54,38 @@ func (s *Supervisor) Handlers() api.Handlers {
 // bindStreams is for the methods that report as they go, or read an upload.
 func (s *Supervisor) bindStreams(h api.Handlers) {
 	api.Bind(h, api.UpVerb, func(ctx context.Context, a api.Args[api.Launch]) ([]api.Outcome, error) {
-		return s.Up(ctx, a.Agents, a.How, emitOutcome(a.Stream))
+		return s.launch.Up(ctx, a.Agents, a.How, emitOutcome(a.Stream))
 	})
-	api.Bind(h, api.BringBackVerb, func(ctx context.Context, a api.Args[api.Resumption]) ([]api.Outcome, error) {
-		return s.BringBack(ctx, a.Agents, a.How, emitOutcome(a.Stream)), nil
+	api.Bind(h, api.ResumeVerb, func(ctx context.Context, a api.Args[api.Resumption]) ([]api.Outcome, error) {
+		return s.upkeep.Resume(ctx, a.Agents, a.How, emitOutcome(a.Stream)), nil
 	})
 	api.Bind(h, api.RollVerb, func(ctx context.Context, a api.Args[api.Roll]) ([]api.Outcome, error) {
 		a.How.Progress = func(all []api.Outcome) { _ = a.Emit(api.Item{Outcomes: all}) }
-		return s.RestartInTurn(ctx, a.Agents, a.How)
+		return s.upkeep.Roll(ctx, a.Agents, a.How)
 	})
 	api.Bind(h, api.DrainVerb, func(ctx context.Context, a api.Args[api.Drain]) ([]api.Draining, error) {
 		a.How.Progress = func(rows []api.Draining) { _ = a.Emit(api.Item{Draining: rows}) }
-		return s.Drain(ctx, a.Agents, a.How)
+		return s.upkeep.Drain(ctx, a.Agents, a.How)
 	})
 	api.Bind(h, api.SendVerb, func(ctx context.Context, a api.Args[api.Message]) (api.Sent, error) {
 		a.How.Arrived = func(sent api.Sent) { _ = a.Emit(api.Item{Sent: &sent}) }
-		return s.Send(ctx, a.Name, a.How)
+		return s.talk.Send(ctx, a.Name, a.How)
 	})
 	api.Bind(h, api.EventsVerb, func(ctx context.Context, a api.Args[api.Reading]) (api.None, error) {
-		s.Events(ctx, a.Agents, a.How, func(e api.Entry) { _ = a.Emit(api.Item{Entry: &e}) })
+		s.report.Events(ctx, a.Agents, a.How, func(e api.Entry) { _ = a.Emit(api.Item{Entry: &e}) })
 		return api.None{}, nil
 	})
 	api.Bind(h, api.LogVerb, func(ctx context.Context, a api.Args[api.Log]) (api.None, error) {
-		return api.None{}, s.Log(ctx, a.Name, a.How, emitSaid(a.Stream))
+		return api.None{}, s.report.Log(ctx, a.Name, a.How, emitSaid(a.Stream))
 	})
 	api.Bind(h, api.SearchVerb, func(ctx context.Context, a api.Args[api.Search]) (api.None, error) {
-		return api.None{}, s.Search(ctx, a.Agents, a.How, emitSaid(a.Stream))
+		return api.None{}, s.report.Search(ctx, a.Agents, a.How, emitSaid(a.Stream))
 	})
 	api.Bind(h, api.ExportVerb, func(ctx context.Context, a api.Args[string]) (api.None, error) {
-		return api.None{}, s.Export(ctx, a.Name, a.How, a.Stream)
+		return api.None{}, s.transfer.Export(ctx, a.Name, a.How, a.Stream)
 	})
 	api.Bind(h, api.ImportVerb, func(ctx context.Context, a api.Args[api.Import]) (api.Outcome, error) {
-		return s.Import(ctx, a.Upload, a.How), nil
+		return s.transfer.Import(ctx, a.Upload, a.How), nil
 	})
 }
 

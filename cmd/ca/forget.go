@@ -3,10 +3,10 @@ package main
 import (
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"ca/cmd/ca/internal/machines"
 	"ca/internal/api"
-
-	"github.com/spf13/cobra"
 )
 
 func (a *app) forgetCommand() *cobra.Command {
@@ -17,7 +17,7 @@ func (a *app) forgetCommand() *cobra.Command {
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
 			for _, name := range agents {
-				left, err := machines.Do(cmd.Context(), a.fleet, api.UnlistVerb.For(name))
+				left, err := machines.Do(cmd.Context(), a.fleet, api.ForgetVerb.For(name))
 				if err != nil {
 					return err
 				}

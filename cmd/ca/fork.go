@@ -19,7 +19,7 @@ environment. The first is left as it is. The two work in one folder, unless you 
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			a.sayIfCommand(cmd.Root(), args[1])
+			a.sayIfCommand(args[1])
 			where := api.Fork{Dir: place.dir, Worktree: place.worktree.wanted, Branch: place.worktree.branch}
 			fork := api.ForkVerb.For(args[0]).With(api.Forking{To: args[1], Fork: where})
 			return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, fork))

@@ -18,7 +18,7 @@ If it is interrupted, running it again finishes it.`,
 		Args:              cobra.ExactArgs(2),
 		ValidArgsFunction: a.completeAgents(1),
 		RunE: a.loaded(func(cmd *cobra.Command, args []string) error {
-			a.sayIfCommand(cmd.Root(), args[1])
+			a.sayIfCommand(args[1])
 			rename := api.RenameVerb.For(args[0]).With(api.Renaming{To: args[1], Force: force})
 			return a.showPlaced(machines.Outcome(cmd.Context(), a.fleet, rename))
 		}),

@@ -37,7 +37,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 					return err
 				}
 			}
-			resume := api.BringBackVerb.For(agents...).With(api.Resumption{AtLogin: login, Trust: trust})
+			resume := api.ResumeVerb.For(agents...).With(api.Resumption{AtLogin: login, Trust: trust})
 			outcomes := machines.Outcomes(cmd.Context(), a.fleet, resume.Streaming(api.EachOutcome(a.showResumed)))
 			if cmd.Context().Err() != nil {
 				return advice.Errorf("interrupted; %s finishes the job", advice.CA("resume"))

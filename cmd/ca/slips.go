@@ -20,13 +20,15 @@ import (
 // reserved are kept for later commands.
 var reserved = []string{"remote"}
 
-// laterCommands came after the first release, so an agent may have the same name.
-var laterCommands = strings.Fields("log search answer interrupt sleep rename fork move machines export import")
+// isLater is true of a command that came after the first release, so that an agent may have its name.
+func isLater(root *cobra.Command, word string) bool {
+	return !names.IsTaken(word) && slices.ContainsFunc(root.Commands(), func(sub *cobra.Command) bool { return sub.Name() == word })
+}
 
 // launchesNamesake reports whether the arguments launch an agent that is named like one of the
-// laterCommands: its name, and nothing else but a launch's options.
+// a later command: its name, and nothing else but a launch's options.
 func (a *app) launchesNamesake(ctx context.Context, args []string) bool {
-	if !slices.ContainsFunc(args, func(arg string) bool { return slices.Contains(laterCommands, arg) }) {
+	if !slices.ContainsFunc(args, func(arg string) bool { return names.Valid(arg) && !names.IsTaken(arg) }) {
 		return false
 	}
 	trial := a.rootCommand()
@@ -34,7 +36,7 @@ func (a *app) launchesNamesake(ctx context.Context, args []string) bool {
 		return false
 	}
 	words, _ := splitDash(trial, trial.Flags().Args())
-	if len(words) != 1 || !slices.Contains(laterCommands, words[0]) || a.load(ctx) != nil {
+	if len(words) != 1 || !isLater(trial, words[0]) || a.load(ctx) != nil {
 		return false
 	}
 	_, err := a.fleet.Known(words[0])
@@ -100,7 +102,7 @@ func (a *app) checkNewName(cmd *cobra.Command, address string) error {
 		return nil
 	}
 	meant, isHabit := meantCommand(cmd, address), habits[strings.ToLower(address)] != ""
-	if slices.Contains(laterCommands, meant) && !isHabit && !a.terminal {
+	if isLater(cmd.Root(), meant) && !isHabit && !a.terminal {
 		// A script may have been making an agent of this name, such as blog, all along.
 		meant = ""
 	}
@@ -119,9 +121,8 @@ func (a *app) checkNewName(cmd *cobra.Command, address string) error {
 }
 
 // sayIfCommand is for a new name that `ca <name>` will not reach.
-func (a *app) sayIfCommand(root *cobra.Command, name string) {
-	isCommand := slices.ContainsFunc(root.Commands(), func(sub *cobra.Command) bool { return sub.Name() == name })
-	if isCommand && !slices.Contains(laterCommands, name) || slices.Contains(reserved, name) {
+func (a *app) sayIfCommand(name string) {
+	if names.IsTaken(name) {
 		a.say(fmt.Sprintf("%s is also a command's name, so an agent of that name is reached with %s",
 			name, advice.CA("attach", name)))
 	}

@@ -127,7 +127,7 @@ var calls = []struct {
 	{"parses an error's text", `strings\.\w+\(\w+(\.\w+)*\.Error\(\)`,
 		// It only drops a library's prefix from a message for people.
 		oneOf("configs")},
-	{"uses a clock that was not passed in", `time\.(Now|Since|Until|Sleep|After|NewTimer)\(`, func(pkg string) bool {
+	{"uses a clock that was not passed in", `time\.(Now|Since|Until|Sleep|After|NewTimer)\(|proc\.Wait\(`, func(pkg string) bool {
 		return !slices.Contains(features, pkg) && !oneOf("internal/recipe", "supervisor/internal/policy", "supervisor/internal/diagnose",
 			"supervisor/internal/core", "supervisor/internal/gate", "supervisor/internal/launch")(pkg)
 	}},

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"ca/internal/names"
 	"ca/internal/render"
 )
 
@@ -16,13 +17,9 @@ type Command []string
 // CA returns the command that runs ca with the arguments.
 func CA(args ...string) Command { return append(Command{"ca"}, args...) }
 
-// taken are the words that `ca <word>` never reads as an agent's name.
-var taken = strings.Fields(`attach completion config doctor drain events forget help ls migrate new pin remote repair
-	restart resume send service sessions status stop up version wait who`)
-
 // Attach returns the shortest command that shows an agent.
 func Attach(agent string) Command {
-	if slices.Contains(taken, agent) {
+	if names.IsTaken(agent) {
 		return CA("attach", agent)
 	}
 	return CA(agent)

@@ -37,8 +37,8 @@ type Hold struct {
 	// words, with any other way out.
 	Command advice.Command `json:"command"`
 	Remedy  string         `json:"remedy"`
-	// GiveUp is the command for that other way, if there is one.
-	GiveUp advice.Command `json:"-"`
+	// GiveUp, unless null, abandons what was left unfinished.
+	GiveUp advice.Command `json:"give_up"`
 }
 
 // Advice returns the commands that its Remedy gives.

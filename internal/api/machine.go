@@ -149,9 +149,9 @@ func (h Hold) from(m Machine, agent string) Hold {
 	case HoldFence:
 		h.Command, h.Remedy = keep, "use it there, or move it back with "+keep.String()
 	case HoldDeparture:
-		h.Command, h.Remedy = keep, "run that move again to finish it, or give it up with "+keep.String()
+		h.Command, h.GiveUp, h.Remedy = nil, keep, "run that move again to finish it, or give it up with "+keep.String()
 	default:
-		h.Command, h.Remedy = h.Command.On(m.Name), m.Advise(h.Remedy)
+		h.Command, h.GiveUp, h.Remedy = h.Command.On(m.Name), h.GiveUp.On(m.Name), m.Advise(h.Remedy)
 	}
 	h.Cause = m.Advise(h.Cause)
 	return h

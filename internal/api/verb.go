@@ -33,7 +33,8 @@ type Need bool
 const (
 	// Looks needs only to find the fleet.
 	Looks Need = false
-	// Acts may start a program or a hook, which must get all that a login would give it.
+	// Acts changes or types something. It gets all that a login would give it, since it may start a
+	// program or a hook, and it is held to the Bounds of an agent that calls it.
 	Acts Need = true
 )
 

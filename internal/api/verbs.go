@@ -3,7 +3,7 @@ package api
 // Each verb is declared here with the types of its options and its result, and is bound to its
 // method in supervisor/verbs.go. Its name and the JSON of its types are what other machines see.
 
-// The verbs that only look.
+// The verbs that only look, or note what the user has seen.
 var (
 	KnownVerb    = forAgents[None, string]("known", Looks)
 	RunningVerb  = forMachine[None, []string]("running", Looks)
@@ -35,7 +35,7 @@ var (
 	RestartVerb   = forAgent[Roll, Outcome]("restart", Acts)
 	RollVerb      = forAgents[Roll, Outcome]("roll", Acts)
 	RenewVerb     = forAgent[Renewal, Outcome]("renew", Acts)
-	UnlistVerb    = forAgent[None, Forgotten]("unlist", Acts)
+	ForgetVerb    = forAgent[None, Forgotten]("unlist", Acts)
 	RenameVerb    = forAgent[Renaming, Outcome]("rename", Acts)
 	ForkVerb      = forAgent[Forking, Outcome]("fork", Acts)
 	MoveVerb      = forAgent[Relocation, Outcome]("move", Acts)
@@ -46,7 +46,7 @@ var (
 	RepairVerb    = forAgent[bool, Repaired]("repair", Acts)
 	DrainVerb     = forAgents[Drain, Draining]("drain", Acts)
 	MigrateVerb   = forMachine[Migration, Migrated]("migrate", Acts)
-	BringBackVerb = forAgents[Resumption, Outcome]("bring-back", Acts)
+	ResumeVerb    = forAgents[Resumption, Outcome]("bring-back", Acts)
 	// PinVerb takes a session's id, or a unique prefix.
 	PinVerb          = forAgent[string, None]("pin", Acts)
 	CheckDrainedVerb = forGroup[bool]("check-drained", Acts, joinRemains)

@@ -3,6 +3,7 @@ package names
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -54,3 +55,11 @@ func OneSlip(a, b string) bool {
 	}
 	return levenshtein.ComputeDistance(a, b) <= 1
 }
+
+// taken are the first release's commands, and one that is reserved. The list never grows.
+var taken = strings.Fields(`attach completion config doctor drain events forget help ls migrate new pin remote repair
+	restart resume send service sessions status stop up version wait who`)
+
+// IsTaken reports whether `ca <word>` is never read as an agent's name. A later command gives way to
+// an agent of its name.
+func IsTaken(word string) bool { return slices.Contains(taken, word) }

@@ -45,8 +45,8 @@ type Run struct {
 	// Asleep, it is why the last attempt to wake failed.
 	Error string `json:"error,omitempty"`
 
-	// Protocol is the version of the host's control socket. A host that has
-	// none, as in the first release, is driven by signals.
+	// Protocol is the version of the host's control socket, for a later ca to go by. It is 0 if
+	// the host has none.
 	Protocol int `json:"protocol,omitempty"`
 	// Build is the host's own.
 	Build Build `json:"build,omitzero"`

@@ -23,6 +23,7 @@ import (
 	"strings"
 	"time"
 
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/files"
 	"ca/internal/logtail"
@@ -50,8 +51,8 @@ type head struct {
 // CheckSize fails for a session that is past the limits.
 func CheckSize(p api.Passport) error {
 	if p.Bytes > maxBytes || p.Files > maxFiles {
-		return fmt.Errorf("the session has %s in %s, and the limit is %d GB in %d; start a smaller one with `ca new %s --carry-over`",
-			render.Bytes(p.Bytes), render.Count(p.Files, "file"), maxBytes>>30, maxFiles, p.Name)
+		return advice.Errorf("the session has %s in %s, and the limit is %d GB in %d; start a smaller one with %s",
+			render.Bytes(p.Bytes), render.Count(p.Files, "file"), maxBytes>>30, maxFiles, advice.CA("new", p.Name, "--carry-over"))
 	}
 	return nil
 }

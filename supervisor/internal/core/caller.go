@@ -23,6 +23,10 @@ type Caller struct {
 	boundsOnce sync.Once
 }
 
+// Three questions sound alike. InAgent asks whether any agent runs this command, by its variables.
+// RunsUnder and IsCalledFrom ask whether a given agent waits for it. IsOwnDoing also counts a
+// command that the agent has detached.
+
 func isBelow(ancestor proc.ID, table *proc.Table) bool {
 	self, _ := table.Get(os.Getpid())
 	return slices.Contains(proc.IDs(table.Ancestors(self)), ancestor)
@@ -34,8 +38,8 @@ func RunsUnder(a *fleet.Agent, table *proc.Table) bool {
 	return a.Live != nil && isBelow(a.Live.Inner().ID, table)
 }
 
-// RanBy is RunsUnder for a caller that has no table.
-func RanBy(a *fleet.Agent) bool {
+// IsCalledFrom is RunsUnder for a caller that has no table.
+func IsCalledFrom(a *fleet.Agent) bool {
 	table, err := proc.Read()
 	return err == nil && RunsUnder(a, table)
 }
@@ -50,7 +54,7 @@ func (c *Caller) InAgent() bool {
 	return registry.OriginOf(c.core.Env()).Session != ""
 }
 
-// IsOwnDoing is RanBy that also knows a command which the agent has detached. The
+// IsOwnDoing is IsCalledFrom that also knows a command which the agent has detached. The
 // user's hooks are the user's.
 func (c *Caller) IsOwnDoing(a *fleet.Agent) bool {
 	table, err := proc.Read()

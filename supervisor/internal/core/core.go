@@ -16,9 +16,11 @@ import (
 	"ca/internal/environ"
 	"ca/internal/files"
 	"ca/internal/poll"
+	"ca/internal/proc"
 	"ca/internal/program"
 	"ca/internal/state"
 	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/timing"
 )
 
 // Core is one machine's agents, as one command has them.
@@ -93,6 +95,11 @@ func (c Clock) Until(ctx context.Context, w poll.Wait, look func() (done bool, e
 
 // Soon reports whether a condition comes to hold in time. Nothing cuts it short.
 func (c Clock) Soon(w poll.Wait, holds func() bool) bool { return poll.Soon(c.Clock, w, holds) }
+
+// SoonGone gives a process that is on its way out the time to go, and reports whether it has.
+func (c Clock) SoonGone(id proc.ID) bool {
+	return c.Soon(timing.Exit, func() bool { return !id.Alive() })
+}
 
 // Pause waits for a length of time, unless ctx ends first.
 func (c Clock) Pause(ctx context.Context, d time.Duration) error { return poll.Pause(ctx, c.Clock, d) }

@@ -130,8 +130,9 @@ func transitHolds(a *fleet.Agent) Holds {
 	away := a.Record.Away
 	switch {
 	case a.Record.Incoming:
-		const remedy = "run its move or its import again, or give that up with %s"
-		return Holds{hold(api.HoldArrival, a.Name+" has not finished arriving", remedy, advice.CA("forget", a.Name))}
+		h := api.Hold{Kind: api.HoldArrival, Cause: a.Name + " has not finished arriving", GiveUp: advice.CA("forget", a.Name)}
+		h.Remedy = "run its move or its import again, or give that up with " + h.GiveUp.String()
+		return Holds{h}
 	case away == nil:
 		return nil
 	}

@@ -123,8 +123,26 @@ func (c *Core) CheckStillThere(a *fleet.Agent) error {
 	if a.Record.Exists() || !c.State.IsUnlisted(a.Name) {
 		return nil
 	}
-	_, err := c.Known(a.Name)
-	return err
+	if _, err := c.Known(a.Name); err != nil {
+		return GoneError{err}
+	}
+	return nil
+}
+
+// GoneError is CheckStillThere's.
+type GoneError struct{ error }
+
+func (e GoneError) Unwrap() error { return e.error }
+
+// WithExistingAgent is WithAgent for a command that makes no agent. It fails for one that was renamed
+// or forgotten while the lock was waited for.
+func (c *Core) WithExistingAgent(ctx context.Context, name string, act func(*fleet.Agent) error) error {
+	return c.WithAgent(ctx, name, func(a *fleet.Agent) error {
+		if err := c.CheckStillThere(a); err != nil {
+			return err
+		}
+		return act(a)
+	})
 }
 
 // ErrStopped is for a command that finds, after a wait, that the user has stopped its agent.

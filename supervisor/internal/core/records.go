@@ -263,3 +263,14 @@ func (c *Core) AdoptIfSettled(a *fleet.Agent) error {
 func (c *Core) AdoptQuietly(a *fleet.Agent) {
 	c.Debug.Error(a.Name, "adopting", c.AdoptIfSettled(a))
 }
+
+// AfterEnd reads and settles the files of an agent whose program has ended. The user may have switched
+// session in the moment before the signal.
+func (c *Core) AfterEnd(name string) (*fleet.Agent, fleet.Place, error) {
+	a := c.Load(name)
+	if a.RecordErr != nil {
+		return a, fleet.Place{}, a.RecordErr
+	}
+	place, err := c.SettlePlace(a)
+	return a, place, err
+}

@@ -34,9 +34,9 @@ func Claimable(a *fleet.Agent, prefix string) (string, error) {
 
 // CheckUnpinned fails for a session that is the pin of any other agent than those excepted.
 func CheckUnpinned(a *fleet.Agent, session string, excepted ...string) error {
-	others, _ := a.Home.Pins.Pinned()
-	for _, other := range others {
-		if pin, _ := a.Home.Pins.Pin(other); pin == session && other != a.Name && !slices.Contains(excepted, other) {
+	pinners, _ := a.Home.Pins.Pinners()
+	for _, other := range pinners[session] {
+		if other != a.Name && !slices.Contains(excepted, other) {
 			return api.Errorf(api.ExitHeld, "session %s is %s's pin; give %s another with %s, or forget it",
 				session, other, other, advice.CA("new", other))
 		}

@@ -17,7 +17,7 @@ import (
 
 // Repair mends the agent's session, if nobody has it open.
 func (d *Doctor) Repair(ctx context.Context, name string, dryRun bool) (r api.Repaired, err error) {
-	err = d.WithAgent(ctx, name, func(a *fleet.Agent) error {
+	err = d.WithExistingAgent(ctx, name, func(a *fleet.Agent) error {
 		if a.Running() {
 			return api.Errorf(api.ExitHeld, "%s is %s, and its session must stay closed; %s first",
 				name, a.Describe(), advice.CA("stop", name))

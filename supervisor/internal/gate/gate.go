@@ -216,7 +216,7 @@ func (g *Gate) compare(ctx context.Context, a *fleet.Agent, p Passage, accepted 
 	g.Debug.Note(a.Name, "gate", "%s: in the way %q, accepted %q, force %t: go ahead %t",
 		p.Verb, blockers.String(), accepted.String(), p.Force, goesAhead)
 	if !goesAhead {
-		return &api.BusyError{Agent: a.Name, Verb: p.Verb, Blockers: blockers, BySelf: g.Caller.InAgent() && core.RanBy(a)}
+		return &api.BusyError{Agent: a.Name, Verb: p.Verb, Blockers: blockers, BySelf: g.Caller.InAgent() && core.IsCalledFrom(a)}
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func (g *Gate) Wake(a *fleet.Agent) error {
 // Release ends a host that was asked to hold its pane, if no start has taken that. It would
 // otherwise bring the agent back as it was.
 func (g *Gate) Release(ctx context.Context, a *fleet.Agent, evidence string) error {
-	if !a.Hosted() || !g.hasEmptied(a.Host.ID) || len(proc.Wait([]proc.ID{a.Host.ID}, time.Second)) == 0 {
+	if !a.Hosted() || !g.hasEmptied(a.Host.ID) || g.Clock.SoonGone(a.Host.ID) {
 		return nil
 	}
 	return g.endThroughHost(ctx, a, host.Stop, g.ender(a, a.Pin, evidence))
@@ -114,7 +114,7 @@ func (g *Gate) ClosePane(ctx context.Context, root proc.ID) {
 			return false
 		}
 		_ = g.Tmux.KillPane(ctx, panes[i].ID)
-		proc.Wait([]proc.ID{root}, time.Second)
+		g.Clock.SoonGone(root)
 		return true
 	})
 }

@@ -15,7 +15,7 @@ type Watch struct {
 	Agents []string
 	// Deadline returns when an agent is no longer waited for. If it is nil, or gives the zero time, that is never.
 	Deadline func(name string) time.Time
-	// Waiting is told of each agent that is still waited for, at each look. Its error ends the wait.
+	// Waiting is required. It is called at each look for each agent that is still busy, and its error ends the wait.
 	Waiting func(*fleet.Agent, api.Blockers) error
 }
 
@@ -45,6 +45,11 @@ func (g *Gate) IsPast(deadline time.Time) bool {
 	return !deadline.IsZero() && g.Clock.Since(deadline) >= 0
 }
 
+// LockBy is a passage's for a deadline. Even after that, it leaves time for a command that has the lock briefly.
+func (g *Gate) LockBy(deadline time.Time) time.Time {
+	return g.Clock.Now().Add(max(timing.ShortLock, -g.Clock.Since(deadline)))
+}
+
 // Patience is how long a passage waits for an agent that is busy.
 type Patience struct {
 	Began   time.Time
@@ -59,17 +64,17 @@ func (p Patience) Watch(agents ...string) Watch {
 }
 
 // PassWhenFree is Pass that waits while the agent is busy. The passage's Force applies only at the
-// timeout. That binds the wait for the lock too, but leaves time for a command that holds it briefly.
+// timeout. That binds the wait for the lock too.
 func (g *Gate) PassWhenFree(ctx context.Context, name string, p Passage, patience Patience) error {
-	deadline, force, forLock := patience.Began.Add(patience.Timeout), p.Force, timing.ShortLock
-	if patience.Timeout == 0 {
-		// With no timeout to obey, it waits out a start.
-		forLock = timing.LongLock
-	}
+	deadline, force := patience.Began.Add(patience.Timeout), p.Force
 	for {
 		isLate := g.IsPast(deadline)
 		p.Act, p.Force = policy.Drain, force && isLate
-		p.LockBy = g.Clock.Now().Add(max(forLock, -g.Clock.Since(deadline)))
+		p.LockBy = g.LockBy(deadline)
+		if patience.Timeout == 0 {
+			// With no timeout to obey, it waits out a start.
+			p.LockBy = g.Clock.Now().Add(timing.LongLock)
+		}
 		err := g.Pass(ctx, name, p)
 		if isLate || !IsBusy(err) {
 			return err

@@ -119,7 +119,13 @@ func (l *Launcher) displace(ctx context.Context, a *fleet.Agent, o Order) (*flee
 				// This also tells the user why it goes back.
 				err = l.ChoosePlace(a, &p)
 			}
-			return err
+			if err == nil && o.Adjust != nil {
+				err = o.Adjust(&p)
+			}
+			if err != nil {
+				return err
+			}
+			return l.checkBeforeEnd(ctx, a, &p)
 		},
 	})
 	if err == nil {

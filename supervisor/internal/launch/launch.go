@@ -44,7 +44,7 @@ type Order struct {
 	Env environ.List
 	// Finishing are the holds that the command is there to finish.
 	Finishing []api.HoldKind
-	// OntoPin replaces a program that IsRetyped.
+	// OntoPin replaces a program that a restore plugin has started on another session than the pin.
 	OntoPin bool
 	// Guard, if set, is asked at each look whether to go on.
 	Guard func(*fleet.Agent) error

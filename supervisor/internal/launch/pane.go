@@ -74,7 +74,7 @@ func (th *tmuxHosts) tryHost(ctx context.Context, a *fleet.Agent, p Plan, spec h
 		offer.Withdraw()
 		if !handed {
 			// It must not be the one to read the next try's pipe.
-			proc.Wait([]proc.ID{h.ID}, 2*time.Second)
+			th.Clock.SoonGone(h.ID)
 		}
 	}()
 	if p.TakesPane {
@@ -181,7 +181,7 @@ func (th *tmuxHosts) await(ctx context.Context, name string, pane tmux.Pane, asl
 		switch {
 		case run.Error != "":
 			if run.Phase == state.Failed {
-				proc.Wait([]proc.ID{h.ID}, time.Second)
+				th.Clock.SoonGone(h.ID)
 			}
 			return false, advice.Errorf("%s did not start. %s\nits pin is unchanged; %s checks the session for damage",
 				name, render.Lines(run.Error), advice.CA("doctor", name))

@@ -133,5 +133,5 @@ func CheckPaths(name string, r recipe.Recipe, concerns func(path string) bool) e
 	return nil
 }
 
-// EveryPath is for a caller of CheckPaths whom all concern.
+// EveryPath makes CheckPaths check all of them.
 func EveryPath(string) bool { return true }

@@ -72,16 +72,21 @@ func (r *Replacement) prepare(ctx context.Context, a *fleet.Agent) error {
 	if err := choose(a, p); err != nil || !a.Running() {
 		return err
 	}
-	// The start plans its recipe again, from the last look at the screen.
-	if err := l.planRecipe(a, p); err != nil {
+	if err := l.checkBeforeEnd(ctx, a, p); err != nil {
 		return err
-	}
-	if err := l.gate.FreeSession(ctx, a, p.Home, p.Session); err != nil {
-		return orAfresh(err, a, p.afresh)
 	}
 	last, err := l.RecordBeforeEnd(a)
 	p.Record.Spared, p.Cause, p.replaces = last.Spared, host.Restart, true
 	return err
+}
+
+// checkBeforeEnd finds what would fail a start, while the program that it replaces still runs. The
+// start plans its recipe again, from the last look at the screen.
+func (l *Launcher) checkBeforeEnd(ctx context.Context, a *fleet.Agent, p *Plan) error {
+	if err := l.planRecipe(a, p); err != nil {
+		return err
+	}
+	return orAfresh(l.gate.FreeSession(ctx, a, p.Home, p.Session), a, p.afresh)
 }
 
 func (r *Replacement) chooseFresh(a *fleet.Agent, p *Plan) (err error) {

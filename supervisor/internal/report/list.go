@@ -18,7 +18,7 @@ import (
 // Report looks at one fleet.
 type Report struct{ *core.Core }
 
-// New returns one.
+// New returns the report on a fleet.
 func New(c *core.Core) *Report { return &Report{c} }
 
 // List returns every agent. If tmux does not answer they are all unknown, and

@@ -20,7 +20,7 @@ func TestEveryHoldIsListed(t *testing.T) {
 		status, err := New(w.Command().Core).Status(w.Context(), "a")
 		w.Must(errors.Join(listErr, err))
 		for _, holds := range [][]api.Hold{listing.Agents[0].Holds, status.Holds} {
-			if len(holds) != 1 || holds[0].Kind != hold.Kind || strings.Join(holds[0].Command, " ") != hold.Command {
+			if len(holds) != 1 || holds[0].Kind != hold.Kind || strings.Join(append(holds[0].Advice(), nil)[0], " ") != hold.Command {
 				w.Errorf("got %+v", holds)
 			}
 		}

@@ -12,9 +12,9 @@ import (
 	"ca/supervisor/internal/worktree"
 )
 
-// Unlist drops a stopped agent's pin and record, and none of its files. Its folder no
+// Forget drops a stopped agent's pin and record, and none of its files. Its folder no
 // longer makes it known.
-func (rs *Reshape) Unlist(ctx context.Context, name string) (left api.Forgotten, _ error) {
+func (rs *Reshape) Forget(ctx context.Context, name string) (left api.Forgotten, _ error) {
 	unlock, err := rs.Locks.Agent(ctx, name)
 	if err != nil {
 		return left, err
@@ -24,6 +24,9 @@ func (rs *Reshape) Unlist(ctx context.Context, name string) (left api.Forgotten,
 	// that a newer ca may depend on.
 	a, err := rs.Look(ctx, name)
 	if _, newer := errors.AsType[*state.NewerError](err); a == nil || newer {
+		return left, err
+	}
+	if err := rs.CheckStillThere(a); err != nil {
 		return left, err
 	}
 	if a.Running() {

@@ -101,7 +101,7 @@ func counterpart(a *fleet.Agent, workspace string) string {
 }
 
 func (m *moving) change(ctx context.Context, a *fleet.Agent) error {
-	old, err := m.afterEnd(a)
+	old, _, err := m.AfterEnd(a.Name)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func (r *renaming) change(ctx context.Context, a *fleet.Agent) error {
 }
 
 func (r *renaming) copyAgent(ctx context.Context, a *fleet.Agent) error {
-	old, err := r.afterEnd(a)
+	old, _, err := r.AfterEnd(a.Name)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func TestARerunOfAMigrationKeepsWhatWasDoneMeanwhile(t *testing.T) {
 		"a stop":  {func(w *sim.World) { w.Stop("a") }, func(r state.Record) bool { return r.Exists() && !r.Running }},
 		"a drain": {sim.Holds["drain"].Put, func(r state.Record) bool { return r.Drain != nil }},
 		"a forget": {func(w *sim.World) {
-			_, err := reshapeIn(w).Unlist(w.Context(), "a")
+			_, err := reshapeIn(w).Forget(w.Context(), "a")
 			w.Must(err)
 		}, func(r state.Record) bool { return !r.Exists() }},
 	}, func(w *sim.World, r row) {
@@ -88,9 +88,20 @@ func TestWhichHoldsAForgetGivesUp(t *testing.T) {
 		w.Up("a")
 		w.Stop("a")
 		hold.Put(w)
-		_, err := reshapeIn(w).Unlist(w.Context(), "a")
+		_, err := reshapeIn(w).Forget(w.Context(), "a")
 		if isKept := hold.Kind == api.HoldRename || hold.Kind == api.HoldDeparture; isKept != (err != nil) {
 			w.Errorf("got %v", err)
 		}
+	})
+}
+
+func TestAForgetThatWaitsFindsTheAgentRenamed(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		unlock, err := w.Command().Locks.Agent(w.Context(), "a")
+		w.Must(err)
+		w.After(time.Minute, func() { sim.Departures["renamed"].Do(w); unlock() })
+		_, err = reshapeIn(w).Forget(w.Context(), "a")
+		w.Fails(err, api.ExitUsage, "renamed to b")
 	})
 }

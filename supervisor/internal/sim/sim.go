@@ -82,7 +82,7 @@ func (w *World) env() []string {
 	return []string{"HOME=" + w.Home, "PATH=" + w.Home + "/bin", "CA_TMUX_SOCKET=" + w.Home + "/tmux", "CA_WORKSPACE_BASE=" + w.Home}
 }
 
-// Up starts agents, and forgets that it has.
+// Up starts agents, and leaves that out of what has Happened.
 func (w *World) Up(agents ...string) {
 	w.Helper()
 	outcomes, err := w.Command().Launcher.Up(w.Context(), agents, api.Launch{}, func(api.Outcome) {})

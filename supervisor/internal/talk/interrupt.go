@@ -18,7 +18,7 @@ import (
 // that has no turn under way is left as it is.
 func (t *Talk) Interrupt(ctx context.Context, agents []string, _ api.None) []api.Outcome {
 	return core.Parallel(agents, core.AtOnce, func(name string) (o api.Outcome) {
-		err := t.WithAgent(ctx, name, func(a *fleet.Agent) (err error) {
+		err := t.WithExistingAgent(ctx, name, func(a *fleet.Agent) (err error) {
 			result := "no turn to interrupt"
 			if a.HasTurn() {
 				result, err = t.interrupt(context.WithoutCancel(ctx), a)
@@ -35,7 +35,7 @@ func (t *Talk) Interrupt(ctx context.Context, agents []string, _ api.None) []api
 
 func (t *Talk) interrupt(ctx context.Context, a *fleet.Agent) (result string, err error) {
 	switch {
-	case core.RanBy(a):
+	case core.IsCalledFrom(a):
 		return "", api.Errorf(api.ExitUsage, "%s cannot interrupt itself; it can just end its turn", a.Name)
 	case !a.Live.OnTerminal:
 		return "", advice.Errorf("%s is %s; look with %s", a.Name, a.Describe(), advice.Attach(a.Name))

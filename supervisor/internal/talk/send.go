@@ -12,6 +12,7 @@ import (
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
+	"ca/supervisor/internal/gate"
 	"ca/supervisor/internal/launch"
 	"ca/supervisor/internal/policy"
 	"ca/supervisor/internal/timing"
@@ -69,7 +70,7 @@ func (s *sending) checkNotSelf(ctx context.Context) error {
 		return nil
 	}
 	a, err := s.Glance(ctx, s.name)
-	if err == nil && a.HasTurn() && (s.message.Wait || !s.message.Now) && core.RanBy(a) {
+	if err == nil && a.HasTurn() && (s.message.Wait || !s.message.Now) && core.IsCalledFrom(a) {
 		return errWaitsOnItself(s.name)
 	}
 	return nil
@@ -146,6 +147,8 @@ func (s *sending) attempt(ctx context.Context) (d *delivery, _ error) {
 	switch {
 	case s.isHeldBackBy(a.Verdict):
 		return nil, errNotNow
+	case a.IsRetyped() && s.message.NoStart && !a.Wanted():
+		return nil, fmt.Errorf("nothing was sent: %s was stopped, and its pane shows a session that is not its pin", s.name)
 	case a.IsRetyped():
 		return nil, s.bringUp(ctx, a)
 	}
@@ -169,6 +172,9 @@ func (s *sending) bringUp(ctx context.Context, a *fleet.Agent) error {
 	_, _, err := s.launcher.UpOne(ctx, s.name, launch.Order{OntoPin: true, Guard: s.checkMayStart})
 	if busy, isBusy := errors.AsType[*api.BusyError](err); isBusy {
 		s.reason = "it shows a session that is not its pin, and " + busy.Blockers.String()
+		return errNotNow
+	}
+	if errors.Is(err, gate.ErrChanged) {
 		return errNotNow
 	}
 	if !a.Asleep() {

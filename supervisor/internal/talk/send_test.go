@@ -134,3 +134,15 @@ func TestAWaitEndsWhenItsAgentIsGone(t *testing.T) {
 		w.Fails(err, max(api.CodeOf(err), api.ExitFailed), way.Words)
 	})
 }
+
+func TestASendThatMayStartNothingLeavesAStoppedAgentsPane(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		w.Stop("a")
+		w.Retype("a")
+		c := w.Command()
+		_, err := New(c.Core, c.Launcher).Send(w.Context(), "a", api.Message{Text: "hello", NoStart: true})
+		w.Fails(err, api.ExitFailed, "nothing was sent")
+		w.Expect("")
+	})
+}

@@ -38,6 +38,8 @@ var (
 	Shutdown = poll.Wait{Limit: 15 * time.Second, Every: 15 * ms, Slowest: 50 * ms}
 	// Host is for a host, or a tmux server, to take a request.
 	Host = poll.Wait{Limit: 5 * time.Second, Every: 15 * ms}
+	// Exit is for a host or a shell that has nothing left to do.
+	Exit = poll.Wait{Limit: 2 * time.Second, Every: 5 * ms, Slowest: 25 * ms}
 	// Holder is for a program whose terminal has just gone to let go of its session.
 	Holder = poll.Wait{Limit: 5 * time.Second, Every: 100 * ms}
 	// Pane is for a pane to fall vacant. A shell's prompt runs commands of its own for a moment, and

@@ -30,7 +30,7 @@ func (t *Transfer) Depart(ctx context.Context, name string, how api.Departure) (
 	err := t.gate.PassWhenFree(ctx, name, gate.Passage{
 		Verb: "Move", Evidence: "`ca move --to " + how.To + "`", Op: host.Stop, Force: how.Force,
 		Check: func(_ context.Context, a *fleet.Agent) error {
-			if core.RanBy(a) {
+			if core.IsCalledFrom(a) {
 				return api.Errorf(api.ExitUsage, "%s cannot move itself, since that ends its turn; run it from outside", name)
 			}
 			return nil
@@ -65,12 +65,7 @@ func (t *Transfer) fence(a *fleet.Agent, how api.Departure) error {
 
 // noteLeftBehind lets the agent come back over its own copy, whatever has become of its history.
 func (t *Transfer) noteLeftBehind(_ context.Context, a *fleet.Agent) error {
-	ended := t.Load(a.Name)
-	if ended.RecordErr != nil {
-		return ended.RecordErr
-	}
-	// The user may have switched session in the moment before the signal.
-	place, err := t.SettlePlace(ended)
+	ended, place, err := t.AfterEnd(a.Name)
 	r := ended.Record
 	if err != nil || r.Away.Session != "" {
 		return err

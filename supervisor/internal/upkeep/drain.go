@@ -113,7 +113,7 @@ func (d *draining) noteWaiting(a *fleet.Agent, _ api.Blockers) error {
 	return nil
 }
 
-// set gives an agent a result. With none, the agent is left out of the drain.
+// set gives an agent a result.
 func (d *draining) set(row api.Draining, result string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -121,12 +121,16 @@ func (d *draining) set(row api.Draining, result string) {
 	changed := d.rows[i].Result != result || d.rows[i].Busy != row.Busy
 	row.Result = result
 	d.rows[i] = row
-	if result == "" {
-		d.rows = slices.Delete(d.rows, i, i+1)
-	}
 	if changed && d.how.Progress != nil {
 		d.how.Progress(slices.Clone(d.rows))
 	}
+}
+
+// drop leaves an agent out of the drain.
+func (d *draining) drop(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.rows = slices.DeleteFunc(d.rows, func(r api.Draining) bool { return r.Name == name })
 }
 
 var errHasLeft = errors.New("it has left for another machine")
@@ -135,7 +139,6 @@ var errHasLeft = errors.New("it has left for another machine")
 // which pane is still to be closed.
 func (d *draining) stop(ctx context.Context, a *fleet.Agent) {
 	row, marked := assess(a), false
-	d.set(row, api.DrainStopping)
 	err := d.gate.PassWhenFree(ctx, a.Name, gate.Passage{
 		Verb: "Drain", Evidence: "`ca drain`", Op: host.Stop, Force: d.how.Force,
 		Prepare: func(_ context.Context, a *fleet.Agent) (err error) {
@@ -143,6 +146,7 @@ func (d *draining) stop(ctx context.Context, a *fleet.Agent) {
 				return errHasLeft
 			}
 			row = assess(a)
+			d.set(row, api.DrainStopping)
 			marked, err = d.markDrained(a)
 			return err
 		},
@@ -162,7 +166,8 @@ func (d *draining) stop(ctx context.Context, a *fleet.Agent) {
 		result, row.State = api.DrainDone, string(api.Drained)
 	case errors.Is(err, errHasLeft):
 		d.User.Say("%s is not drained, since %v", a.Name, err)
-		result = ""
+		d.drop(a.Name)
+		return
 	case errors.Is(err, context.Canceled):
 		row.Busy = "the drain was interrupted"
 	case isBusy:

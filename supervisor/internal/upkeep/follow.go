@@ -34,6 +34,7 @@ func (u *Upkeep) Follow(ctx context.Context, name, pane string) error {
 			return err
 		}
 		u.Debug.Error(name, "adopting", u.WithAgent(ctx, name, u.AdoptIfSettled))
-		u.Clock.Soon(timing.Follow, func() bool { return len(proc.Wait(live.IDs(), 0)) < len(live.Members) })
+		isGone := func(id proc.ID) bool { return !id.Alive() }
+		u.Clock.Soon(timing.Follow, func() bool { return slices.ContainsFunc(live.IDs(), isGone) })
 	}
 }

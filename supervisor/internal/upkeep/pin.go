@@ -13,9 +13,9 @@ import (
 
 // Pin sets an agent's pin to the session with that id or unique prefix.
 func (u *Upkeep) Pin(ctx context.Context, name, prefix string) error {
-	return u.WithAgent(ctx, name, func(a *fleet.Agent) error {
+	return u.WithExistingAgent(ctx, name, func(a *fleet.Agent) error {
 		session, err := core.Claimable(a, prefix)
-		err = cmp.Or(u.CheckStillThere(a), core.CheckHere(a), err)
+		err = cmp.Or(core.CheckHere(a), err)
 		if err != nil {
 			return err
 		}

@@ -18,9 +18,9 @@ import (
 	"ca/supervisor/internal/timing"
 )
 
-// BringBack starts the agents that were drained, or that should be running and are not, and verifies
+// Resume starts the agents that were drained, or that should be running and are not, and verifies
 // each one's session and folder. done is called as each gets there.
-func (u *Upkeep) BringBack(ctx context.Context, agents []string, how api.Resumption, done func(api.Outcome)) []api.Outcome {
+func (u *Upkeep) Resume(ctx context.Context, agents []string, how api.Resumption, done func(api.Outcome)) []api.Outcome {
 	outcomes, pending := make([]api.Outcome, len(agents)), agents
 	// One that waits for its drive goes into the next round, and holds nobody up.
 	round := func(mayWait bool) {

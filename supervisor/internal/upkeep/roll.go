@@ -21,10 +21,10 @@ import (
 	"ca/supervisor/internal/timing"
 )
 
-// RestartInTurn restarts running agents one at a time, and halts at the first that
+// Roll restarts running agents one at a time, and halts at the first that
 // fails, so that a bad version costs one agent. It starts no stopped agent, and one that
 // is asleep only gets a new host. After an interruption it returns where each stands.
-func (u *Upkeep) RestartInTurn(ctx context.Context, agents []string, how api.Roll) ([]api.Outcome, error) {
+func (u *Upkeep) Roll(ctx context.Context, agents []string, how api.Roll) ([]api.Outcome, error) {
 	r := &roll{Upkeep: u, how: how, busySince: map[string]time.Time{}}
 	r.versions, r.crashes = u.launcher.Executables.NewVersionCheck(0), u.Journal.Reader()
 	defer r.crashes.Close()
@@ -186,11 +186,22 @@ func (r *roll) restart(ctx context.Context, name string, force bool) api.Outcome
 	if r.how.WhenIdle {
 		p.Act = policy.Drain
 	}
-	err := r.gate.Pass(ctx, name, p)
-	if errors.Is(err, core.ErrStopped) {
-		return core.Outcome(before, core.LeftStopped)
+	if r.how.WhenIdle && r.how.Timeout > 0 {
+		// The time spent at the lock counts as time for which it was busy.
+		r.busySince[name] = cmp.Or(r.busySince[name], r.Clock.Now())
+		p.LockBy = r.gate.LockBy(r.deadline(name))
 	}
-	if err != nil || replace.Asleep {
+	err := r.gate.Pass(ctx, name, p)
+	_, isGone := errors.AsType[core.GoneError](err)
+	_, isLocked := errors.AsType[state.LockWait](err)
+	switch {
+	case errors.Is(err, core.ErrStopped):
+		return core.Outcome(before, core.LeftStopped)
+	case isGone:
+		return api.Outcome{Name: name, Result: "gone", State: string(api.Stopped), Detail: err.Error()}
+	case isLocked && ctx.Err() == nil && replace.Plan.Session == "":
+		return api.Failure(name, api.Errorf(api.ExitBusy, "%s was left running: %v", name, err))
+	case err != nil || replace.Asleep:
 		return core.Conclude(name, replace.After, core.Restarted, err)
 	}
 	if err := r.try(replace.After, replace.Plan); err != nil {

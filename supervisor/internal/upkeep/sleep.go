@@ -77,7 +77,7 @@ func (n *nap) checkCanWake(ctx context.Context, a *fleet.Agent) error {
 	switch {
 	case a.Live == nil:
 		return nil
-	case core.RanBy(a):
+	case core.IsCalledFrom(a):
 		return api.Errorf(api.ExitUsage, "%s cannot put itself to sleep; set sleep_after for it", a.Name)
 	case needsHost(a):
 		return n.newHost.Check(ctx, a)

@@ -79,7 +79,7 @@ func TestARollTakesTheFreeFirstAndLeavesTheStopped(t *testing.T) {
 		w.Work("slow", 2*time.Minute)
 		w.After(time.Minute, func() { w.Stop("stopped") })
 		defer w.Takes(10 * time.Minute)()
-		outcomes, err := upkeepIn(w).RestartInTurn(w.Context(), agents, api.Roll{WhenIdle: true, Timeout: 10 * time.Minute})
+		outcomes, err := upkeepIn(w).Roll(w.Context(), agents, api.Roll{WhenIdle: true, Timeout: 10 * time.Minute})
 		w.Must(err)
 		w.Fails(outcomes[0].Err, api.ExitBusy, "a turn")
 		w.Expect("end free, start free, end slow, start slow")
@@ -105,7 +105,7 @@ func TestAResumeAtLoginWaitsForADrive(t *testing.T) {
 		w.Must(os.Rename(dir, dir+".away"))
 		w.After(r.mountedAfter, func() { w.Must(os.Rename(dir+".away", dir)) })
 		defer w.Takes(r.takes)()
-		upkeepIn(w).BringBack(w.Context(), []string{"a", "b"}, api.Resumption{AtLogin: true}, func(api.Outcome) {})
+		upkeepIn(w).Resume(w.Context(), []string{"a", "b"}, api.Resumption{AtLogin: true}, func(api.Outcome) {})
 		w.Expect(r.happens)
 	})
 }
@@ -116,7 +116,7 @@ func TestAResumeLiftsOnlyTheDrain(t *testing.T) {
 		_, err := upkeepIn(w).Drain(w.Context(), []string{"a"}, api.Drain{})
 		w.Must(err)
 		resume := func() error {
-			return upkeepIn(w).BringBack(w.Context(), []string{"a"}, api.Resumption{}, func(api.Outcome) {})[0].Err
+			return upkeepIn(w).Resume(w.Context(), []string{"a"}, api.Resumption{}, func(api.Outcome) {})[0].Err
 		}
 		sim.Holds["migration"].Put(w)
 		w.Fails(resume(), api.ExitFailed, "ca migrate")
@@ -149,5 +149,51 @@ func TestWhenAScheduledRestartIsDue(t *testing.T) {
 		defer w.Takes(r.takes)()
 		u.RunScheduled(w.Context(), "a", "0")
 		w.Expect(r.happens)
+	})
+}
+
+func TestARollGoesOnWithoutAnAgentThatHasGone(t *testing.T) {
+	sim.Each(t, sim.Departures, func(w *sim.World, way sim.Departure) {
+		w.Up("a", "z")
+		w.Work("a", poll.Forever)
+		w.Work("z", 2*time.Minute)
+		w.After(time.Minute, func() { way.Do(w) })
+		outcomes, err := upkeepIn(w).Roll(w.Context(), []string{"a", "z"}, api.Roll{WhenIdle: true, Timeout: time.Hour})
+		w.Must(errors.Join(err, outcomes[0].Err))
+		w.Expect("end z, start z")
+	})
+}
+
+func TestARollsTimeoutBindsTheWaitForTheLock(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		unlock, err := w.Command().Locks.Agent(w.Context(), "a")
+		w.Must(err)
+		defer unlock()
+		defer w.Takes(20 * time.Second)()
+		outcomes, err := upkeepIn(w).Roll(w.Context(), []string{"a"}, api.Roll{WhenIdle: true, Timeout: 20 * time.Second})
+		w.Must(err)
+		w.Fails(outcomes[0].Err, api.ExitBusy, "left running")
+	})
+}
+
+func TestARetypedProgramStaysIfItsReplacementCannotStart(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		w.Retype("a")
+		w.Edit("a", func(r *state.Record) { r.Drain = &state.Drain{Session: "11111111-1111-4111-8111-111111111111"} })
+		outcomes := upkeepIn(w).Resume(w.Context(), []string{"a"}, api.Resumption{}, func(api.Outcome) {})
+		w.Fails(outcomes[0].Err, api.ExitFailed, "was drained on session")
+		w.Expect("")
+	})
+}
+
+func TestARestartThatWaitsDoesNotUndoAnExit(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		unlock, err := w.Command().Locks.Agent(w.Context(), "a")
+		w.Must(err)
+		w.After(time.Minute, func() { w.Die("a", state.Exited); unlock() })
+		w.Fails(upkeepIn(w).Restart(w.Context(), "a", api.Roll{}).Err, api.ExitFailed, "stopped meanwhile")
 	})
 }

@@ -69,7 +69,7 @@ func (m *move) giveUp(ctx context.Context) (api.Outcome, error) {
 		return m.report(ctx, "kept, and left drained")
 	}
 	m.step("starting it again on " + m.source.Name)
-	o := m.source.bringBack(ctx, p.Name, api.Resumption{})
+	o := m.source.resume(ctx, p.Name, api.Resumption{})
 	if o.Err == nil {
 		o.Result = "kept"
 	}

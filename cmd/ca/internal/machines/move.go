@@ -218,8 +218,8 @@ func (m *move) settle(ctx context.Context, arrived bool) error {
 	return err
 }
 
-func (m *machine) bringBack(ctx context.Context, name string, how api.Resumption) api.Outcome {
-	return part{m, []string{name}}.orFailures(ask(ctx, m, api.BringBackVerb.For(name).With(how)))[0]
+func (m *machine) resume(ctx context.Context, name string, how api.Resumption) api.Outcome {
+	return part{m, []string{name}}.orFailures(ask(ctx, m, api.ResumeVerb.For(name).With(how)))[0]
 }
 
 // arrive starts the agent even if the source cannot be told, since that is fenced already.
@@ -247,7 +247,7 @@ func (m *move) arrive(ctx context.Context, name string) (api.Outcome, error) {
 // start leaves an agent stopped that was so before its move.
 func (m *move) start(ctx context.Context, name string) (api.Outcome, error) {
 	m.step("starting it on " + m.target.Name)
-	o := m.target.bringBack(ctx, name, api.Resumption{Trust: m.Trust})
+	o := m.target.resume(ctx, name, api.Resumption{Trust: m.Trust})
 	if lost, isLost := asUnreachable(o.Err); isLost {
 		o.Err = lost
 	}

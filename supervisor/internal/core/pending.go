@@ -13,6 +13,8 @@ import (
 	"ca/supervisor/internal/policy"
 )
 
+// What an agent has yet to do by itself, and an end of its program would strand.
+
 // KeptAwake returns what sleep would strand. It needs a Look.
 func (c *Core) KeptAwake(ctx context.Context, a *fleet.Agent) api.Blockers {
 	if a.Live == nil {
