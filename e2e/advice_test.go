@@ -81,7 +81,7 @@ var impasses = map[string]impasse{
 	},
 	"a migration was cut short": {after(stopped, func(b *bed) {
 		b.Write(b.State("migration.json"), fmt.Sprintf(`{"version":1,"old":"%s/old","new":"%[1]s/new"}`, b.Home))
-	}), []string{"up alpha --json", "ls", "status alpha", "doctor --json"}},
+	}), []string{"up alpha --json", "ls", "status alpha", "doctor --json", "wait alpha --timeout 1s"}},
 	"a rename was cut short": {cutShort("rename", "beta", ""), []string{"up alpha --json", "ls", "doctor --json", "forget alpha"}},
 	"a fork was cut short":   {cutShort("fork", "beta", ""), []string{"up beta --json", "doctor --json"}},
 	"a move was cut short":   {cutShort("move", "alpha", `,"dir":"$HOME/next"`), []string{"up alpha --json", "doctor --json"}},

@@ -15,6 +15,7 @@ import (
 	"ca/cmd/ca/internal/machines"
 	"ca/cmd/ca/internal/view"
 	"ca/configs"
+	"ca/internal/advice"
 	"ca/internal/api"
 	"ca/internal/environ"
 	"ca/internal/render"
@@ -182,4 +183,13 @@ func (a *app) warnOfConfig() {
 	for _, warning := range a.cfg.Warnings {
 		a.say("ca: " + warning)
 	}
+}
+
+// alike returns a command to advise that covers the same machines as this one, and the agents.
+func (a *app) alike(verb string, agents ...string) advice.Command {
+	command := append(advice.CA(verb), agents...)
+	for _, machine := range a.machines {
+		command = append(command, "--machine", machine)
+	}
+	return command
 }

@@ -36,13 +36,14 @@ is left. A drained agent cannot be started until "ca resume". Agents that are st
 busy at the timeout are left running, and it exits 3.`,
 		ValidArgsFunction: a.completeAgents(many),
 		RunE: a.onAgents(func(cmd *cobra.Command, agents []string) error {
+			named := cmd.Flags().Args()
 			if dryRun {
-				return a.assessDrain(cmd.Context(), agents)
+				return a.assessDrain(cmd.Context(), agents, named)
 			}
 			if how.Force && !cmd.Flags().Changed("timeout") {
 				how.Timeout = 0
 			}
-			return a.drain(cmd.Context(), agents, how)
+			return a.drain(cmd.Context(), agents, named, how)
 		}),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be lost, and exit 3 if any agent is not safe")
@@ -51,7 +52,7 @@ busy at the timeout are left running, and it exits 3.`,
 	return a.withJSON(cmd)
 }
 
-func (a *app) assessDrain(ctx context.Context, agents []string) error {
+func (a *app) assessDrain(ctx context.Context, agents, named []string) error {
 	rows, err := machines.Do(ctx, a.fleet, api.AssessVerb.For(agents...))
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (a *app) assessDrain(ctx context.Context, agents []string) error {
 	}
 	if err == nil && len(unsafe) > 0 {
 		return api.Errorf(api.ExitBusy, "not safe to stop now: %s; %s waits for them",
-			strings.Join(unsafe, ", "), advice.CA("drain"))
+			strings.Join(unsafe, ", "), a.alike("drain", named...))
 	}
 	return err
 }
@@ -90,7 +91,7 @@ func (a *app) printNotes(rows []api.Draining) {
 	}
 }
 
-func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
+func (a *app) drain(ctx context.Context, agents, named []string, how api.Drain) error {
 	how.Progress = view.Track(a.progress, drainJob, func(r api.Draining) {
 		if !a.json {
 			a.println("%s", drainLine(r))
@@ -110,7 +111,7 @@ func (a *app) drain(ctx context.Context, agents []string, how api.Drain) error {
 	} else {
 		a.printRemains(r)
 	}
-	return r.verdict(err)
+	return r.verdict(err, a.alike("drain", named...), a.alike("resume", named...))
 }
 
 func drainJob(r api.Draining) (_ view.Job, isUnderWay bool) {
@@ -137,19 +138,18 @@ func (r drainReport) with(result string) (agents []string) {
 	return agents
 }
 
-func (r drainReport) verdict(err error) error {
+func (r drainReport) verdict(err error, again, undo advice.Command) error {
 	left, failed := strings.Join(r.with(api.DrainLeft), ", "), strings.Join(r.with(api.DrainFailed), ", ")
 	switch {
 	case errors.Is(err, context.Canceled):
 		return advice.Errorf("interrupted with %d of %d drained; %s finishes the job, and %s undoes it",
-			len(r.with(api.DrainDone)), len(r.Agents), advice.CA("drain"), advice.CA("resume"))
+			len(r.with(api.DrainDone)), len(r.Agents), again, undo)
 	case err != nil:
 		return err
 	case failed != "":
-		return advice.Errorf("could not drain %s; mend the cause above, and run %s again", failed, advice.CA("drain"))
+		return advice.Errorf("could not drain %s; mend the cause above, and run %s again", failed, again)
 	case left != "":
-		return api.Errorf(api.ExitBusy, "left running: %s; run %s again later, or add --force",
-			left, advice.CA("drain"))
+		return api.Errorf(api.ExitBusy, "left running: %s; run %s again later, or add --force", left, again)
 	case slices.ContainsFunc(r.Findings, api.Finding.Remains):
 		return api.Errorf(api.ExitBusy,
 			"something of the agents is left, as shown above; see to it before you move their folders")

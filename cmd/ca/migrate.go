@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"ca/cmd/ca/internal/machines"
-	"ca/internal/advice"
 	"ca/internal/api"
 )
 
@@ -41,11 +40,7 @@ NEW, all or nothing. It moves no files. Swapping the arguments undoes it.`,
 				rows = append(rows, []string{move.Name, a.tilde(move.From), a.tilde(move.To)})
 			}
 			fmt.Fprint(a.out, a.paint.Table([]string{"AGENT", "FROM", "TO"}, rows))
-			resume := advice.CA("resume")
-			for _, machine := range a.machines {
-				resume = append(resume, "--machine", machine)
-			}
-			verb, next := "edited", "bring the agents back with "+resume.String()
+			verb, next := "edited", "bring the agents back with "+a.alike("resume").String()
 			if dryRun {
 				verb, next = "would edit", "nothing was changed"
 			}

@@ -40,7 +40,7 @@ not those stopped on purpose. Each one's session and folder are verified.`,
 			resume := api.ResumeVerb.For(agents...).With(api.Resumption{AtLogin: login, Trust: trust})
 			outcomes := machines.Outcomes(cmd.Context(), a.fleet, resume.Streaming(api.EachOutcome(a.showResumed)))
 			if cmd.Context().Err() != nil {
-				return advice.Errorf("interrupted; %s finishes the job", advice.CA("resume"))
+				return advice.Errorf("interrupted; %s finishes the job", a.alike("resume", wanted...))
 			}
 			return a.conclude(outcomes...)
 		}),

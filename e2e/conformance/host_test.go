@@ -78,3 +78,17 @@ func TestASendGoesToThePinAndNotToARetypedSession(t *testing.T) {
 		b.remembers("alpha", "current", "later")
 	})
 }
+
+func TestCtrlCTwiceIsAnExit(t *testing.T) {
+	each(t, func(b bed) {
+		b.ca(0, "up alpha")
+		b.ca(0, "send alpha first --wait")
+		before := b.Await("alpha", "idle")
+		b.Until("it has ended", func() bool {
+			b.Keys("alpha", "C-c")
+			time.Sleep(200 * time.Millisecond)
+			return syscall.Kill(before.PID, 0) != nil
+		})
+		b.See("alpha", "has exited")
+	})
+}

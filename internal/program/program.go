@@ -111,7 +111,7 @@ type Keys int
 const (
 	// NoKey means none lately.
 	NoKey Keys = iota
-	// SpentKey means that the last key was seen to do something else.
+	// SpentKey means that the last key was seen to do something else, or was a while ago.
 	SpentKey
 	// FreshKey means that the program was not seen to go on after the last key.
 	FreshKey

@@ -148,6 +148,12 @@ func (d Dir) Unlisted() ([]string, error) { return files.Stems(string(d)+"/unlis
 // IsUnlisted reports whether a name is marked.
 func (d Dir) IsUnlisted(name string) bool { return files.Exists(d.unlistedPath(name)) }
 
+// Tenure changes whenever an agent gives up the name, even if another then takes it.
+func (d Dir) Tenure(name string) files.Stamp {
+	stamp, _ := files.StampOf(d.unlistedPath(name))
+	return stamp
+}
+
 // RenamedTo returns what the last agent of a name was renamed to, or "".
 func (d Dir) RenamedTo(name string) string {
 	var u unlisted

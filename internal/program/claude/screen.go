@@ -81,7 +81,7 @@ func kindOf(text string) api.DialogKind {
 	words := kit.OneLine(text)
 	asksToApprove := strings.Contains(words[max(len(words)-300, 0):], "Do you want to ") && strings.HasSuffix(words, "?")
 	switch {
-	case strings.HasPrefix(first, "Trust this folder"):
+	case kit.StartsWith(first, "Trust this folder", "Trust this repository"):
 		return api.DialogTrust
 	case strings.HasPrefix(first, "Ask ·"), strings.HasSuffix(words, "submit your answers?"):
 		return api.DialogQuestion

@@ -43,7 +43,10 @@ func How(status *syscall.WaitStatus) string {
 func Ended(exit program.Exit) program.Ending {
 	isClean, isByKey := true, exit.Keys >= program.FreshKey
 	if s := exit.Status; s != nil {
-		isClean, isByKey = s.ExitStatus() == 0 || s.ExitStatus() == 1 && exit.AtDialog, exit.Keys != program.NoKey
+		// A second Ctrl+C comes as a signal, since the first has given the terminal back.
+		wasHurried := s.Signal() == syscall.SIGINT && isByKey
+		isClean = s.ExitStatus() == 0 || s.ExitStatus() == 1 && exit.AtDialog || wasHurried
+		isByKey = exit.Keys != program.NoKey
 	}
 	switch {
 	case !isClean || !exit.WasUp:

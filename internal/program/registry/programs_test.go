@@ -265,3 +265,15 @@ func TestEndings(t *testing.T) {
 		}
 	}
 }
+
+func TestASecondCtrlCIsPartOfTheExit(t *testing.T) {
+	status := syscall.WaitStatus(syscall.SIGINT)
+	for _, kind := range Kinds() {
+		for keys, want := range map[program.Keys]program.EndKind{program.FreshKey: program.Left, program.SpentKey: program.Died} {
+			exit := program.Exit{Status: &status, WasUp: true, Keys: keys, Output: func() string { return "" }}
+			if got := Open(kind, "/nonexistent").Ended(exit).Kind; got != want {
+				t.Errorf("%s, with keys %d: got %d", kind, keys, got)
+			}
+		}
+	}
+}

@@ -50,7 +50,9 @@ func (c *Core) AwaitUnheld(ctx context.Context, a *fleet.Agent, home fleet.Home,
 	isOwn := func(h fleet.Holder) bool {
 		// Its host may have started a program since the look.
 		p, _ := proc.Lookup(h.PID)
-		return slices.Contains(a.OwnProcesses(), h.ID) || a.Hosted() && p.Group == a.Host.PID
+		// A lock that names nobody may be that of what its host runs unrecognised. A start looks again.
+		mayBeStranger := h.PID == 0 && a.Stranger != nil && a.Stranger.Alive()
+		return slices.Contains(a.OwnProcesses(), h.ID) || a.Hosted() && p.Group == a.Host.PID || mayBeStranger
 	}
 	var use fleet.Use
 	err := c.Clock.Until(ctx, timing.Holder, func() (_ bool, err error) {

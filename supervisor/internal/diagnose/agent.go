@@ -177,6 +177,9 @@ func (e *exam) down() {
 	case e.Live != nil && !e.Live.OnTerminal:
 		evidence := fmt.Sprintf("its %s, pid %d, is %s", e.Home.Name, e.Live.Inner().PID, e.Reason)
 		note(evidence, "run fg in its shell, or %s", e.command("restart", "--force"))
+	case e.Stranger != nil && e.State == api.Unknown:
+		const action = "set its bin to the program itself, or to a wrapper that keeps its name; %s ends what runs now"
+		e.add(Report(Setup, e.Reason, action, e.command("stop", "--force")).about(e.Pin, e.Stranger.PID))
 	case e.Asleep() && e.Run.Error != "":
 		note(e.Run.Error, "mend that, and run %s", e.command("restart"))
 	case e.Running() || !e.Wanted():

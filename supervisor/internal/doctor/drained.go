@@ -40,7 +40,7 @@ func (d *Doctor) CheckDrained(ctx context.Context, agents []string, force bool) 
 	dirs := proc.Cwds(proc.PIDs(proc.IDs(snap.Table.All())))
 	for _, a := range snap.Agents {
 		if a.State != api.Drained && (a.Record.Away == nil || a.Running()) {
-			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run %s again", advice.CA("drain"))
+			f := diagnose.Report(diagnose.Setup, "after the drain it is "+a.Describe(), "run %s again", advice.CA("drain", a.Name))
 			f.Agent = api.OrNull(a.Name)
 			remains.Findings = append(remains.Findings, f.Plain())
 		}

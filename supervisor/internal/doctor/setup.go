@@ -133,7 +133,7 @@ func (d *Doctor) examineStore(ctx context.Context, home fleet.Home) (diagnose.Fi
 func (d *Doctor) examineDisks(agents []*fleet.Agent) (found []diagnose.Finding) {
 	dirs := []string{string(d.State)}
 	for _, a := range agents {
-		dirs = append(dirs, a.Home.DataDir, a.Workspace)
+		dirs = append(dirs, a.Home.DataDir, a.Home.Sessions().Dir(), a.Workspace)
 	}
 	slices.Sort(dirs[1:])
 	dirs = slices.Compact(dirs)

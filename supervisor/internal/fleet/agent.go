@@ -197,6 +197,9 @@ func (a *Agent) OtherSessions() []api.Other {
 	return all
 }
 
+// HasMoved reports whether the agent is on another machine by now, and this is only its copy.
+func (a *Agent) HasMoved() bool { return a.Record.Away != nil && a.Record.Away.Arrived && !a.Running() }
+
 // JustArrived reports whether a migration or an import has moved the agent within the last day.
 func (a *Agent) JustArrived(now time.Time) bool {
 	return a.Record.Arrival != nil && now.Sub(a.Record.Arrival.At).Abs() <= 24*time.Hour

@@ -206,7 +206,8 @@ func TestKeysAtAnExit(t *testing.T) {
 	// box is a look that finds the program going on, and working is one that finds a turn as well.
 	for script, want := range map[string]program.Keys{
 		"1h":                              program.NoKey,
-		"key 1m":                          program.NoKey,
+		"key 2m":                          program.NoKey,
+		"key 1m":                          program.SpentKey,
 		"key":                             program.FreshKey,
 		"key 10s":                         program.FreshKey,
 		"key 150ms box":                   program.FreshKey,
@@ -215,11 +216,12 @@ func TestKeysAtAnExit(t *testing.T) {
 		"key prompt working":              program.SpentKey,
 		"key working prompt working done": program.SpentKey,
 		"key prompt working key":          program.FreshKey,
-		"key prompt working key working 1s working":             program.SpentKey,
-		"key prompt working key working 5m working done":        program.QueuedKey,
-		"key prompt working key working steer 5m working done":  program.QueuedKey,
-		"key prompt working key working 5m working":             program.NoKey,
-		"key prompt working key working 5m working done 1s box": program.NoKey,
+		"key prompt working key working 1s working":                        program.SpentKey,
+		"key prompt working key working 5m working done":                   program.QueuedKey,
+		"key prompt working key working steer 5m working done":             program.QueuedKey,
+		"key prompt working key working 5m working":                        program.NoKey,
+		"key prompt working key working 5m working done 1s box":            program.NoKey,
+		"key prompt working key working 5m working prompt 5m working done": program.QueuedKey,
 		"blind 1h":             program.QueuedKey,
 		"blind prompt working": program.NoKey,
 	} {

@@ -14,17 +14,18 @@ type keyTrail struct {
 	last time.Time
 	// isFresh is true until the last key has been seen to do something else.
 	isFresh bool
-	// isQueued is true from a key in a turn until the program has been seen to outlive that turn.
+	// isQueued is true from a key in a turn until the program has been seen at rest, after any turns queued with it.
 	isQueued bool
-	// inTurn is when a turn was last seen under way.
-	inTurn time.Time
+	// inTurn is when a turn was last seen under way, and isPrompted is true from its prompt on.
+	inTurn     time.Time
+	isPrompted bool
 }
 
 const (
 	// keyEffect is how long a program may go on showing its input box once it has been asked to exit.
 	keyEffect = 400 * time.Millisecond
-	// slowExit is how long a shutdown may take.
-	slowExit = 15 * time.Second
+	// slowExit is how long a shutdown may take, and slowestExit how long with the user's own hooks.
+	slowExit, slowestExit = 15 * time.Second, 90 * time.Second
 )
 
 func (k *keyTrail) pressed(now time.Time) { k.last, k.isFresh = now, true }
@@ -32,12 +33,14 @@ func (k *keyTrail) pressed(now time.Time) { k.last, k.isFresh = now, true }
 // sawRecords takes in what the program has logged.
 func (k *keyTrail) sawRecords(events []program.Event, inTurn bool, now time.Time) {
 	for _, e := range events {
-		if e.Kind == program.Prompted && !e.Automatic {
-			k.isFresh, k.isQueued = false, k.isQueued && !e.NewTurn
+		if e.Kind == program.Prompted {
+			k.isPrompted, k.isFresh = true, k.isFresh && e.Automatic
 		}
 	}
+	// A key before the prompt is the one that submitted it.
+	k.isPrompted = k.isPrompted && inTurn
 	if inTurn {
-		k.inTurn, k.isQueued = now, k.isQueued || k.isFresh
+		k.inTurn, k.isQueued = now, k.isQueued || k.isFresh && k.isPrompted
 	}
 }
 
@@ -56,9 +59,9 @@ func (k *keyTrail) atExit(outcome api.TurnOutcome, isBlind bool, now time.Time) 
 	switch isQueued := k.isQueued && now.Sub(k.inTurn) < slowExit; {
 	case (isQueued || isBlind) && outcome != api.TurnInterrupted:
 		return program.QueuedKey
-	case now.Sub(k.last) >= slowExit:
+	case now.Sub(k.last) >= slowestExit:
 		return program.NoKey
-	case k.isFresh:
+	case k.isFresh && now.Sub(k.last) < slowExit:
 		return program.FreshKey
 	}
 	return program.SpentKey

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"ca/internal/advice"
+	"ca/internal/api"
 	"ca/internal/proc"
 	"ca/internal/render"
 	"ca/internal/state"
@@ -194,6 +195,8 @@ func (th *tmuxHosts) await(ctx context.Context, name string, pane tmux.Pane, asl
 		switch {
 		case err != nil || isDone && (a.IsUp() || run.Phase == state.Asleep):
 			return true, err
+		case a.Stranger != nil && a.State == api.Unknown:
+			return false, advice.Errorf("%s was left running, but %s; see %s", name, a.Reason, advice.CA("doctor", name))
 		case a.IsUp() && wasUp:
 			_, err = th.SettlePlace(a)
 			return true, err

@@ -43,6 +43,9 @@ func (rp *Report) Log(ctx context.Context, name string, how api.Log, visit func(
 			if err := rp.CheckStillThere(a); err != nil {
 				return false, err
 			}
+			if a.HasMoved() {
+				return false, core.CheckHere(a)
+			}
 		}
 		return !how.Follow, r.showNew(a)
 	})

@@ -160,7 +160,8 @@ func (d *delivery) confirm(ctx context.Context) error {
 	}
 	submitted := d.Clock.Now()
 	lastSubmit := submitted
-	err := d.Clock.Until(ctx, timing.Record, func() (bool, error) {
+	wait := d.of.within(timing.Record)
+	err := d.Clock.Until(ctx, wait, func() (bool, error) {
 		alive := d.live.Inner().Alive()
 		events = append(events, d.live.Poll(d.Clock.Now())...)
 		if d.isCommand || d.Clock.Since(submitted) > recordTime {
@@ -190,11 +191,14 @@ func (d *delivery) confirm(ctx context.Context) error {
 		}
 		return false, nil
 	})
-	switch limit := timing.Record.Limit; {
+	switch limit := wait.Limit; {
 	case !errors.Is(err, context.DeadlineExceeded):
 		return err
 	case leftBox:
 		return d.lost(fmt.Sprintf("the text left its input box, but was not recorded within %s", limit))
+	case limit < timing.Record.Limit:
+		// A program that is only slow may yet act on the key.
+		return d.withdraw(ctx, d.lost(fmt.Sprintf("it was not seen to take the text within %s", limit)))
 	default:
 		return d.withdraw(ctx, advice.Errorf("nothing was sent to %s: it did not take the text within %s; look with %s",
 			d.name, limit, advice.Attach(d.name)))
@@ -214,7 +218,7 @@ func (d *delivery) findPrompt(events []program.Event, leftBox bool) int {
 // lost or goes to the session that is being left.
 func (d *delivery) awaitSwitch(ctx context.Context) {
 	began := d.Clock.Now()
-	d.sees(ctx, timing.Record, func() bool {
+	d.sees(ctx, d.of.within(timing.Record), func() bool {
 		shown := d.live.Shown
 		// A command that was refused changes nothing at all.
 		refused := shown.Settled() && !d.live.Verdict.InTurn() && d.Clock.Since(began) > timing.Echo.Limit

@@ -9,6 +9,8 @@ import (
 
 	"ca/internal/advice"
 	"ca/internal/api"
+	"ca/internal/files"
+	"ca/internal/poll"
 	"ca/internal/program"
 	"ca/supervisor/internal/core"
 	"ca/supervisor/internal/fleet"
@@ -23,7 +25,8 @@ import (
 func (t *Talk) Send(ctx context.Context, name string, m api.Message) (api.Sent, error) {
 	before := t.Load(name)
 	s := &sending{Talk: t, name: name, message: m, reason: "earlier sends are still queued"}
-	s.wasDown, s.lastRun = !before.Wanted(), before.Run.At
+	s.wasDown, s.lastRun, s.tenure = !before.Wanted(), before.Run.At, t.State.Tenure(name)
+	s.deadline, _ = ctx.Deadline()
 	if err := s.composeFor(before.Home.Program); err != nil {
 		return api.Sent{}, err
 	}
@@ -60,6 +63,9 @@ type sending struct {
 	// was from lastRun.
 	wasDown bool
 	lastRun time.Time
+	// tenure is that of the name when the send began, and deadline is zero if it has none.
+	tenure   files.Stamp
+	deadline time.Time
 	// starts counts the times that it has started the agent.
 	starts int
 }
@@ -133,17 +139,20 @@ func (s *sending) deliverInTurn(ctx context.Context) (d *delivery, _ error) {
 func (s *sending) attempt(ctx context.Context) (d *delivery, _ error) {
 	a, err := s.Glance(ctx, s.name)
 	if err == nil {
-		err = s.composeFor(a.Home.Program)
+		err = cmp.Or(s.checkSameAgent(a), s.composeFor(a.Home.Program))
 	}
 	switch {
 	case err != nil:
 		return nil, err
+	case a.Record.Drain != nil && a.Running():
+		// The drain may still be at work, so its hold's advice would be premature.
+		return nil, advice.Errorf("nothing was sent: %s is marked as drained; see %s", s.name, advice.CA("status", s.name))
 	case a.Record.Drain != nil:
-		return nil, s.CheckFree(a)
+		return nil, fmt.Errorf("nothing was sent: %w", s.CheckFree(a))
 	case !a.Running() || a.Asleep():
 		return nil, s.bringUp(ctx, a)
 	}
-	s.wasDown, s.remedy = false, remedyFor(a)
+	s.wasDown, s.remedy = false, s.remedyFor(a)
 	switch {
 	case s.isHeldBackBy(a.Verdict):
 		return nil, errNotNow
@@ -177,14 +186,28 @@ func (s *sending) bringUp(ctx context.Context, a *fleet.Agent) error {
 	if errors.Is(err, gate.ErrChanged) {
 		return errNotNow
 	}
+	if api.CodeOf(err) == api.ExitTimeout {
+		return fmt.Errorf("nothing was sent: %w", err)
+	}
 	if !a.Asleep() {
 		s.starts++
 	}
 	return cmp.Or(err, errNotNow)
 }
 
+// checkSameAgent keeps the message from an agent that has taken the name since the send began.
+func (s *sending) checkSameAgent(a *fleet.Agent) error {
+	if a.Record.Exists() && s.State.Tenure(s.name) != s.tenure {
+		return fmt.Errorf("nothing was sent: the agent that was named %s has been renamed or forgotten meanwhile", s.name)
+	}
+	return nil
+}
+
 // checkMayStart keeps a send that has waited from undoing a stop, a move, a rename or a forget.
 func (s *sending) checkMayStart(a *fleet.Agent) error {
+	if err := s.checkSameAgent(a); err != nil {
+		return err
+	}
 	if a.Running() || a.State == api.Unknown {
 		s.wasDown = s.wasDown && !a.Running()
 		return nil
@@ -201,6 +224,15 @@ func (s *sending) checkMayStart(a *fleet.Agent) error {
 	return nil
 }
 
+// within cuts a wait for typed text short at the send's deadline. It still leaves a moment, since
+// giving up at once would leave the outcome unknown.
+func (s *sending) within(w poll.Wait) poll.Wait {
+	if s.deadline.IsZero() {
+		return w
+	}
+	return w.For(min(w.Limit, max(-s.Clock.Since(s.deadline), timing.Brief.Limit)).Round(time.Second))
+}
+
 // isHeldBackBy keeps the reason, for the message if the time runs out.
 func (s *sending) isHeldBackBy(v policy.Verdict) bool {
 	blockers := v.AgainstSend(s.input)
@@ -211,6 +243,9 @@ func (s *sending) isHeldBackBy(v policy.Verdict) bool {
 }
 
 func (s *sending) deliverLocked(ctx context.Context, a *fleet.Agent) (*delivery, error) {
+	if err := s.checkSameAgent(a); err != nil {
+		return nil, err
+	}
 	if s.isHeldBackBy(a.Verdict) || a.Record.Drain != nil || a.Home.Kind != s.composedFor || a.IsRetyped() {
 		return nil, errNotNow
 	}

@@ -146,3 +146,12 @@ func TestASendThatMayStartNothingLeavesAStoppedAgentsPane(t *testing.T) {
 		w.Expect("")
 	})
 }
+
+func TestASendDoesNotGoToAnAgentThatHasTakenTheName(t *testing.T) {
+	sim.Run(t, func(w *sim.World) {
+		w.Up("a")
+		w.Work("a", poll.Forever)
+		w.After(time.Minute, func() { sim.Departures["renamed"].Do(w); w.Up("a") })
+		w.Fails(send(w), api.ExitFailed, "nothing was sent")
+	})
+}

@@ -41,19 +41,22 @@ func (t *Talk) Wait(ctx context.Context, agents []string, how api.Awaiting) ([]a
 			return false, err
 		}
 		reached, behind, remedy = []api.Outcome{}, nil, nil
+		left := len(snap.Agents)
 		for _, a := range snap.Agents {
 			switch goneErr := t.CheckStillThere(a); {
+			case goneErr != nil && how.AnyOne && left > 1:
+				left--
 			case goneErr != nil:
 				return false, goneErr
 			case targetOf[a.State] != "":
 				reached = append(reached, core.Outcome(a, targetOf[a.State]))
-			case a.Record.Away != nil && a.Record.Away.Arrived && !a.Running():
+			case a.HasMoved():
 				return false, core.CheckHere(a)
 			case core.RunsUnder(a, snap.Table) && (!how.AnyOne || len(snap.Agents) == 1):
 				return false, errWaitsOnItself(a.Name)
 			default:
 				behind = append(behind, fmt.Sprintf("%s is %s", a.Name, a.Describe()))
-				remedy = cmp.Or(remedy, remedyFor(a))
+				remedy = cmp.Or(remedy, t.remedyFor(a))
 			}
 		}
 		return len(behind) == 0 || how.AnyOne && len(reached) > 0, nil
@@ -78,14 +81,14 @@ func (t *Talk) awaitRequests(ctx context.Context, reached []api.Outcome) {
 var errTryLonger = errors.New("try a longer --timeout")
 
 // remedyFor ends the error of a timeout, for an agent that time alone will not change. It is nil for any other.
-func remedyFor(a *fleet.Agent) error {
+func (t *Talk) remedyFor(a *fleet.Agent) error {
 	switch {
 	case a.State == api.Waiting:
 		return advice.Errorf("see %s", advice.CA("answer", a.Name))
-	case a.State == api.Drained:
-		return advice.Errorf("bring it back with %s", advice.CA("resume", a.Name))
+	case a.State == api.Unknown:
+		return advice.Errorf("see %s", advice.CA("status", a.Name))
 	case slices.Contains(waitTargets["stopped"], a.State):
-		return advice.Errorf("start it with %s", advice.CA("up", a.Name))
+		return cmp.Or(t.CheckFree(a), advice.Errorf("start it with %s", advice.CA("up", a.Name)))
 	}
 	return nil
 }
