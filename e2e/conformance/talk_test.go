@@ -157,3 +157,15 @@ func TestNothingIsApprovedUnasked(t *testing.T) {
 		b.Await("alpha", "idle")
 	})
 }
+
+func TestTrustCanBeAnsweredInAWorktree(t *testing.T) {
+	each(t, func(b bed) {
+		b.Env = b.Env.Without("COPILOT_ALLOW_ALL")
+		repo := b.Root + "/repo"
+		b.Expect(b.Run("git", "init", repo), 0)
+		b.Expect(b.Run("git", "-C", repo, "-c", "user.name=t", "-c", "user.email=t@example.com", "commit", "--allow-empty", "-m", "first"), 0)
+		b.ca(0, "up alpha --worktree --dir "+repo, "folder trust")
+		b.ca(0, "answer alpha yes")
+		b.Await("alpha", "idle")
+	})
+}

@@ -117,7 +117,7 @@ func idOf(dir string) (fileID, bool) {
 		return fileID{}, false
 	}
 	st, _ := info.Sys().(*syscall.Stat_t)
-	return fileID{uint64(st.Dev), st.Ino}, true //nolint:unconvert // Its type differs on a Mac.
+	return fileID{uint64(st.Dev), st.Ino}, true //nolint:unconvert,nolintlint // Its type differs on a Mac.
 }
 
 // NewFolders reads nothing until a spelling is not found as it is.
