@@ -40,7 +40,7 @@ var faults = []fault{
 	{"a send trusts its look", "supervisor/internal/talk/typist.go", []string{"keys.At(t.live.CursorX, t.live.CursorY)", "keys"}, string(draft) + " was submitted"},
 	{"a crash is answered with two starts", "supervisor/internal/host/run.go", []string{
 		"	debug.FreeOSMemory()", `if cause == crash {
-			start, _ := r.home.Command(r.launch)
+			start, _ := r.home.Command(program.Launch{Session: r.Session, Dir: r.Cwd, Recipe: r.Recipe, Env: r.env})
 			os.StartProcess(r.Bin, append([]string{r.Bin}, start.Args...), &os.ProcAttr{Dir: r.Cwd, Env: start.Env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		}`,
 	}, string(oneProcess)},
@@ -64,7 +64,8 @@ func (f fault) source(t *testing.T) string {
 	return strings.NewReplacer(f.edits...).Replace(string(data))
 }
 
-func (f fault) build(t *testing.T) (ca string) {
+// build compiles a package with the fault in place, and returns the path of the result.
+func (f fault) build(t *testing.T, pkg string) string {
 	dir := t.TempDir()
 	overlay, _ := json.Marshal(struct{ Replace map[string]string }{map[string]string{filepath.Join(tools.Source, f.file): dir + "/faulty.go"}})
 	for path, text := range map[string]string{dir + "/faulty.go": f.source(t), dir + "/overlay.json": string(overlay)} {
@@ -72,10 +73,10 @@ func (f fault) build(t *testing.T) (ca string) {
 			t.Fatal(err)
 		}
 	}
-	build := exec.Command("go", "build", "-overlay", dir+"/overlay.json", "-o", dir+"/ca", "./cmd/ca")
+	build := exec.Command("go", "build", "-overlay", dir+"/overlay.json", "-o", dir+"/ca", "./"+pkg)
 	build.Dir, build.Env = tools.Source, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		t.Fatalf("bring the fault up to date: %v\n%s", err, out)
 	}
 	return dir + "/ca"
 }
@@ -84,12 +85,14 @@ func TestCheckerCatchesFaults(t *testing.T) {
 	const seeds, stepsEach = 6, 500
 	for _, f := range faults {
 		t.Run(f.name, func(t *testing.T) {
-			if f.source(t); !*withFaults {
+			if !*withFaults {
+				// An ordinary run only sees that the fault still fits the code.
+				f.build(t, filepath.Dir(f.file))
 				return
 			}
 			t.Parallel()
 			faulty := tools
-			faulty.CA = f.build(t)
+			faulty.CA = f.build(t, "cmd/ca")
 			for n := *seed; n < *seed+seeds; n++ {
 				var w *world
 				complaints := testbed.Record(func(t testbed.T) {
