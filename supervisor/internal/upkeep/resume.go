@@ -91,7 +91,8 @@ func (u *Upkeep) resume(ctx context.Context, a *fleet.Agent, how api.Resumption)
 	case drain == nil && !a.Running() && !a.Wanted():
 		return a, core.LeftStopped, nil
 	}
-	if err := u.CheckFree(a, api.HoldDrain); err != nil && drain != nil {
+	// One that runs loses its mark whatever else holds it, since the mark would stop that from being finished.
+	if err := u.CheckFree(a, api.HoldDrain); err != nil && drain != nil && !a.Running() {
 		return nil, "", err
 	}
 	switch {
