@@ -108,12 +108,15 @@ func (w *world) checkProcess(a *agent, p resident) {
 	if w.showsFolder(a, p) && !slices.Contains(a.dirs, p.dir) {
 		w.broken(sameFolder, "%s runs in %s, not in %s", a.name, p.dir, strings.Join(a.dirs, " or "))
 	}
-	lacks := func(flag string) bool { return !allowsAll(flag) && !slices.Contains(p.argv, flag) }
+	lacks := func(flag string) bool {
+		isExcused := allowsAll(flag) || flag == "--autopilot" && a.mayHaveDropped
+		return !isExcused && !slices.Contains(p.argv, flag)
+	}
 	isGranted := a.granted || p.Started.Before(a.grantedUntil)
 	isRestartsOwn := w.mayDropAllowAll() && slices.Contains(p.argv, "--session-id")
 	has := slices.ContainsFunc(p.argv, allowsAll)
 	gainedAllowAll := has && !a.allowsAll && !isGranted
-	lostAllowAll := !has && a.allowsAll && !isRestartsOwn
+	lostAllowAll := !has && a.allowsAll && !isRestartsOwn && !a.mayHaveDropped
 	if gainedAllowAll || lostAllowAll || slices.ContainsFunc(a.flags, lacks) {
 		w.broken(samePermissions, "%s was given %q, and runs as %q", a.name, a.flags, p.argv)
 	}

@@ -91,7 +91,8 @@ func (w *world) chooseAction(a *agent, wholeFleet bool) action {
 			w.ledger.switched(a, r.Code == 0)
 		}
 	}
-	restarted := func(testbed.Result) { a.restartedAt = time.Now() }
+	wasUnprompted := w.ledger.latest(a) == ""
+	restarted := func(testbed.Result) { w.noteRestart(a, wasUnprompted) }
 	renewed := func(r testbed.Result) { switched(r); a.dirs = append(a.dirs, a.workspace) }
 	up := plain("up", name)
 	up.creates = a
@@ -185,20 +186,23 @@ func (w *world) move(a *agent, killAfter time.Duration) action {
 // reshape runs a command again, as its user would, if it may have been left half done.
 func (w *world) reshape(a *agent, killAfter time.Duration, args []string, done func()) action {
 	return action{phase: reshapes, reshapes: a, run: func() func() {
-		code := w.ca(killAfter, args...).Code
+		r := w.ca(killAfter, args...)
 		return func() {
-			if code == 3 || code != 0 && len(a.work) > 0 {
+			if r.Code == 3 || r.Code != 0 && len(a.work) > 0 {
 				return
 			}
 			w.disk.heal()
 			w.Until("`ca "+args[0]+"` has been finished", func() bool {
-				if code == 3 {
+				if r.Code == 3 {
 					w.tidy(w.status(a))
 				}
-				if code != 0 {
-					code = w.ca(0, args...).Code
+				if strings.Contains(r.Err, "ca resume") {
+					w.liftDrain(a)
 				}
-				return code == 0
+				if r.Code != 0 {
+					r = w.ca(0, args...)
+				}
+				return r.Code == 0
 			})
 			done()
 		}

@@ -63,5 +63,5 @@ func (w *world) setUp(seed uint64) {
 }
 
 // mayDropAllowAll is true of the real Copilot. With or without ca, it asks again after a
-// /restart of a session that /new has made and nobody has prompted.
+// /restart of a session that nobody has prompted.
 func (w *world) mayDropAllowAll() bool { return w.isCopilot && w.Program.Real }

@@ -56,11 +56,15 @@ func (w *world) status(a *agent) (s status) {
 	return s
 }
 
+// liftDrain resumes an agent that may be drained. Nothing else finishes a drain that was killed.
+func (w *world) liftDrain(a *agent) {
+	a.mayBeDrained = a.mayBeDrained && w.ca(0, "resume", a.name).Code != 0
+}
+
 // ready gets an agent to an empty input box, and returns its pane.
 func (w *world) ready(a *agent) (pane string) {
 	w.disk.heal()
-	// Only a resume finishes one that was killed.
-	a.mayBeDrained = a.mayBeDrained && w.ca(0, "resume", a.name).Code != 0
+	w.liftDrain(a)
 	w.ca(0, "up", a.name)
 	w.Eventually(func() error {
 		s := w.status(a)
@@ -165,7 +169,7 @@ func (w *world) grant(a *agent) {
 	a.granted = true
 	w.command(a, "/allow-all on")
 	w.command(a, "/restart")
-	a.restartedAt = time.Now()
+	w.noteRestart(a, w.ledger.latest(a) == "")
 	w.ready(a)
 	w.command(a, "/allow-all off")
 	w.did("allow all for a while", a.name)
@@ -173,6 +177,12 @@ func (w *world) grant(a *agent) {
 		w.ready(a)
 		a.granted = w.ca(0, "restart", a.name).Code != 0
 	}
+}
+
+// noteRestart notes that an agent was sent a /restart.
+func (w *world) noteRestart(a *agent, wasUnprompted bool) {
+	a.restartedAt = time.Now()
+	a.mayHaveDropped = a.mayHaveDropped || w.mayDropAllowAll() && (wasUnprompted || w.ledger.latest(a) == "")
 }
 
 func (w *world) cleanLog(a *agent) {

@@ -53,7 +53,7 @@ func (w *world) chooseKind(a *agent, inHaste bool) kind {
 	isPiloted := slices.Contains(a.flags, "--autopilot")
 	return draw(w, []option[kind]{
 		{2, turn},
-		{when(isPiloted, 4), autopilot},
+		{when(isPiloted && !a.mayHaveDropped, 4), autopilot},
 		{when(!isPiloted && !a.has(subagent), 3), subagent},
 		{when(a.allowsAll && !isPiloted && !a.has(shell) && !inHaste, 3), shell},
 		{when(a.mustAsk(), 4), approval},

@@ -45,6 +45,8 @@ type agent struct {
 	wandered proc.ID
 	// granted is true while a process that was given /allow-all may still run.
 	allowsAll, granted bool
+	// mayHaveDropped is true once the program may have left allow-all and autopilot by itself, which ca then keeps.
+	mayHaveDropped bool
 	// grantedUntil is when a kill ended that, and restartedAt when it was last sent a /restart.
 	grantedUntil, restartedAt time.Time
 	// mayBeDrained is true from a drain until the person has resumed it.
