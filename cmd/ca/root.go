@@ -20,10 +20,13 @@ func (a *app) execute(ctx context.Context, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	if a.launchesNamesake(ctx, args) {
-		args = append([]string{"attach"}, args...)
-	}
 	root := a.rootCommand()
+	if slices.ContainsFunc(args, func(arg string) bool { return isLater(root, arg) }) {
+		if a.launchesNamesake(ctx, root, args) {
+			args = append([]string{"attach"}, args...)
+		}
+		root = a.rootCommand()
+	}
 	root.SetOut(a.out)
 	root.SetErr(a.err)
 	root.SetArgs(append([]string{}, args...))

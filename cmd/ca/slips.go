@@ -25,13 +25,9 @@ func isLater(root *cobra.Command, word string) bool {
 	return !names.IsTaken(word) && slices.ContainsFunc(root.Commands(), func(sub *cobra.Command) bool { return sub.Name() == word })
 }
 
-// launchesNamesake reports whether the arguments launch an agent that is named like one of the
-// a later command: its name, and nothing else but a launch's options.
-func (a *app) launchesNamesake(ctx context.Context, args []string) bool {
-	if !slices.ContainsFunc(args, func(arg string) bool { return names.Valid(arg) && !names.IsTaken(arg) }) {
-		return false
-	}
-	trial := a.rootCommand()
+// launchesNamesake reports whether the arguments launch an agent that is named like a later command:
+// its name, and nothing else but a launch's options. It parses them into trial, which is then spent.
+func (a *app) launchesNamesake(ctx context.Context, trial *cobra.Command, args []string) bool {
 	if trial.ParseFlags(args) != nil {
 		return false
 	}
