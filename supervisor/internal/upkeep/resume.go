@@ -92,8 +92,10 @@ func (u *Upkeep) resume(ctx context.Context, a *fleet.Agent, how api.Resumption)
 		return a, core.LeftStopped, nil
 	}
 	// One that runs loses its mark whatever else holds it, since the mark would stop that from being finished.
-	if err := u.CheckFree(a, api.HoldDrain); err != nil && drain != nil && !a.Running() {
-		return nil, "", err
+	if drain != nil && !a.Running() {
+		if err := u.CheckFree(a, api.HoldDrain); err != nil {
+			return nil, "", err
+		}
 	}
 	switch {
 	case !a.Running() && !a.Record.Running:

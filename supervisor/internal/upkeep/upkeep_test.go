@@ -130,20 +130,17 @@ func TestAResumeLiftsOnlyTheDrain(t *testing.T) {
 
 // A rename or a move refuses an agent that runs with the mark, so the mark must be able to go first.
 func TestAResumeClearsTheMarkOfARunningAgentUnderAnotherHold(t *testing.T) {
-	for _, other := range []string{"rename", "move", "migration"} {
-		t.Run(other, func(t *testing.T) {
-			sim.Run(t, func(w *sim.World) {
-				w.Up("a")
-				sim.Holds["drain"].Put(w)
-				sim.Holds[other].Put(w)
-				w.Must(upkeepIn(w).Resume(w.Context(), []string{"a"}, api.Resumption{}, func(api.Outcome) {})[0].Err)
-				w.Expect("")
-				if holds := w.Command().Holds().Of(w.Agent("a")); len(holds) != 1 || holds[0].Kind != sim.Holds[other].Kind {
-					w.Errorf("its holds are %+v", holds)
-				}
-			})
-		})
-	}
+	others := map[string]sim.Hold{"rename": sim.Holds["rename"], "move": sim.Holds["move"], "migration": sim.Holds["migration"]}
+	sim.Each(t, others, func(w *sim.World, other sim.Hold) {
+		w.Up("a")
+		sim.Holds["drain"].Put(w)
+		other.Put(w)
+		w.Must(upkeepIn(w).Resume(w.Context(), []string{"a"}, api.Resumption{}, func(api.Outcome) {})[0].Err)
+		w.Expect("")
+		if holds := w.Command().Holds().Of(w.Agent("a")); len(holds) != 1 || holds[0].Kind != other.Kind {
+			w.Errorf("its holds are %+v", holds)
+		}
+	})
 }
 
 func TestWhenAScheduledRestartIsDue(t *testing.T) {
